@@ -1,0 +1,16 @@
+"""Encoders and decoders. Any encoder works with any decoder."""
+
+from zoo.architectures.interfaces import Decoded, Decoder, Encoded, Encoder
+from zoo.architectures.rnn import RNNDecoder, RNNEncoder
+from zoo.architectures.transformer import TransformerDecoder, TransformerEncoder
+
+__all__ = [
+    "Decoded",
+    "Decoder",
+    "Encoded",
+    "Encoder",
+    "RNNDecoder",
+    "RNNEncoder",
+    "TransformerDecoder",
+    "TransformerEncoder",
+]

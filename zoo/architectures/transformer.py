@@ -1,0 +1,135 @@
+"""The Transformer (Vaswani et al. 2017)."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal
+
+import keras
+import tensorflow as tf
+
+from zoo.architectures.interfaces import Decoded, Decoder, Encoded, Encoder, SequenceLayer
+from zoo.layers.block import BlockMemory, BlockOptions, TransformerBlock
+from zoo.layers.linear import Linear
+from zoo.layers.multi_head import KeysAndValues
+from zoo.layers.norm import LayerNorm
+from zoo.layers.positions import LearnedPositions, SinusoidalPositions
+from zoo.options import Count
+from zoo.registry import register_decoder, register_encoder
+
+
+class TransformerOptions(BlockOptions):
+    layers: Count = 3
+    positions: Literal["sinusoidal", "learned"] = "sinusoidal"
+    max_positions: Count = 512  # of learned positions; sinusoids have no end
+
+    PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "tiny": dict(layers=3, width=128, heads=4, feed_forward=512, norm="pre", dropout=0.1),
+        "base": dict(layers=6, width=512, heads=8, feed_forward=2048, norm="post", dropout=0.1),
+        "big": dict(layers=6, width=1024, heads=16, feed_forward=4096, norm="post", dropout=0.3),
+    }
+
+
+class TransformerStack(SequenceLayer):
+    """What stands before and after the blocks, in the encoder and the decoder alike."""
+
+    Options = TransformerOptions
+
+    def __init__(self, **values: Any) -> None:
+        super().__init__(**values)
+        options = self.options
+        self.positions = (
+            LearnedPositions(options.max_positions, options.width)
+            if options.positions == "learned"
+            else SinusoidalPositions()
+        )
+        self.resize = Linear(options.width)
+        self.dropout = keras.layers.Dropout(options.dropout)
+        self.final_norm = LayerNorm() if options.norm == "pre" else keras.layers.Identity()
+
+    @property
+    def max_positions(self) -> int | None:
+        return self.options.max_positions if self.options.positions == "learned" else None
+
+    def enter(self, vectors: tf.Tensor, positions: tf.Tensor, training: bool = False) -> tf.Tensor:
+        if vectors.shape[-1] != self.options.width:
+            vectors = self.resize(vectors)
+        return self.dropout(self.positions(vectors, positions), training=training)
+
+
+@register_encoder("transformer")
+class TransformerEncoder(TransformerStack, Encoder):
+    """A stack of self-attention blocks. Its summary is the mean of the states."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.blocks = [TransformerBlock(self.options) for _ in range(self.options.layers)]
+
+    def encode(self, vectors: tf.Tensor, mask: tf.Tensor, training: bool = False) -> Encoded:
+        # Counting real tokens makes padding in front as harmless as padding behind.
+        positions = tf.cumsum(tf.cast(mask, tf.int32), axis=1, exclusive=True)
+        x = self.enter(vectors, tf.where(mask, positions, 0), training)
+        layers, weights = [], []
+        for block in self.blocks:
+            output = block(x, mask[:, None, None, :], training=training)
+            x = output.vectors
+            layers.append(x)
+            weights.append(output.self_weights)
+        states = self.final_norm(x)
+        real = tf.cast(mask, states.dtype)[:, :, None]
+        summary = tf.reduce_sum(states * real, 1) / tf.maximum(tf.reduce_sum(real, 1), 1)
+        return Encoded(states, mask, summary, tuple(layers), tuple(weights))
+
+
+@register_decoder("transformer")
+class TransformerDecoder(TransformerStack, Decoder):
+    """A stack of causal blocks. A search keeps each block's keys and values as its state."""
+
+    def connect(self, memories: Sequence[str]) -> None:
+        self.blocks = [TransformerBlock(self.options, memories) for _ in range(self.options.layers)]
+
+    def call(
+        self, vectors: tf.Tensor, memories: Mapping[str, Encoded], training: bool = False
+    ) -> Decoded:
+        time = tf.range(tf.shape(vectors)[1])
+        not_future = time[None, :] <= time[:, None]
+        x = self.enter(vectors, time, training)
+        outputs = []
+        for block, prepared in zip(self.blocks, self._prepare(memories), strict=True):
+            outputs.append(block(x, not_future, memories=prepared, training=training))
+            x = outputs[-1].vectors
+        return Decoded(
+            self.final_norm(x),
+            tuple(output.self_weights for output in outputs),
+            {name: tuple(output.cross_weights[name] for output in outputs) for name in memories},
+        )
+
+    def start(self, memories: Mapping[str, Encoded], batch: Any, beam: Any) -> tuple[Any, Any]:
+        heads, width = self.options.heads, self.options.width
+        nothing = tf.zeros([batch, beam, heads, 0, width // heads], self.compute_dtype)
+        return self._prepare(memories), [KeysAndValues(nothing, nothing) for _ in self.blocks]
+
+    def step(
+        self, vectors: tf.Tensor, position: tf.Tensor, fixed: Any, state: Any
+    ) -> tuple[tf.Tensor, Any]:
+        batch, beam = tf.shape(vectors)[0], tf.shape(vectors)[1]
+        heads, width = self.options.heads, self.options.width
+
+        def rows(cached: tf.Tensor) -> tf.Tensor:
+            return tf.reshape(cached, [batch * beam, heads, position, width // heads])
+
+        def beams(cached: tf.Tensor) -> tf.Tensor:
+            return tf.reshape(cached, [batch, beam, heads, position + 1, width // heads])
+
+        x = tf.reshape(self.enter(vectors, tf.reshape(position, [1])), [batch * beam, 1, width])
+        caches = []
+        for block, prepared, cache in zip(self.blocks, fixed, state, strict=True):
+            cache = tf.nest.map_structure(rows, cache)
+            output = block(x, tf.constant(True), memories=prepared, cache=cache)
+            x = output.vectors
+            caches.append(tf.nest.map_structure(beams, output.cache))
+        return tf.reshape(self.final_norm(x), [batch, beam, width]), caches
+
+    def _prepare(self, memories: Mapping[str, Encoded]) -> list[dict[str, BlockMemory]]:
+        return [
+            {name: block.prepare(name, one.states, one.mask) for name, one in memories.items()}
+            for block in self.blocks
+        ]

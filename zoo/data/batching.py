@@ -1,0 +1,132 @@
+"""Batches of about the same number of tokens, from examples of about the same length.
+
+The examples are read and tokenised once, into temporary files that each hold a pool of them.
+An epoch streams a few pools at a time, so memory does not grow with the corpus. Reading the text
+through `Dataset.from_generator` instead would halve the speed of training: that op retunes malloc
+for the whole process, so that every large tensor is mapped afresh.
+"""
+
+import itertools
+import logging
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from zoo.errors import InputError
+
+POOL_SIZE = 32_768
+POOLS_AT_ONCE = 8
+
+Encode = Callable[[tf.Tensor], dict[str, tf.RaggedTensor]]
+
+log = logging.getLogger(__name__)
+
+
+def bucket_ends(lengths: Sequence[int], tokens: int) -> list[int]:
+    """Where to cut lengths, longest first, so that no padded batch exceeds `tokens`.
+
+    An example longer than `tokens` is a batch of its own.
+    """
+    ends = [0]
+    while ends[-1] < len(lengths):
+        ends.append(min(ends[-1] + max(1, tokens // int(lengths[ends[-1]])), len(lengths)))
+    return ends
+
+
+class Batches:
+    """A streaming pipeline whose number of batches per epoch is known beforehand.
+
+    `fit` needs that number: it caps every epoch of an unsized data set at the first one's length.
+    `encode` turns texts [examples, fields] into named ids, each padded with its `padding`.
+    """
+
+    def __init__(
+        self,
+        examples: Iterable[Sequence[str]],
+        encode: Encode,
+        padding: Mapping[str, int],
+        tokens: int,
+        max_length: int,
+    ) -> None:
+        self._padding = dict(padding)
+        self._folder = tempfile.TemporaryDirectory(prefix="zoo-batches-")
+        self._pools: list[str] = []
+        self.per_epoch = read = kept = 0
+        encode = tf.function(encode, [tf.TensorSpec([None, None], tf.string)], autograph=False)
+        examples = iter(examples)
+        while texts := list(itertools.islice(examples, POOL_SIZE)):
+            read += len(texts)
+            kept += self._write_pool(encode(tf.constant(texts)), tokens, max_length)
+        if not kept:
+            raise InputError(
+                f"none of the {read} examples fits in {max_length} tokens. "
+                "Put one sentence on each line, or raise max_length."
+            )
+        if kept < read:
+            log.warning(f"Left out {read - kept} of {read} examples: over {max_length} tokens long.")
+
+    def epoch(self, seed: int) -> tf.data.Dataset:
+        """Every example once, in a new order each time the data set is iterated."""
+        seeds = tf.data.Dataset.random(seed, rerandomize_each_iteration=True).take(1)
+        declared = tf.data.experimental.assert_cardinality(self.per_epoch)
+        return self._holding_files(seeds.flat_map(self._shuffled).apply(declared))
+
+    def stream(self, seed: int, start: int = 0) -> tf.data.Dataset:
+        """Epoch after epoch without end, from batch `start` on. Only `seed` decides the order."""
+        first_epoch, offset = divmod(start, self.per_epoch)
+        seeds = tf.data.Dataset.counter((seed << 24) + first_epoch)
+        return self._holding_files(seeds.flat_map(self._shuffled).skip(offset))
+
+    def _holding_files(self, batches: tf.data.Dataset) -> tf.data.Dataset:
+        batches = batches.prefetch(2)
+        batches.folder = self._folder  # The files are removed with the last reference to this.
+        return batches
+
+    def _write_pool(self, ids: dict[str, tf.RaggedTensor], tokens: int, max_length: int) -> int:
+        lengths = np.max([one.row_lengths().numpy() for one in ids.values()], axis=0)
+        fitting = np.flatnonzero(lengths <= max_length)
+        ends = bucket_ends(sorted(lengths[fitting], reverse=True), tokens)
+        parts = [ends, lengths[fitting]]
+        for name in self._padding:
+            rows = tf.gather(ids[name], fitting)
+            parts += [rows.values, rows.row_splits]
+        serialized = [tf.io.serialize_tensor(tf.cast(part, tf.int32)) for part in parts]
+        self._pools.append(f"{self._folder.name}/{len(self._pools)}")
+        tf.io.write_file(self._pools[-1], tf.io.serialize_tensor(serialized))
+        self.per_epoch += len(ends) - 1
+        return len(fitting)
+
+    def _shuffled(self, seed: tf.Tensor) -> tf.data.Dataset:
+        def read(number: tf.Tensor) -> tf.data.Dataset:
+            return self._read_pool(tf.gather(self._pools, number), seed, number)
+
+        order = _permutation(len(self._pools), seed, -1)
+        return tf.data.Dataset.from_tensor_slices(order).interleave(read, POOLS_AT_ONCE)
+
+    def _read_pool(self, path: tf.Tensor, seed: tf.Tensor, number: tf.Tensor) -> tf.data.Dataset:
+        serialized = tf.io.parse_tensor(tf.io.read_file(path), tf.string)
+        ends, lengths, *parts = (
+            tf.reshape(tf.io.parse_tensor(part, tf.int32), [-1])
+            for part in tf.unstack(serialized, 2 + 2 * len(self._padding))
+        )
+        # Examples of one length change places, so batches differ but their number does not.
+        mixed = _permutation(tf.size(lengths), seed, 2 * number)
+        order = tf.gather(mixed, tf.argsort(-tf.gather(lengths, mixed), stable=True))
+
+        def batch(bucket: tf.Tensor) -> dict[str, tf.Tensor]:
+            rows = order[ends[bucket] : ends[bucket + 1]]
+            fields = zip(self._padding.items(), parts[::2], parts[1::2], strict=True)
+            return {
+                name: tf.gather(tf.RaggedTensor.from_row_splits(*ids, validate=False), rows)
+                .to_tensor(pad_id)
+                for (name, pad_id), *ids in fields
+            }
+
+        buckets = _permutation(tf.size(ends) - 1, seed, 2 * number + 1)
+        return tf.data.Dataset.from_tensor_slices(buckets).map(batch)
+
+
+def _permutation(size: int | tf.Tensor, seed: tf.Tensor, salt: int | tf.Tensor) -> tf.Tensor:
+    return tf.random.experimental.stateless_shuffle(tf.range(size), [seed, tf.cast(salt, tf.int64)])

@@ -1,0 +1,1 @@
+"""Writing SavedModels that need nothing from this project."""

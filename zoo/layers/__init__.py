@@ -1,0 +1,7 @@
+"""What architectures are made of, and what a user's own attention kind builds on."""
+
+from zoo.layers.attention import Attention, Memory
+from zoo.layers.linear import Linear
+from zoo.options import Options
+
+__all__ = ["Attention", "Linear", "Memory", "Options"]

@@ -1,0 +1,121 @@
+"""The one Transformer block, of encoders and decoders alike."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Self
+
+import keras
+import pydantic
+import tensorflow as tf
+
+from zoo.layers.linear import Linear
+from zoo.layers.multi_head import KeysAndValues, MultiHeadAttention
+from zoo.layers.norm import LayerNorm
+from zoo.layers.part import Part
+from zoo.options import Count, Options, Probability
+
+
+class BlockOptions(Options):
+    width: Count = 128
+    heads: Count = 4
+    feed_forward: Count = 512
+    norm: Literal["pre", "post"] = "pre"
+    dropout: Probability = 0.1
+    attention_dropout: Probability = 0.0
+
+    @pydantic.model_validator(mode="after")
+    def _heads_share_the_width(self) -> Self:
+        if self.width % self.heads:
+            nearest = max(1, round(self.width / self.heads)) * self.heads
+            raise ValueError(
+                f"width {self.width} is not divisible by heads {self.heads}. "
+                f"Use width {nearest}, or a number of heads that divides {self.width}."
+            )
+        return self
+
+
+class BlockMemory(NamedTuple):
+    """An encoder's states, prepared for one block."""
+
+    prepared: KeysAndValues
+    mask: tf.Tensor  # bool [batch, source]
+
+
+class BlockOutput(NamedTuple):
+    vectors: tf.Tensor
+    cache: KeysAndValues  # of self-attention, up to and including these positions
+    self_weights: tf.Tensor
+    cross_weights: dict[str, tf.Tensor]
+
+
+class Residual(Part):
+    """Post-norm: x = norm(x + dropout(f(x))).  Pre-norm: x = x + dropout(f(norm(x))).
+
+    The first is Vaswani et al.'s; the second trains with less warm-up (Xiong et al. 2020).
+    """
+
+    def __init__(self, options: BlockOptions, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.pre_norm = options.norm == "pre"
+        self.norm = LayerNorm()
+        self.dropout = keras.layers.Dropout(options.dropout)
+
+    def enter(self, x: tf.Tensor) -> tf.Tensor:
+        return self.norm(x) if self.pre_norm else x
+
+    def call(self, x: tf.Tensor, update: tf.Tensor, training: bool = False) -> tf.Tensor:
+        x = x + self.dropout(update, training=training)
+        return x if self.pre_norm else self.norm(x)
+
+
+class TransformerBlock(Part):
+    """Self-attention, attention to each named memory in turn, and a feed-forward network."""
+
+    def __init__(self, options: BlockOptions, memories: Sequence[str] = (), **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        sizes = options.width, options.heads, options.attention_dropout
+        self.self_attention = MultiHeadAttention(*sizes)
+        self.around_self = Residual(options)
+        self.cross_attention = {name: MultiHeadAttention(*sizes) for name in memories}
+        self.around_cross = {name: Residual(options) for name in memories}
+        self.expand = Linear(options.feed_forward, activation="relu")
+        self.contract = Linear(options.width)
+        self.around_feed_forward = Residual(options)
+
+    def prepare(self, name: str, states: tf.Tensor, mask: tf.Tensor) -> BlockMemory:
+        return BlockMemory(self.cross_attention[name].prepare(states), mask)
+
+    def call(
+        self,
+        x: tf.Tensor,
+        allowed: tf.Tensor,
+        memories: Mapping[str, BlockMemory] | None = None,
+        cache: KeysAndValues | None = None,
+        training: bool = False,
+    ) -> BlockOutput:
+        """x is [batch, time, width]; `allowed` says which positions may see which.
+
+        In a search x is [batch x beam, 1, width], and `cache` holds the earlier positions.
+        """
+        inputs = self.around_self.enter(x)
+        seen = self.self_attention.prepare(inputs)
+        if cache is not None:
+            seen = KeysAndValues(*(tf.concat(both, 2) for both in zip(cache, seen, strict=True)))
+        update, self_weights = self.self_attention(inputs, seen, allowed, training=training)
+        x = self.around_self(x, update, training=training)
+
+        cross_weights = {}
+        for name, (prepared, mask) in sorted((memories or {}).items()):
+            # A sentence's hypotheses ask as if they were its time steps, and so share its memory.
+            queries = self.around_cross[name].enter(x)
+            batch = tf.shape(mask)[0]
+            asking = tf.shape(x)[0] * tf.shape(x)[1] // tf.maximum(batch, 1)
+            queries = tf.reshape(queries, [batch, asking, x.shape[-1]])
+            update, cross_weights[name] = self.cross_attention[name](
+                queries, prepared, mask[:, None, None, :], training=training
+            )
+            update = tf.ensure_shape(tf.reshape(update, tf.shape(x)), x.shape)
+            x = self.around_cross[name](x, update, training=training)
+
+        update = self.contract(self.expand(self.around_feed_forward.enter(x)))
+        x = self.around_feed_forward(x, update, training=training)
+        return BlockOutput(x, seen, self_weights, cross_weights)

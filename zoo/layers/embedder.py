@@ -1,0 +1,65 @@
+"""Token ids to vectors, and hidden vectors back to scores over the vocabulary."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+
+class TokenEmbedder(keras.layers.Layer):
+    """One table E [vocabulary, width] that serves both ways (Press and Wolf 2017).
+
+    vector = sqrt(width) E[id]        logits = hidden Eᵀ
+    """
+
+    def __init__(self, vocabulary_size: int, width: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.width = width
+        # Muon leaves a weight to Adam when "embedding" is in its name.
+        normal = keras.initializers.RandomNormal(stddev=width**-0.5)
+        self.table = self.add_weight(
+            (vocabulary_size, width), normal, name="embedding", autocast=False
+        )
+        self.built = True
+
+    def call(self, ids: tf.Tensor) -> tf.Tensor:
+        return tf.cast(tf.gather(self.table, ids) * self.width**0.5, self.compute_dtype)
+
+    def logits(self, hidden: tf.Tensor) -> tf.Tensor:
+        """[..., width] -> float32 [..., vocabulary]."""
+        logits = _logits(tf.reshape(hidden, [-1, self.width]), self.table)
+        leading = tf.unstack(tf.shape(hidden), hidden.shape.rank)[:-1]
+        return tf.reshape(logits, [*leading, self.table.shape[0]])
+
+    def cross_entropy(self, hidden: tf.Tensor, ids: tf.Tensor, smoothing: float = 0.0) -> tf.Tensor:
+        """The loss of each token: hidden [tokens, width], ids [tokens] -> float32 [tokens].
+
+            loss = log Σ exp(logits) - hidden · ((1 - smoothing) E[id] + smoothing mean(E))
+
+        Written so, only the first term touches the [tokens, vocabulary] matrix.
+        """
+        table = tf.convert_to_tensor(self.table)
+        wanted = (1 - smoothing) * tf.gather(table, ids) + smoothing * tf.reduce_mean(table, axis=0)
+        wanted_logit = tf.reduce_sum(tf.cast(hidden, tf.float32) * wanted, axis=-1)
+        return _log_partition(hidden, table) - wanted_logit
+
+
+def _logits(hidden: tf.Tensor, table: Any) -> tf.Tensor:
+    return tf.cast(tf.matmul(hidden, tf.cast(table, hidden.dtype), transpose_b=True), tf.float32)
+
+
+@tf.custom_gradient
+def _log_partition(hidden: tf.Tensor, table: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
+    """log Σ exp(hidden tableᵀ). Only the softmax is kept for the gradient, and never copied."""
+    logits = _logits(hidden, table)
+    top_logit = tf.reduce_max(logits, axis=-1)
+    with tf.control_dependencies([top_logit]):  # Then the softmax may overwrite the logits.
+        softmax = tf.nn.softmax(logits)
+
+    def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        weights, scale = tf.cast(softmax, hidden.dtype), tf.cast(upstream[:, None], hidden.dtype)
+        for_hidden = scale * tf.matmul(weights, tf.cast(table, hidden.dtype))
+        return for_hidden, tf.cast(tf.matmul(weights, scale * hidden, transpose_a=True), tf.float32)
+
+    return top_logit - tf.math.log(tf.reduce_max(softmax, axis=-1)), gradient

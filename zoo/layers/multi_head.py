@@ -1,0 +1,55 @@
+"""The Transformer's attention."""
+
+from typing import Any, NamedTuple
+
+import keras
+import tensorflow as tf
+
+from zoo.layers.attention.base import masked_softmax
+from zoo.layers.linear import Linear
+from zoo.layers.part import Part
+
+
+class KeysAndValues(NamedTuple):
+    keys: tf.Tensor  # [batch, head, key, width / heads]
+    values: tf.Tensor
+
+
+class MultiHeadAttention(Part):
+    """head = softmax(Q Kᵀ / sqrt(width / heads)) V      output = [head₁ … headₙ] Wₒ
+
+    Vaswani et al. 2017. Keys and values come from `prepare`, so that a decoder can keep them.
+    Kernels are 2-D, unlike those of Keras's layer, because Muon takes only those for matrices.
+    """
+
+    def __init__(self, width: int, heads: int, dropout: float = 0.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.width, self.heads = width, heads
+        self.query = Linear(width)
+        self.key = Linear(width)
+        self.value = Linear(width)
+        self.combine = Linear(width)
+        self.dropout = keras.layers.Dropout(dropout)
+
+    def prepare(self, vectors: tf.Tensor) -> KeysAndValues:
+        return KeysAndValues(self._split(self.key(vectors)), self._split(self.value(vectors)))
+
+    def call(
+        self, vectors: tf.Tensor, memory: KeysAndValues, allowed: tf.Tensor, training: bool = False
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """vectors [batch, query, width] -> the same shape, and weights [batch, head, query, key].
+
+        `allowed` is boolean and broadcasts to the weights.
+        """
+        queries = self._split(self.query(vectors)) * (self.width // self.heads) ** -0.5
+        weights = masked_softmax(tf.matmul(queries, memory.keys, transpose_b=True), allowed)
+        heads = tf.matmul(self.dropout(weights, training=training), memory.values)
+        shape = tf.shape(vectors)
+        joined = tf.reshape(tf.transpose(heads, [0, 2, 1, 3]), [shape[0], shape[1], self.width])
+        return self.combine(joined), weights
+
+    def _split(self, vectors: tf.Tensor) -> tf.Tensor:
+        """[batch, time, width] -> [batch, head, time, width / heads]."""
+        shape = tf.shape(vectors)
+        heads = tf.reshape(vectors, [shape[0], shape[1], self.heads, self.width // self.heads])
+        return tf.transpose(heads, [0, 2, 1, 3])

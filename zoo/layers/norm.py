@@ -1,0 +1,33 @@
+"""Layer normalisation."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+
+class LayerNorm(keras.layers.Layer):
+    """y = gain (x - mean) / sqrt(variance + epsilon) + bias, over the last axis (Ba et al. 2016).
+
+    The same values as Keras's layer, in fewer passes over the data.
+    """
+
+    def __init__(self, epsilon: float = 1e-5, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.epsilon = epsilon
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        self.gain = self.add_weight(input_shape[-1:], "ones", name="gain", autocast=False)
+        self.bias = self.add_weight(input_shape[-1:], "zeros", name="bias", autocast=False)
+
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        rows = tf.reshape(tf.cast(inputs, tf.float32), [-1, inputs.shape[-1]])
+        centred = rows - _mean(rows)
+        standard = centred * tf.math.rsqrt(_mean(tf.square(centred)) + self.epsilon)
+        outputs = tf.nn.bias_add(standard * self.gain, self.bias)
+        outputs = tf.reshape(tf.cast(outputs, inputs.dtype), tf.shape(inputs))
+        return tf.ensure_shape(outputs, inputs.shape)
+
+
+def _mean(x: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_mean(x, axis=-1, keepdims=True)

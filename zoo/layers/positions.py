@@ -1,0 +1,35 @@
+"""Where a vector stands in its sentence, as a vector to add to it."""
+
+from typing import Any
+
+import keras
+import keras_nlp
+import tensorflow as tf
+
+from zoo.layers.part import Part
+
+
+class SinusoidalPositions(Part):
+    """P[t, 2i] = sin(t / 10000^(2i / width)), and cos for 2i + 1 (Vaswani et al. 2017)."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        # bfloat16 cannot tell position 256 from 257.
+        self.sines = keras_nlp.layers.SinePositionEncoding(dtype="float32")
+
+    def call(self, vectors: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
+        count = tf.maximum(tf.reduce_max(positions), 0) + 1
+        table = self.sines(tf.zeros([1, count, vectors.shape[-1]]))[0]
+        return vectors + tf.gather(tf.cast(table, vectors.dtype), positions)
+
+
+class LearnedPositions(Part):
+    """One trained vector for each of `count` positions (Gehring et al. 2017)."""
+
+    def __init__(self, count: int, width: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        normal = keras.initializers.RandomNormal(stddev=0.5)
+        self.table = self.add_weight((count, width), normal, name="embedding", autocast=False)
+
+    def call(self, vectors: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
+        return vectors + tf.cast(tf.gather(self.table, positions), vectors.dtype)

@@ -1,0 +1,1 @@
+"""Searches for likely sequences. They know a model only as a step function."""

@@ -1,0 +1,108 @@
+"""The default optimizer."""
+
+import collections
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315
+NEWTON_SCHULZ_STEPS = 5
+
+
+def orthogonalize(x: tf.Tensor) -> tf.Tensor:
+    """Push the singular values of matrices [count, rows, columns] towards 1.
+
+    Each step is X <- (a + b G + c G²) X with G = X Xᵀ. The steps run on the smaller G alone, and
+    their product is applied to X once.
+    """
+    a, b, c = NEWTON_SCHULZ
+    tall = x.shape[1] > x.shape[2]
+    x /= tf.sqrt(tf.reduce_sum(tf.square(x), [1, 2], keepdims=True)) + 1e-7
+    gram = tf.matmul(x, x, transpose_a=tall, transpose_b=not tall)
+    diagonal = a * tf.eye(gram.shape[-1])
+    product = factor = diagonal + gram * b + (gram @ gram) * c
+    for _ in range(NEWTON_SCHULZ_STEPS - 1):
+        gram = factor @ gram @ factor
+        factor = diagonal + gram * b + (gram @ gram) * c
+        product = factor @ product
+    return tf.matmul(x, product, transpose_b=True) if tall else product @ x
+
+
+@keras.saving.register_keras_serializable("zoo")
+class Muon(keras.Optimizer):
+    """Orthogonalised momentum for matrices, Adam for the rest (Jordan et al. 2024).
+
+    The updates are those of `keras.optimizers.Muon`, with weight decay on the matrices only. That
+    one handles each weight apart, which for a small model costs as much as the rest of the step,
+    and longer to trace. Here weights of one shape are stacked, and updated at once.
+    """
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.005,
+        momentum: float = 0.95,
+        adam_beta_1: float = 0.9,
+        adam_beta_2: float = 0.98,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.momentum, self.adam_beta_1, self.adam_beta_2 = momentum, adam_beta_1, adam_beta_2
+
+    def build(self, variables: Sequence[keras.Variable]) -> None:
+        super().build(variables)
+        groups = collections.defaultdict(list)
+        for index, variable in enumerate(variables):
+            is_matrix = variable.ndim == 2 and "embedding" not in variable.name
+            groups[is_matrix, tuple(variable.shape)].append(index)
+        self._groups = list(groups.values())
+        # A matrix has a momentum; Adam has a first and a second moment.
+        self._moments = [
+            [self.add_variable((len(members), *shape)) for _ in range(1 if is_matrix else 2)]
+            for (is_matrix, shape), members in groups.items()
+        ]
+
+    def _apply_weight_decay(self, variables: Any) -> None:
+        """It is part of the stacked update."""
+
+    def _distributed_tf_update_step(self, strategy: Any, pairs: Any, learning_rate: Any) -> None:
+        gradients = {self._get_variable_index(variable): gradient for gradient, variable in pairs}
+        # Inside `update`, which runs once on each device, every variable is that device's copy.
+        strategy.extended.update(
+            pairs[0][1],
+            lambda _, *arguments: self._update(*arguments),
+            args=(gradients, learning_rate),
+            group=False,
+        )
+
+    def _update(self, gradients: dict[int, tf.Tensor], learning_rate: Any) -> None:
+        rate = tf.cast(learning_rate, tf.float32)
+        for members, moments in zip(self._groups, self._moments, strict=True):
+            weights = [self._trainable_variables[index].value for index in members]
+            gradient = tf.stack([gradients[index] for index in members])
+            if len(moments) == 1:
+                update = self._muon(gradient, moments[0].value)
+                if self.weight_decay:
+                    update += self.weight_decay * tf.stack(weights)
+            else:
+                update = self._adam(gradient, moments[0].value, moments[1].value)
+            for weight, change in zip(weights, tf.unstack(rate * update), strict=True):
+                weight.assign_sub(change, read_value=False)
+
+    def _muon(self, gradient: tf.Tensor, momentum: tf.Variable) -> tf.Tensor:
+        latest = momentum.assign(self.momentum * momentum + gradient)
+        # The scale gives the update Adam's usual size, so both share one rate (Liu et al. 2025).
+        scale = 0.2 * max(gradient.shape[1:]) ** 0.5
+        return scale * orthogonalize(gradient + self.momentum * latest)
+
+    def _adam(self, gradient: tf.Tensor, first: tf.Variable, second: tf.Variable) -> tf.Tensor:
+        step = tf.cast(self.iterations, tf.float32) + 1
+        mean = first.assign_add((1 - self.adam_beta_1) * (gradient - first))
+        square = second.assign_add((1 - self.adam_beta_2) * (tf.square(gradient) - second))
+        unbias = tf.sqrt(1 - self.adam_beta_2**step) / (1 - self.adam_beta_1**step)
+        return unbias * mean / (tf.sqrt(square) + 1e-7)
+
+    def get_config(self) -> dict[str, Any]:
+        own = ("momentum", "adam_beta_1", "adam_beta_2")
+        return super().get_config() | {name: getattr(self, name) for name in own}

@@ -1,0 +1,25 @@
+"""The optimizers that have settings of their own here."""
+
+import keras
+
+from zoo.tasks.muon import Muon
+
+
+def muon(weight_decay: float = 0.1, clip_norm: float | None = 1.0) -> keras.Optimizer:
+    """Muon on the matrices, and Adam on embeddings and vectors (Jordan et al. 2024)."""
+    return Muon(weight_decay=weight_decay, global_clipnorm=clip_norm)
+
+
+def adam(weight_decay: float = 0.0, clip_norm: float | None = 1.0) -> keras.Optimizer:
+    """Adam with the settings of Vaswani et al. (2017)."""
+    return keras.optimizers.Adam(
+        beta_2=0.98, epsilon=1e-9, weight_decay=weight_decay or None, global_clipnorm=clip_norm
+    )
+
+
+def sgd(weight_decay: float = 0.0, clip_norm: float | None = 1.0) -> keras.Optimizer:
+    """Plain gradient descent."""
+    return keras.optimizers.SGD(weight_decay=weight_decay or None, global_clipnorm=clip_norm)
+
+
+OPTIMIZERS = {"muon": muon, "adam": adam, "sgd": sgd}

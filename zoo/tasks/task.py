@@ -1,0 +1,158 @@
+"""What all tasks share: one training step, compiling, and export."""
+
+import os
+import types
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import keras
+import tensorflow as tf
+
+from zoo.export.savedmodel import Signature, write_savedmodel
+from zoo.precision import computing_in
+from zoo.tasks import optimizers
+from zoo.tasks.schedule import FollowSchedule, Schedule
+
+
+class Loss(NamedTuple):
+    """A sum and a count, so that replicas with unequal batches can be added up exactly."""
+
+    total: tf.Tensor
+    items: tf.Tensor
+
+
+class Objective(NamedTuple):
+    name: str
+    loss: Callable[[Any, bool], Loss]  # of a batch, and whether this is training
+    variables: Sequence[keras.Variable]
+    optimizer: keras.Optimizer
+
+
+class Task(keras.Model):
+    """A model that owns its tokenizers, batches, objectives and serving signatures."""
+
+    def batch_loss(self, batch: Any, training: bool) -> Loss:
+        raise NotImplementedError
+
+    def objectives(self) -> list[Objective]:
+        """What a training step minimises, in order."""
+        return [Objective("loss", self.batch_loss, self.trainable_weights, self.optimizer)]
+
+    def signatures(self) -> dict[str, Signature]:
+        """The functions that an export offers."""
+        raise NotImplementedError
+
+    def description(self) -> dict[str, Any]:
+        """The task's part of an export's `zoo.json`."""
+        raise NotImplementedError
+
+    def compile(
+        self,
+        optimizer: keras.Optimizer | str | None = None,
+        *,
+        schedule: Schedule | Mapping[str, Any] | None = None,
+        label_smoothing: float = 0.1,
+        run_eagerly: bool = False,
+        steps_per_execution: int = 1,
+    ) -> None:
+        """By default Muon with clipping, on the default `Schedule` over the length of each `fit`.
+
+        An optimizer that is given keeps its own learning rate, unless `schedule` is given too.
+        """
+        with self.distribute_strategy.scope():
+            if optimizer is None:
+                optimizer, schedule = optimizers.muon(), schedule or Schedule()
+            self.schedule = None if schedule is None else Schedule.parse(schedule, "schedule")
+            self.label_smoothing = label_smoothing
+            super().compile(
+                optimizer,
+                run_eagerly=run_eagerly,
+                steps_per_execution=steps_per_execution,
+                jit_compile=False,  # XLA would compile anew for every bucket's shape.
+                auto_scale_loss=False,
+            )
+            # In a namespace, Keras does not take them for state to lock and to save.
+            means = {one.name: keras.metrics.Mean(one.name) for one in self.objectives()}
+            self._means = types.SimpleNamespace(**means)
+            for objective in self.objectives():
+                if not objective.optimizer.built:
+                    objective.optimizer.build(objective.variables)
+                # Keras clips each replica's gradients before it adds them up, which makes the
+                # result depend on the number of replicas. `train_step` adds them up first.
+                objective.optimizer._all_reduce_sum_gradients = list
+
+    @property
+    def metrics(self) -> list[keras.Metric]:
+        return list(vars(self._means).values()) if self.compiled else []
+
+    def fit(self, *args: Any, callbacks: Any = None, **kwargs: Any) -> keras.callbacks.History:
+        callbacks = list(callbacks or [])
+        scheduled = any(isinstance(callback, FollowSchedule) for callback in callbacks)
+        if self.compiled and self.schedule is not None and not scheduled:
+            callbacks.insert(0, FollowSchedule(self.schedule))
+        # Batches come shuffled; Keras would warn that it cannot shuffle a data set.
+        return super().fit(*args, callbacks=callbacks, **{"shuffle": False, **kwargs})
+
+    def train_step(self, batch: Any) -> dict[str, tf.Tensor]:
+        logs = {}
+        for objective in self.objectives():
+            with tf.GradientTape() as tape:
+                loss = objective.loss(batch, True)
+            logs[objective.name], items = self._record(objective, loss)
+            gradients = tape.gradient(
+                loss.total,
+                objective.variables,
+                output_gradients=tf.math.divide_no_nan(1.0, items),
+                unconnected_gradients="zero",
+            )
+            dense = [tf.convert_to_tensor(gradient) for gradient in gradients]
+            objective.optimizer.apply(_sum_over_replicas(dense), objective.variables)
+        return logs
+
+    def test_step(self, batch: Any) -> dict[str, tf.Tensor]:
+        return {one.name: self._record(one, one.loss(batch, False))[0] for one in self.objectives()}
+
+    def _record(self, objective: Objective, loss: Loss) -> tuple[tf.Tensor, tf.Tensor]:
+        """Add a loss to the epoch's mean. Returns this step's mean and count, over all replicas."""
+        mean = getattr(self._means, objective.name)
+        mean.update_state(tf.math.divide_no_nan(*loss), loss.items)
+        total, items = _sum_over_replicas(list(loss))
+        return tf.math.divide_no_nan(total, items), items
+
+    def _maybe_symbolic_build(self, *args: Any, **kwargs: Any) -> None:
+        """A task is built when made. Keras would average the replicas' ids (keras#20585)."""
+
+    def get_build_config(self) -> None:
+        """A task is built when made."""
+
+    def get_compile_config(self) -> dict[str, Any]:
+        if not self.compiled:
+            return {}
+        return {
+            "optimizer": keras.optimizers.serialize(self.optimizer),
+            "schedule": self.schedule and self.schedule.model_dump(),
+            "label_smoothing": self.label_smoothing,
+        }
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.compile(**keras.saving.deserialize_keras_object(config))
+
+    def export(self, filepath: str | os.PathLike[str], *, recipe: Any = None) -> None:
+        """Write a float32 SavedModel that takes raw text, once it has given this model's outputs.
+
+        An earlier export at `filepath` is replaced; any other file or folder is refused.
+        `recipe` is recorded in its `zoo.json`.
+        """
+        model = self
+        if self.compute_dtype != "float32":
+            with computing_in("float32"):
+                model = self.from_config(self.get_config())
+            model.set_weights(self.get_weights())
+        description = {**model.description(), "parameters": model.count_params(), "recipe": recipe}
+        write_savedmodel(Path(filepath), model, model.signatures(), description)
+
+
+def _sum_over_replicas(tensors: list[tf.Tensor]) -> list[tf.Tensor]:
+    context = tf.distribute.get_replica_context()
+    return context.all_reduce("SUM", tensors) if context.num_replicas_in_sync > 1 else tensors

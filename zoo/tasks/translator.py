@@ -1,0 +1,232 @@
+"""Text to text: any encoder, any decoder, and the embeddings around them."""
+
+import functools
+import logging
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import keras
+import pydantic
+import tensorflow as tf
+
+from zoo.architectures import Decoded, Decoder, Encoded, Encoder
+from zoo.data.batching import Batches
+from zoo.data.by_length import map_by_length
+from zoo.errors import InputError
+from zoo.export.savedmodel import Signature
+from zoo.layers.embedder import TokenEmbedder
+from zoo.options import Count, Options
+from zoo.search.beam import Hypotheses, beam_search
+from zoo.tasks.attention_maps import AttentionMaps
+from zoo.tasks.task import Loss, Task
+from zoo.tasks.translator_signatures import TranslatorSignatures
+from zoo.text import Tokenizer
+
+BATCH_TOKENS = 1500
+
+log = logging.getLogger(__name__)
+
+
+class TranslatorOptions(Options):
+    tie_embeddings: bool = True
+    max_length: int = pydantic.Field(256, ge=2)
+    beam: Count = 4
+    length_penalty: pydantic.NonNegativeFloat = 1.0
+
+
+@keras.saving.register_keras_serializable("zoo")
+class Translator(Task):
+    """A sequence-to-sequence model over raw text. Its keyword options are:
+
+    tie_embeddings: one table for the target's input and output, and for the source too where
+        tokenizer and width are the same.
+    max_length: the most tokens in a source or a translation, the end token included. Longer pairs
+        are left out of training, and longer inputs are cut.
+    beam, length_penalty: the search of `translate` and of an export's `serving_default`.
+    """
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        decoder: Decoder,
+        tokenizer: Tokenizer,
+        target_tokenizer: Tokenizer | None = None,
+        *,
+        name: str | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(name=name)
+        self.options = TranslatorOptions.parse(options)
+        self.encoder, self.decoder = encoder, decoder
+        self.tokenizer = tokenizer
+        self.target_tokenizer = tokenizer if target_tokenizer is None else target_tokenizer
+        limits = (self.options.max_length, encoder.max_positions, decoder.max_positions)
+        self.max_length: int = min(limit for limit in limits if limit is not None)
+
+        source = tokenizer.size, encoder.embedding_width
+        target = self.target_tokenizer.size, decoder.embedding_width
+        tied = self.options.tie_embeddings
+        all_tied = tied and self.target_tokenizer is tokenizer and source == target
+        self.target_embedder = TokenEmbedder(*target)
+        self.source_embedder = self.target_embedder if all_tied else TokenEmbedder(*source)
+        self.head = self.target_embedder if tied else TokenEmbedder(*target)
+
+        # One pass makes every weight, in the strategy's scope if there is one.
+        ids = tf.zeros([1, 2], tf.int32)
+        encoder(self.source_embedder(ids))
+        self({"source": ids, "target": ids})
+
+    def build(self, input_shape: Any) -> None:
+        """Sublayers make their weights when data first reaches them."""
+
+    # Text to ids.
+
+    def source_ids(self, text: tf.Tensor) -> tf.Tensor:
+        """Strings [batch] -> padded ids [batch, time], cut to `max_length`, with the end id."""
+        ids = self.tokenizer.encode(text)[:, : self.max_length - 1]
+        return _ended(ids, self.tokenizer).to_tensor(self.tokenizer.pad_id)
+
+    def target_ids(self, text: tf.Tensor) -> tf.Tensor:
+        """The same for the other side."""
+        ids = self.target_tokenizer.encode(text)[:, : self.max_length - 1]
+        return _ended(ids, self.target_tokenizer).to_tensor(self.target_tokenizer.pad_id)
+
+    def batches(
+        self, pairs: Iterable[Sequence[str]], tokens: int = BATCH_TOKENS, seed: int = 0
+    ) -> tf.data.Dataset:
+        """One epoch of (source, target) pairs for `fit`, shuffled anew each time it is read.
+
+        A batch holds at most `tokens` ids on each side, padding included, over all replicas.
+        """
+        return self.plan_batches(pairs, tokens).epoch(seed)
+
+    def plan_batches(self, pairs: Iterable[Sequence[str]], tokens: int) -> Batches:
+        sides = {"source": self.tokenizer, "target": self.target_tokenizer}
+
+        def encode(texts: tf.Tensor) -> dict[str, tf.RaggedTensor]:
+            return {
+                side: _ended(tokenizer.encode(texts[:, column]), tokenizer)
+                for column, (side, tokenizer) in enumerate(sides.items())
+            }
+
+        padding = {side: tokenizer.pad_id for side, tokenizer in sides.items()}
+        return Batches(pairs, encode, padding, tokens, self.max_length)
+
+    # Ids to probabilities.
+
+    def encode(self, source: tf.Tensor, training: bool = False) -> Encoded:
+        mask = tf.not_equal(source, self.tokenizer.pad_id)
+        return self.encoder.encode(self.source_embedder(source), mask, training)
+
+    def decode(self, encoded: Encoded, target: tf.Tensor, training: bool = False) -> Decoded:
+        """Teacher forcing: position t reads the target up to t - 1."""
+        start_id = self.target_tokenizer.start_id
+        before = tf.pad(target, [[0, 0], [1, 0]], constant_values=start_id)[:, :-1]
+        return self.decoder(self.target_embedder(before), {"source": encoded}, training=training)
+
+    def call(self, batch: dict[str, tf.Tensor], training: bool = False) -> tf.Tensor:
+        """Padded `source` and `target` ids -> each target id's logits [batch, time, vocabulary]."""
+        decoded = self.decode(self.encode(batch["source"], training), batch["target"], training)
+        return self.head.logits(decoded.hidden)
+
+    def batch_loss(self, batch: dict[str, tf.Tensor], training: bool) -> Loss:
+        """Labels are smoothed in training only, so `val_loss` is the log of the perplexity."""
+        target = batch["target"]
+        hidden = self.decode(self.encode(batch["source"], training), target, training).hidden
+        real = tf.where(tf.not_equal(target, self.target_tokenizer.pad_id))
+        hidden, ids = tf.gather_nd(hidden, real), tf.gather_nd(target, real)
+        losses = self.head.cross_entropy(hidden, ids, self.label_smoothing if training else 0.0)
+        return Loss(tf.reduce_sum(losses), tf.cast(tf.size(losses), tf.float32))
+
+    def search(self, encoded: Encoded, beam: Any, length_penalty: Any, max_length: Any) -> Hypotheses:
+        """The likeliest target ids for each encoded source."""
+        tokenizer = self.target_tokenizer
+
+        def step(ids: tf.Tensor, position: tf.Tensor, fixed: Any, state: Any) -> tuple[Any, Any]:
+            hidden, state = self.decoder.step(self.target_embedder(ids), position, fixed, state)
+            return tf.nn.log_softmax(self.head.logits(hidden)), state
+
+        batch = tf.shape(encoded.mask)[0]
+        every_id = tf.range(tokenizer.size)
+        writable = (every_id != tokenizer.pad_id) & (every_id != tokenizer.start_id)
+        return beam_search(
+            step,
+            *self.decoder.start({"source": encoded}, batch, beam),
+            batch=batch,
+            beam=beam,
+            start_id=tokenizer.start_id,
+            end_id=tokenizer.end_id,
+            max_length=tf.minimum(max_length, self.max_length),
+            length_penalty=length_penalty,
+            constraint=lambda ids, fixed: writable,
+        )
+
+    # Text to text.
+
+    @functools.cached_property
+    def _signatures(self) -> TranslatorSignatures:
+        return TranslatorSignatures(self)
+
+    def signatures(self) -> dict[str, Signature]:
+        return self._signatures.for_export()
+
+    def translate(
+        self, texts: Iterable[str], *, beam: int | None = None, length_penalty: float | None = None
+    ) -> list[str]:
+        """One translation for each text, in order. A blank text gives an empty one."""
+        changes = {"beam": beam, "length_penalty": length_penalty}
+        given = {key: value for key, value in changes.items() if value is not None}
+        options = TranslatorOptions.parse({**self.options.model_dump(), **given})
+
+        def translate_batch(batch: list[str]) -> list[str]:
+            found = self._signatures.generate(
+                batch, options.beam, options.length_penalty, self.max_length, 1
+            )
+            return [text.decode() for text in found["text"].numpy()[:, 0]]
+
+        return map_by_length(translate_batch, self._checked(texts))
+
+    def attention(self, texts: Iterable[str]) -> AttentionMaps:
+        """The tokens and attention weights of each text's translation; drawn in a notebook."""
+        if not self._signatures.has_attention:
+            raise InputError("this model has no attention to show. Choose a kind other than none.")
+        return AttentionMaps.from_signature(self._signatures.attention(self._checked(texts)))
+
+    def _checked(self, texts: Iterable[str]) -> list[str]:
+        if isinstance(texts, str):
+            raise InputError("expected a list of texts, not one text. Put it in brackets.")
+        texts = list(texts)
+        for number, cut in enumerate(self._signatures.tokenize(texts)["cut"].numpy(), 1):
+            if cut:
+                log.warning(f"Text {number} is longer than {self.max_length} tokens, and was cut.")
+        return texts
+
+    # Saving.
+
+    def description(self) -> dict[str, Any]:
+        def layer(one: Any) -> dict[str, Any]:
+            name = keras.saving.get_registered_name(type(one)).rpartition(":")[2]
+            return {"architecture": name, **one.options.model_dump()}
+
+        return {
+            "task": "translate",
+            "architecture": {"encoder": layer(self.encoder), "decoder": layer(self.decoder)},
+            "labels": None,
+            "limits": {"max_length": self.max_length},
+            "search": self.options.model_dump(include={"beam", "length_penalty"}),
+        }
+
+    def get_config(self) -> dict[str, Any]:
+        parts = {"encoder": self.encoder, "decoder": self.decoder, "tokenizer": self.tokenizer}
+        if self.target_tokenizer is not self.tokenizer:
+            parts["target_tokenizer"] = self.target_tokenizer
+        saved = {key: keras.saving.serialize_keras_object(part) for key, part in parts.items()}
+        return {"name": self.name, **saved, **self.options.model_dump()}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "Translator":
+        return cls(**{key: keras.saving.deserialize_keras_object(config[key]) for key in config})
+
+
+def _ended(ids: tf.RaggedTensor, tokenizer: Tokenizer) -> tf.RaggedTensor:
+    return tf.concat([ids, tf.fill([ids.nrows(), 1], tokenizer.end_id)], axis=1)

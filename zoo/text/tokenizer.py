@@ -1,0 +1,54 @@
+"""What every tokenizer offers."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+# Ids 0 to 3 of every learnt vocabulary. No text is ever read as one of these.
+SPECIAL_PIECES = ("<pad>", "<unk>", "<s>", "</s>")
+
+
+class Tokenizer(keras.layers.Layer):
+    """Text to ids and back as TensorFlow ops: the same ops in training and in a SavedModel."""
+
+    vocabulary: tuple[str, ...]
+    pad_id = 0
+    start_id = 2
+    end_id = 3
+
+    def __init__(self, name: str | None = None) -> None:
+        super().__init__(name=name, dtype="float32")
+        self.built = True
+
+    @property
+    def size(self) -> int:
+        """The number of ids."""
+        return len(self.vocabulary)
+
+    def encode(self, text: Any) -> tf.RaggedTensor:
+        """Strings [batch] -> int32 ids [batch, ragged], without start and end."""
+        text = tf.strings.unicode_transcode(tf.convert_to_tensor(text, tf.string), "UTF-8", "UTF-8")
+        return self._in_graph(self._encode, tf.strings.strip(text))
+
+    def decode(self, ids: Any) -> tf.Tensor:
+        """Ids [batch, time] -> strings [batch]. Padding, start and end are left out."""
+        ids = tf.cast(ids, tf.int32)
+        is_text = (ids != self.pad_id) & (ids != self.start_id) & (ids != self.end_id)
+        return self._in_graph(self._decode, tf.ragged.boolean_mask(ids, is_text))
+
+    def pieces(self, ids: tf.Tensor) -> tf.Tensor:
+        """Each id's vocabulary entry, for display. Padding is the empty string."""
+        return tf.where(ids == self.pad_id, "", tf.gather(tf.constant(self.vocabulary), ids))
+
+    def _encode(self, text: tf.Tensor) -> tf.RaggedTensor:
+        raise NotImplementedError
+
+    def _decode(self, ids: tf.RaggedTensor) -> tf.Tensor:
+        raise NotImplementedError
+
+    def _in_graph(self, method: Any, argument: Any) -> Any:
+        # Outside a graph, keras-nlp switches to a second implementation that returns lists.
+        if tf.executing_eagerly():
+            method = tf.function(method, autograph=False)
+        return method(argument)
