@@ -34,10 +34,24 @@ class Options(pydantic.BaseModel):
         return fields | {"preset"} if cls.PRESETS else fields
 
     @classmethod
-    def parse(cls, values: Any, where: str = "") -> Self:
+    def defaults_for(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Defaults that depend on other values."""
+        return {}
+
+    @classmethod
+    def expand(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """`values` with their preset spelt out."""
+        own = dict(values)
+        preset = own.pop("preset", None)
+        if preset is not None and str(preset) not in cls.PRESETS:
+            raise unknown("preset", preset, cls.PRESETS)
+        return {**cls.PRESETS.get(preset, {}), **own}
+
+    @classmethod
+    def parse(cls, values: Any, where: str = "", context: Any = None) -> Self:
         """Check `values`; a fault becomes an `InputError` that names its key, below `where`."""
         try:
-            return cls.model_validate(values)
+            return cls.model_validate(values, context=context)
         except pydantic.ValidationError as error:
             fault = error.errors()[0]
             key = ".".join(str(part) for part in (where, *fault["loc"]) if part != "")
@@ -59,8 +73,5 @@ class Options(pydantic.BaseModel):
         for key in values:
             if key not in cls.names():
                 raise unknown("key", key, cls.names())
-        own = dict(values)
-        preset = own.pop("preset", None)
-        if preset is not None and str(preset) not in cls.PRESETS:
-            raise unknown("preset", preset, cls.PRESETS)
-        return {**cls.PRESETS.get(preset, {}), **own}
+        expanded = cls.expand(values)
+        return cls.defaults_for(expanded) | expanded

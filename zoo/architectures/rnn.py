@@ -41,10 +41,10 @@ class RNNDecoderOptions(RNNOptions):
     attention: str = "additive"
     attention_options: dict[str, Any] = {}
 
-    @pydantic.model_validator(mode="before")
+    @pydantic.field_validator("attention", mode="before")
     @classmethod
-    def _null_is_none(cls, values: Any) -> Any:
-        return {**values, "attention": "none"} if values.get("attention", "") is None else values
+    def _null_is_none(cls, value: Any) -> Any:
+        return "none" if value is None else value
 
     @pydantic.model_validator(mode="after")
     def _attention_is_registered(self) -> Self:
@@ -168,7 +168,9 @@ class RNNDecoder(RNNStack, Decoder):
             return tf.tile(vector[:, None], [1, beam, 1])
 
         fixed = {
-            name: Memory(one.states, self.attention[name].prepare(one.states), one.mask, one.summary)
+            name: Memory(
+                one.states, self.attention[name].prepare(one.states), one.mask, one.summary
+            )
             for name, one in sorted(memories.items())
         }
         if fixed:

@@ -28,6 +28,17 @@ class TransformerOptions(BlockOptions):
     }
 
 
+class TransformerDecoderOptions(TransformerOptions):
+    """A decoder layer costs more than an encoder layer, in training and above all in a search."""
+
+    layers: Count = 2
+
+    PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        **TransformerOptions.PRESETS,
+        "tiny": {**TransformerOptions.PRESETS["tiny"], "layers": 2},
+    }
+
+
 class TransformerStack(SequenceLayer):
     """What stands before and after the blocks, in the encoder and the decoder alike."""
 
@@ -82,6 +93,8 @@ class TransformerEncoder(TransformerStack, Encoder):
 @register_decoder("transformer")
 class TransformerDecoder(TransformerStack, Decoder):
     """A stack of causal blocks. A search keeps each block's keys and values as its state."""
+
+    Options = TransformerDecoderOptions
 
     def connect(self, memories: Sequence[str]) -> None:
         self.blocks = [TransformerBlock(self.options, memories) for _ in range(self.options.layers)]

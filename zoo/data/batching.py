@@ -65,7 +65,9 @@ class Batches:
                 "Put one sentence on each line, or raise max_length."
             )
         if kept < read:
-            log.warning(f"Left out {read - kept} of {read} examples: over {max_length} tokens long.")
+            log.warning(
+                f"Left out {read - kept} of {read} examples: over {max_length} tokens long."
+            )
 
     def epoch(self, seed: int) -> tf.data.Dataset:
         """Every example once, in a new order each time the data set is iterated."""
@@ -119,8 +121,9 @@ class Batches:
             rows = order[ends[bucket] : ends[bucket + 1]]
             fields = zip(self._padding.items(), parts[::2], parts[1::2], strict=True)
             return {
-                name: tf.gather(tf.RaggedTensor.from_row_splits(*ids, validate=False), rows)
-                .to_tensor(pad_id)
+                name: tf.gather(
+                    tf.RaggedTensor.from_row_splits(*ids, validate=False), rows
+                ).to_tensor(pad_id)
                 for (name, pad_id), *ids in fields
             }
 

@@ -76,9 +76,7 @@ class LSTMCell(Cell):
 CELLS: dict[str, type[Cell]] = {"elman": ElmanCell, "gru": GRUCell, "lstm": LSTMCell}
 
 
-def scan(
-    step: Callable[[Any, Any], tuple[Any, Any]], inputs: Any, state: Any
-) -> tuple[Any, Any]:
+def scan(step: Callable[[Any, Any], tuple[Any, Any]], inputs: Any, state: Any) -> tuple[Any, Any]:
     """Run `step(input, state) -> (outputs, state)` along axis 1 of the nested `inputs`.
 
     Returns the nested outputs, stacked along axis 1, and the last state.

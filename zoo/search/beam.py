@@ -76,7 +76,9 @@ def beam_search(
             ),
             tf.where(ends, totals / penalty, IMPOSSIBLE)[:, :beam],
         )
-        both = Hypotheses(*(tf.concat(pair, 1) for pair in zip(search.finished, ended, strict=True)))
+        both = Hypotheses(
+            *(tf.concat(pair, 1) for pair in zip(search.finished, ended, strict=True))
+        )
         scores, best = tf.math.top_k(both.scores, beam)
         finished = Hypotheses(_pick(both.ids, best), scores)
 

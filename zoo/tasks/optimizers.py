@@ -4,20 +4,22 @@ import keras
 
 from zoo.tasks.muon import Muon
 
+MUON_WEIGHT_DECAY = 0.1
 
-def muon(weight_decay: float = 0.1, clip_norm: float | None = 1.0) -> keras.Optimizer:
+
+def muon(weight_decay: float = MUON_WEIGHT_DECAY, clip_norm: float | None = 1.0) -> keras.Optimizer:
     """Muon on the matrices, and Adam on embeddings and vectors (Jordan et al. 2024)."""
     return Muon(weight_decay=weight_decay, global_clipnorm=clip_norm)
 
 
-def adam(weight_decay: float = 0.0, clip_norm: float | None = 1.0) -> keras.Optimizer:
+def adam(weight_decay: float, clip_norm: float | None) -> keras.Optimizer:
     """Adam with the settings of Vaswani et al. (2017)."""
     return keras.optimizers.Adam(
         beta_2=0.98, epsilon=1e-9, weight_decay=weight_decay or None, global_clipnorm=clip_norm
     )
 
 
-def sgd(weight_decay: float = 0.0, clip_norm: float | None = 1.0) -> keras.Optimizer:
+def sgd(weight_decay: float, clip_norm: float | None) -> keras.Optimizer:
     """Plain gradient descent."""
     return keras.optimizers.SGD(weight_decay=weight_decay or None, global_clipnorm=clip_norm)
 

@@ -2,7 +2,9 @@
 
 import functools
 import logging
+import zipfile
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -13,13 +15,13 @@ from zoo.architectures import Decoded, Decoder, Encoded, Encoder
 from zoo.data.batching import Batches
 from zoo.data.by_length import map_by_length
 from zoo.errors import InputError
+from zoo.export.attention_maps import AttentionMaps
 from zoo.export.savedmodel import Signature
 from zoo.layers.embedder import TokenEmbedder
-from zoo.options import Count, Options
+from zoo.options import Options
 from zoo.search.beam import Hypotheses, beam_search
-from zoo.tasks.attention_maps import AttentionMaps
 from zoo.tasks.task import Loss, Task
-from zoo.tasks.translator_signatures import TranslatorSignatures
+from zoo.tasks.translator_signatures import MAX_BEAM, TranslatorSignatures
 from zoo.text import Tokenizer
 
 BATCH_TOKENS = 1500
@@ -30,7 +32,7 @@ log = logging.getLogger(__name__)
 class TranslatorOptions(Options):
     tie_embeddings: bool = True
     max_length: int = pydantic.Field(256, ge=2)
-    beam: Count = 4
+    beam: int = pydantic.Field(4, ge=1, le=MAX_BEAM)
     length_penalty: pydantic.NonNegativeFloat = 1.0
 
 
@@ -138,7 +140,9 @@ class Translator(Task):
         losses = self.head.cross_entropy(hidden, ids, self.label_smoothing if training else 0.0)
         return Loss(tf.reduce_sum(losses), tf.cast(tf.size(losses), tf.float32))
 
-    def search(self, encoded: Encoded, beam: Any, length_penalty: Any, max_length: Any) -> Hypotheses:
+    def search(
+        self, encoded: Encoded, beam: Any, length_penalty: Any, max_length: Any
+    ) -> Hypotheses:
         """The likeliest target ids for each encoded source."""
         tokenizer = self.target_tokenizer
 
@@ -226,6 +230,25 @@ class Translator(Task):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Translator":
         return cls(**{key: keras.saving.deserialize_keras_object(config[key]) for key in config})
+
+
+def load_translator(path: Path) -> Translator:
+    """Open a `.keras` file, without its optimizer."""
+    remedy = "Give a .keras file that `model.save` or a comparison wrote."
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file. {remedy}")
+    if path.suffix != ".keras" or not zipfile.is_zipfile(path):
+        raise InputError(f"{path} is not a Keras file, or is cut off. {remedy}")
+    try:
+        model = keras.saving.load_model(path, compile=False)
+    except (TypeError, ValueError, LookupError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{path} cannot be opened. If it has layers of your own, name the file that registers "
+            "them with the recipe's `plugins` key or --plugin."
+        ) from error
+    if not isinstance(model, Translator):
+        raise InputError(f"{path} holds another kind of model than a translator. {remedy}")
+    return model
 
 
 def _ended(ids: tf.RaggedTensor, tokenizer: Tokenizer) -> tf.RaggedTensor:

@@ -1,0 +1,95 @@
+"""Comparing models that already exist."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from savedmodels.exported import read_description
+from savedmodels.metrics import LABELS
+from savedmodels.results import Results
+from savedmodels.scoring import WRITTEN, score_systems
+from savedmodels.systems import System, TestSet
+from zoo.data.lines import PathLike
+from zoo.data.parallel import LineFile, read_parallel
+from zoo.errors import InputError
+from zoo.files import make_folder, write_text
+from zoo.options import unknown
+
+INPUTS = "predictions/.inputs"  # A digest of what an evaluation's folder was made from.
+
+
+def evaluate(
+    savedmodels: Sequence[PathLike] | PathLike = (),
+    *,
+    test: PathLike,
+    reference: PathLike | None = None,
+    out: PathLike,
+    systems: Mapping[str, PathLike] | None = None,
+    metric: str = "bleu",
+    encoding: str | None = None,
+) -> Results:
+    """Score exports on the lines of `test` against `reference`, and write a report to `out`.
+
+    `systems` maps names to files that hold other tools' translations of `test`.
+    """
+    if metric not in LABELS:
+        raise unknown("metric", metric, LABELS)
+    if reference is None:
+        raise InputError(f"{test} has no reference. Give its translations with --reference FILE.")
+    pairs = list(read_parallel(test, reference, encoding=encoding, keep_blank=True))
+    paths = savedmodels if isinstance(savedmodels, list | tuple) else [savedmodels]
+    compared = _exports([Path(path) for path in paths]) + [  # type: ignore[arg-type]
+        _other_tool(name, path, len(pairs), encoding) for name, path in (systems or {}).items()
+    ]
+    names = [system.name for system in compared]
+    if not names:
+        raise InputError("there is nothing to score. Give a SavedModel, or --system NAME=FILE.")
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"'{twice[0]}' is given twice. Leave one out, or rename it.")
+    _claim(Path(out), [metric, pairs, [(one.name, _identity(one)) for one in compared]])
+    return score_systems(compared, [TestSet.of(Path(test).name, pairs)], metric, Path(out))
+
+
+def _exports(paths: Sequence[Path]) -> list[System]:
+    """Each is named by the shortest end of its path that no other shares."""
+    for path in paths:
+        read_description(path)
+    parts = [path.resolve().parts for path in paths]
+
+    def name(own: tuple[str, ...]) -> str:
+        others = [other for other in parts if other != own]
+        depth = next(n for n in range(1, len(own) + 1) if all(o[-n:] != own[-n:] for o in others))
+        return "-".join(own[-depth:])
+
+    return [System(name=name(own), savedmodel=path) for own, path in zip(parts, paths, strict=True)]
+
+
+def _other_tool(name: str, path: PathLike, count: int, encoding: str | None) -> System:
+    if not re.fullmatch(r"\w[\w .+-]*", name):
+        raise InputError(f"'{name}' cannot name a system. Use letters, digits, '-', '_' and '.'.")
+    file = LineFile.check(path, encoding)
+    if not file.last_text <= count <= file.lines:
+        raise InputError(
+            f"{path} has {file.lines} lines but the test set has {count}. "
+            "It needs one translation for each line."
+        )
+    return System(name=name, lines=list(file)[:count])
+
+
+def _identity(system: System) -> object:
+    if system.savedmodel is None:
+        return system.lines
+    # The index holds a checksum of every weight.
+    return [file.read_bytes().hex() for file in system.savedmodel.glob("variables/*.index")]
+
+
+def _claim(out: Path, inputs: object) -> None:
+    """Only the same evaluation may write to a folder again."""
+    digest = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
+    same = (out / INPUTS).is_file() and (out / INPUTS).read_text() == digest
+    if not same and any((out / name).exists() for name in WRITTEN):
+        raise InputError(f"{out} holds other results. Choose another --out, or remove them.")
+    make_folder(out)
+    write_text(out / INPUTS, digest)

@@ -1,0 +1,99 @@
+"""The report's charts. Each function returns a piece of HTML for the page's one copy of Plotly."""
+
+import html
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import plotly.graph_objects as go
+from markupsafe import Markup
+
+from savedmodels.metrics import LABELS, make_metrics
+from savedmodels.results import Row
+from savedmodels.systems import Output, System, TestSet
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#555555", "#b8a800")
+LENGTH_BINS = 5
+
+Colours = Mapping[str, str]
+
+
+def scores(rows: Sequence[Row], metric: str, colours: Colours) -> Markup:
+    """Each row's score with its interval, the best on top."""
+    figure = go.Figure()
+    several_seeds = len({row.seed for row in rows}) > 1
+    scored = [(r.scores[metric], r.intervals[metric], r) for r in rows if r.scores and r.intervals]
+    for score, (low, high), row in sorted(scored, key=lambda one: one[0]):
+        label = _plain(f"{row.model}, seed {row.seed}" if several_seeds else row.model)
+        figure.add_scatter(
+            x=[score],
+            y=[label],
+            name="",
+            mode="markers",
+            marker={"color": colours[row.model], "size": 11},
+            error_x={"array": [high - score], "arrayminus": [score - low], "width": 5},
+        )
+    figure.update_layout(showlegend=False, yaxis_type="category")
+    return _html(figure, f"{LABELS[metric]}, with its 95% interval", "", 90 + 32 * len(scored))
+
+
+def learning_curves(systems: Sequence[System], key: str, title: str, colours: Colours) -> Markup:
+    figure = go.Figure()
+    for system in systems:
+        figure.add_scatter(
+            x=[point["seconds"] / 60 for point in system.curve],
+            y=[point[key] for point in system.curve],
+            name=_plain(system.name),
+            legendgroup=system.name,
+            showlegend=system.chosen,
+            mode="lines+markers",
+            line={"color": colours[system.name], "dash": "solid" if system.chosen else "dot"},
+        )
+    return _html(figure, "Minutes of training", title)
+
+
+def length_bins(sources: Sequence[str]) -> dict[str, np.ndarray]:
+    """The lines in ranges of source length that hold about equally many, by the range's name."""
+    words = np.array([len(source.split()) for source in sources])
+    cuts = np.quantile(words, np.linspace(0, 1, LENGTH_BINS + 1)[1:], method="lower")
+    bin_of_line = np.searchsorted(np.unique(cuts), words)
+    bins = {}
+    for number in np.unique(bin_of_line):
+        lines = np.flatnonzero(bin_of_line == number)
+        low, high = words[lines].min(), words[lines].max()
+        bins[f"{low}" if low == high else f"{low}–{high}"] = lines
+    return bins
+
+
+def by_length(test: TestSet, outputs: Mapping[str, Output], name: str, colours: Colours) -> Markup:
+    figure, bins, metric = go.Figure(), length_bins(test.sources), make_metrics()[name]
+    for model, output in outputs.items():
+        statistics = metric.statistics(output.lines, test.references)
+        figure.add_scatter(
+            x=[f"{words}<br>({len(lines)} lines)" for words, lines in bins.items()],
+            y=[metric.score(statistics[lines].sum(axis=0)) for lines in bins.values()],
+            name=_plain(model),
+            mode="lines+markers",
+            line={"color": colours[model]},
+        )
+    figure.update_layout(xaxis_type="category")
+    return _html(figure, "Words in the source", LABELS[name])
+
+
+def _plain(text: str) -> str:
+    """Plotly reads tags in labels."""
+    return html.escape(text, quote=False)
+
+
+def _html(figure: go.Figure, x_title: str, y_title: str, height: int = 340) -> Markup:
+    figure.update_layout(
+        template="plotly_white",
+        height=height,
+        margin={"l": 10, "r": 10, "t": 10, "b": 10},
+        font={"family": "system-ui, sans-serif", "size": 13},
+        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        xaxis={"title": x_title, "hoverformat": ".2f", "fixedrange": True},
+        yaxis={"title": y_title, "hoverformat": ".2f", "fixedrange": True},
+    )
+    config = {"displayModeBar": False, "responsive": True}
+    return Markup(figure.to_html(config=config, include_plotlyjs=False, full_html=False))

@@ -1,0 +1,84 @@
+"""What a comparison found: the content of `results.json`."""
+
+import dataclasses
+import html
+import json
+from typing import Any
+
+import pandas as pd
+
+FORMAT = 1
+
+
+@dataclasses.dataclass(kw_only=True)
+class Row:
+    """One model, seed and test set. Paths are relative to the output folder."""
+
+    model: str
+    seed: int | None
+    test: str
+    status: str = "ok"
+    error: str | None = None
+    scores: dict[str, float] | None = None
+    intervals: dict[str, list[float]] | None = None
+    savedmodel: str | None = None
+    keras: str | None = None
+    predictions: str | None = None
+    parameters: int | None = None
+    steps: int | None = None
+    train_seconds: float | None = None
+    megabytes: float | None = None
+    sentences_per_second: float | None = None
+
+
+@dataclasses.dataclass(kw_only=True)
+class Comparison:
+    """`difference` is a minus b."""
+
+    a: str
+    b: str
+    test: str
+    metric: str
+    difference: float
+    interval: list[float]
+    p: float
+
+
+@dataclasses.dataclass(kw_only=True)
+class Results:
+    """The fields of `results.json`. Shows as a table in a notebook."""
+
+    task: str
+    metric: str
+    rows: list[Row]
+    comparisons: list[Comparison]
+    verdicts: dict[str, str]  # by test set
+    signatures: dict[str, str]  # by metric
+
+    def to_frame(self) -> pd.DataFrame:
+        """One line for each row, with a column for each score and each end of its interval."""
+
+        def flat(row: Row) -> dict[str, Any]:
+            fields = dataclasses.asdict(row)
+            scores, intervals = fields.pop("scores") or {}, fields.pop("intervals") or {}
+            first = {key: fields.pop(key) for key in ("model", "seed", "test", "status")}
+            for name, (low, high) in intervals.items():
+                fields |= {f"{name}_low": low, f"{name}_high": high}
+            return first | scores | fields
+
+        return pd.DataFrame([flat(row) for row in self.rows])
+
+    def to_json(self) -> str:
+        content = {"format": FORMAT, **dataclasses.asdict(self)}
+        return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+
+    def _brief(self) -> pd.DataFrame:
+        shown = ["model", "seed", "test", "status", *self.signatures, "parameters", "train_seconds"]
+        return self.to_frame().filter(shown).round(2)
+
+    def _repr_html_(self) -> str:
+        verdicts = "".join(f"<p>{html.escape(verdict)}</p>" for verdict in self.verdicts.values())
+        return verdicts + self._brief().to_html(index=False, na_rep="")
+
+    def __repr__(self) -> str:
+        return "\n".join([self._brief().to_string(index=False, na_rep=""), *self.verdicts.values()])

@@ -1,0 +1,124 @@
+"""From systems and test sets to predictions, `results.json` and the report."""
+
+import dataclasses
+import itertools
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from savedmodels.metrics import Metric, make_metrics
+from savedmodels.report import Section, render_report
+from savedmodels.results import Comparison, Results, Row
+from savedmodels.significance import RESAMPLES, SEED, Estimate, bootstrap, interval, p_value
+from savedmodels.systems import Output, System, TestSet, describe_failure, run_system
+from savedmodels.verdict import verdict
+from zoo.errors import InputError
+from zoo.files import write_lines, write_text
+
+WRITTEN = ("report.html", "results.json", "predictions")
+
+log = logging.getLogger(__name__)
+
+
+def score_systems(
+    systems: Sequence[System], tests: Sequence[TestSet], metric: str, out: Path
+) -> Results:
+    """Run every system on every test set, and write what is in `WRITTEN` to `out`."""
+    ran = [_run(system, tests) for system in systems]
+    metrics = make_metrics()
+    sections = [
+        _score_test(
+            test, [(one, outputs.get(test.name)) for one, outputs in ran], metrics, metric, out
+        )
+        for test in tests
+    ]
+    scored = any(section.outputs for section in sections)
+    results = Results(
+        task="translate",
+        metric=metric,
+        rows=[row for section in sections for row in section.rows],
+        comparisons=[one for section in sections for one in section.comparisons],
+        verdicts={section.test.name: section.verdict for section in sections},
+        signatures={
+            name: f"{one.signature()}|bs:{RESAMPLES}|seed:{SEED}"
+            for name, one in metrics.items()
+            if scored
+        },
+    )
+    write_text(out / "results.json", results.to_json())
+    write_text(out / "report.html", render_report(results, sections, systems))
+    return results
+
+
+def _run(system: System, tests: Sequence[TestSet]) -> tuple[System, dict[str, Output]]:
+    if system.error is not None:
+        return system, {}
+    try:
+        outputs = run_system(system, tests)
+    except InputError:
+        raise
+    except Exception as error:  # One model's failure must not cost the others their scores.
+        log.debug("Traceback", exc_info=True)
+        return dataclasses.replace(system, error=describe_failure(error)), {}
+    return system, {test.name: output for test, output in zip(tests, outputs, strict=True)}
+
+
+def _score_test(
+    test: TestSet,
+    ran: Sequence[tuple[System, Output | None]],
+    metrics: dict[str, Metric],
+    metric: str,
+    out: Path,
+) -> Section:
+    rows: list[Row] = []
+    estimates: dict[str, Estimate] = {}
+    outputs: dict[str, Output] = {}
+    for system, output in ran:
+        row = Row(
+            model=system.name,
+            seed=system.seed,
+            test=test.name,
+            savedmodel=_relative(system.savedmodel, out),
+            keras=_relative(system.keras, out),
+            steps=system.steps,
+            train_seconds=system.train_seconds,
+        )
+        rows.append(row)
+        if output is None:
+            row.status, row.error = "failed", system.error
+            continue
+        found = {
+            name: bootstrap(one, one.statistics(output.lines, test.references))
+            for name, one in metrics.items()
+        }
+        row.scores = {name: one.score for name, one in found.items()}
+        row.intervals = {name: interval(one.resampled) for name, one in found.items()}
+        row.parameters, row.megabytes = output.parameters, output.megabytes
+        row.sentences_per_second = output.sentences_per_second
+        seed = "" if system.seed is None else f".seed-{system.seed}"
+        row.predictions = f"predictions/{system.name}/{test.name}{seed}.txt"
+        write_lines(out / row.predictions, output.lines)
+        if system.chosen:
+            estimates[system.name], outputs[system.name] = found[metric], output
+
+    ranked = sorted(estimates, key=lambda name: -estimates[name].score)
+    comparisons = [
+        Comparison(
+            a=a,
+            b=b,
+            test=test.name,
+            metric=metric,
+            difference=estimates[a].score - estimates[b].score,
+            interval=interval(estimates[a].resampled - estimates[b].resampled),
+            p=p_value(estimates[a], estimates[b]),
+        )
+        for a, b in itertools.combinations(ranked, 2)
+    ]
+    scores = {name: estimates[name].score for name in ranked}
+    said = verdict(scores, comparisons, metric, len(test.sources))
+    return Section(test, said, rows, comparisons, {name: outputs[name] for name in ranked})
+
+
+def _relative(path: Path | None, out: Path) -> str | None:
+    return path and Path(os.path.relpath(path.resolve(), out.resolve())).as_posix()

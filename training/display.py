@@ -1,0 +1,66 @@
+"""A run's progress, on standard error."""
+
+from typing import Self
+
+import rich.console
+import rich.progress
+
+from savedmodels.metrics import LABELS
+from savedmodels.table import duration
+from training.run import Progress
+
+
+class Display:
+    """A bar with the time left in a terminal or notebook, and a line for each validation."""
+
+    def __init__(self, name: str, metric: str) -> None:
+        self._name, self._label = name, LABELS[metric]
+        console = rich.console.Console(stderr=True, markup=False, highlight=False)
+        self._bar = rich.progress.Progress(
+            rich.progress.TextColumn("{task.description}", markup=False),
+            rich.progress.BarColumn(),
+            rich.progress.TaskProgressColumn(),
+            rich.progress.TextColumn("{task.fields[status]}"),
+            console=console,
+            transient=True,
+            refresh_per_second=2,
+            disable=not (console.is_terminal or console.is_jupyter),
+        )
+        self._task = self._bar.add_task(name, total=1, status="preparing")
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def start(self, progress: Progress, share: float) -> None:
+        self._say(f"resuming from step {progress.steps}" if progress.steps else "training")
+        self._bar.update(self._task, completed=share, status="compiling")
+
+    def step(self, progress: Progress, share: float, loss: float) -> None:
+        status = f"step {progress.steps}, loss {loss:.2f}, {_time_left(progress, share)}"
+        self._bar.update(self._task, completed=share, status=status)
+
+    def validated(self, progress: Progress, share: float) -> None:
+        point = progress.curve[-1]
+        early = progress.stopped and share < 1
+        self._say(
+            f"step {progress.steps}, validation loss {point['loss']:.3f}, {self._label} "
+            f"{point['score']:.1f}, {'stopping early' if early else _time_left(progress, share)}"
+        )
+
+    def exporting(self) -> None:
+        self._say("exporting")
+        self._bar.update(self._task, completed=1, status="exporting")
+
+    def _say(self, text: str) -> None:
+        self._bar.console.print(f"{self._name}: {text}", soft_wrap=True)
+
+
+def _time_left(progress: Progress, share: float) -> str:
+    if not progress.seconds:
+        return "time left not known yet"
+    return f"{duration(progress.seconds * max(0, 1 - share) / share)} left"

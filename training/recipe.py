@@ -1,0 +1,148 @@
+"""A recipe: from a file, a shipped name or a dict to checked settings."""
+
+import copy
+import dataclasses
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import pydantic
+import yaml
+
+from training.model_recipe import ModelRecipe, parse_model
+from training.plugins import load_plugins
+from training.settings import Budget, Data, Export, File, TokenizerSettings, Training, as_list
+from zoo.data.lines import PathLike, read_lines
+from zoo.errors import InputError, at_key
+from zoo.options import Options, unknown
+
+SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
+TASKS = ("translate",)
+
+Seed = Annotated[int, pydantic.Field(ge=0, lt=2**31, strict=True)]
+
+
+class Shared(Options):
+    """A recipe's top level."""
+
+    task: Literal["translate"]
+    data: Data
+    tokenizer: TokenizerSettings = TokenizerSettings()
+    metric: Literal["bleu", "chrf", "exact_match"] = "bleu"
+    budget: Budget = Budget(minutes=5)
+    seeds: Annotated[list[Seed], pydantic.BeforeValidator(as_list)] = pydantic.Field(
+        [1], min_length=1
+    )
+    training: Training = Training()
+    export: Export = Export()
+    plugins: Annotated[list[File], pydantic.BeforeValidator(as_list)] = []
+    models: dict[Any, Any] = pydantic.Field(min_length=1)
+
+    @pydantic.field_validator("data", mode="before")
+    @classmethod
+    def _a_word_is_a_catalogue_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+    @pydantic.field_validator("seeds")
+    @classmethod
+    def _each_seed_once(cls, seeds: list[int]) -> list[int]:
+        return list(dict.fromkeys(seeds))
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    shared: Shared
+    models: Mapping[str, ModelRecipe]
+
+    def dump(self, *names: str) -> dict[str, Any]:
+        """The recipe with every default filled in, for all its models or those named."""
+        shared = self.shared.model_dump(mode="json")
+        shared["data"] = self.shared.data.name or self.shared.data.model_dump(
+            mode="json", exclude_defaults=True
+        )
+        shared["budget"] = self.shared.budget.model_dump(exclude_none=True)
+        shared["models"] = {}
+        for name in names or self.models:
+            model = shared["models"][name] = self.models[name].dump()
+            # What a model shares stands once, so that changing it there takes effect.
+            own = model["training"].items() - shared["training"].items()
+            model["training"] = dict(sorted(own))
+            if model.get("tokenizer") == shared["tokenizer"]:
+                del model["tokenizer"]
+        return shared
+
+
+def load_recipe(
+    source: PathLike | Mapping[str, Any], overrides: Mapping[str, Any] | None = None
+) -> Recipe:
+    """`overrides` maps dotted keys to values. A dict's paths start at the working folder."""
+    if isinstance(source, Mapping):
+        return _parse(copy.deepcopy(dict(source)), overrides or {}, Path.cwd())
+    path = Path(source)
+    if not path.is_file():
+        if str(source) not in SHIPPED:
+            raise InputError(f"{source} is not a file, and an {unknown('recipe', source, SHIPPED)}")
+        path = SHIPPED[str(source)]
+    text = "\n".join(read_lines(path))
+    with at_key(source):
+        # A shipped recipe has no files of its own: any path in it came from the command line.
+        folder = Path.cwd() if path in SHIPPED.values() else path.parent
+        return _parse(read_yaml(text), overrides or {}, folder)
+
+
+def _parse(values: Any, overrides: Mapping[str, Any], folder: Path) -> Recipe:
+    if not isinstance(values, dict):
+        raise InputError("this is empty or not a recipe. It needs the keys task, data and models.")
+    for key, value in overrides.items():
+        _override(values, key, value)
+    values = {key: value for key, value in values.items() if value is not None}
+    shared = Shared.parse(values, context=folder)
+    load_plugins(shared.plugins)
+    models = {}
+    for name, model in shared.models.items():
+        if not re.fullmatch(r"[^\W_][\w.+-]*", str(name)):
+            raise InputError(
+                f"models: '{name}' cannot name a folder. Use letters, digits, '-', '_' and '.'."
+            )
+        training = values.get("training", {})
+        models[str(name)] = parse_model(model, f"models.{name}", training, shared.tokenizer, folder)
+    return Recipe(shared, models)
+
+
+def _override(values: dict[str, Any], dotted: str, value: Any) -> None:
+    *parents, last = dotted.split(".")
+    for parent in parents:
+        inner = values.get(parent)
+        # A budget has one unit, so a new one takes the old one's place. Copying a section keeps
+        # the change out of others that share it through a YAML anchor.
+        keep = isinstance(inner, Mapping) and parents != ["budget"]
+        if isinstance(inner, list):
+            raise InputError(f"{dotted}: '{parent}' is a list. Set the whole of it.")
+        values[parent] = values = dict(inner or {}) if keep else {}
+    values[last] = value
+
+
+class _Loader(yaml.SafeLoader):
+    """PyYAML keeps only the last of two equal keys, which would drop a model in silence."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in keys[:index]:
+                problem = f"'{key.value}' is given twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(text: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(
+            f"line {line}: {error.problem}. Write `key: value` once for each key, indent with "
+            "spaces, and close every bracket."
+        ) from error
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"this is not YAML ({error}). Put odd values in quotes.") from error

@@ -1,0 +1,195 @@
+"""Training, exporting and comparing the models of a recipe."""
+
+import dataclasses
+import gc
+import logging
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+import yaml
+
+from savedmodels import Results
+from savedmodels.scoring import score_systems
+from savedmodels.systems import System, describe_failure
+from training.corpus import Corpus, load_corpus
+from training.display import Display
+from training.fitting import DivergedError, fit_run
+from training.folder import DATA, claimed, run_of, run_settings
+from training.recipe import Recipe, load_recipe
+from training.run import Run, rank
+from training.settings import TokenizerSettings
+from zoo import text
+from zoo.data.lines import PathLike
+from zoo.errors import InputError, at_key
+from zoo.export.savedmodel import check_destination
+from zoo.files import atomically, write_text
+from zoo.options import unknown
+from zoo.precision import computing_in
+from zoo.tasks.translator import load_translator
+
+LEARNERS = {
+    "bpe": text.learn_bpe,
+    "unigram": text.learn_unigram,
+    "wordpiece": text.learn_wordpiece,
+    "character": text.learn_characters,
+    "word": text.learn_words,
+}
+
+log = logging.getLogger(__name__)
+
+
+def compare(
+    recipe: PathLike | Mapping[str, Any],
+    out: PathLike,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    only: Sequence[str] | None = None,
+) -> Results:
+    """Train every model, export it, score the exports and write the report. Run again, it resumes.
+
+    `recipe` is a file, a shipped recipe's name or a dict. `overrides` maps dotted keys to values,
+    and `only` names the models to train. A model that fails gets a row with the status `failed`.
+    """
+    with _job(recipe, Path(out), overrides, only) as job:
+        return score_systems(job.train(), job.corpus.tests, job.recipe.shared.metric, job.out)
+
+
+def train(
+    recipe: PathLike | Mapping[str, Any],
+    out: PathLike,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    only: Sequence[str] | None = None,
+) -> list[System]:
+    """`compare`, up to the export. Returns each run's `name`, `seed`, `savedmodel` and `error`."""
+    with _job(recipe, Path(out), overrides, only) as job:
+        return job.train()
+
+
+@contextmanager
+def _job(
+    source: PathLike | Mapping[str, Any],
+    out: Path,
+    overrides: Mapping[str, Any] | None,
+    only: Sequence[str] | None,
+) -> Iterator["Job"]:
+    job = Job(load_recipe(source, overrides), out, only)
+    with claimed(out, job.settings, job.recipe.shared.seeds):
+        yield job
+
+
+class Job:
+    """A recipe whose input has been checked, on its way into a folder."""
+
+    def __init__(self, recipe: Recipe, out: Path, only: Sequence[str] | None) -> None:
+        self.recipe, self.out = recipe, out
+        self.picked = [only] if isinstance(only, str) else list(only or recipe.models)
+        for name in self.picked:
+            if name not in recipe.models:
+                raise unknown("model", name, recipe.models)
+        self.corpus: Corpus = load_corpus(recipe.shared.data)
+        self.tokenizers: dict[TokenizerSettings, text.Tokenizer] = {}
+        for name, model in recipe.models.items():
+            if model.origin is not None:
+                with at_key(f"models.{name}.from"):
+                    load_translator(model.origin)
+            elif model.tokenizer is not None and model.tokenizer.model is not None:
+                self.tokenizers[model.tokenizer] = text.load_sentencepiece(model.tokenizer.model)
+        digests = self.corpus.digests()
+        self.settings = {name: run_settings(recipe, name, digests) for name in recipe.models}
+
+    def train(self) -> list[System]:
+        """The picked models, and any others that this folder holds finished."""
+        self._learn_tokenizers()
+        dumped = yaml.safe_dump(self.recipe.dump(), sort_keys=False, allow_unicode=True)
+        write_text(self.out / "recipe.yaml", dumped)
+        self.corpus.save_made(self.out / DATA)
+        if tf.config.list_physical_devices("GPU") and self.recipe.shared.budget.minutes is None:
+            tf.config.experimental.enable_op_determinism()
+        systems = []
+        for name in self.recipe.models:
+            seeds = [
+                self._system(name, seed, run)
+                for seed, run in self._runs(name).items()
+                if name in self.picked or run.savedmodel.exists()
+            ]
+            systems += self._publish_best(name, seeds)
+        return systems
+
+    def _runs(self, name: str) -> dict[int, Run]:
+        return {seed: run_of(self.out, name, seed) for seed in self.recipe.shared.seeds}
+
+    def _learn_tokenizers(self) -> None:
+        for name in self.picked:
+            settings = self.recipe.models[name].tokenizer
+            done = all(run.trained for run in self._runs(name).values())
+            if settings is not None and settings not in self.tokenizers and not done:
+                with at_key("tokenizer.size"):
+                    learnt = LEARNERS[settings.kind](self.corpus.train, settings.size)
+                self.tokenizers[settings] = learnt
+
+    def _system(self, name: str, seed: int, run: Run) -> System:
+        label = name if len(self.recipe.shared.seeds) == 1 else f"{name}, seed {seed}"
+        try:
+            if run.savedmodel.exists():
+                log.info(f"{label}: already trained")
+            else:
+                with Display(label, self.recipe.shared.metric) as display:
+                    self._train_and_export(name, seed, run, display)
+        except InputError:
+            raise
+        except Exception as error:  # One model's failure must not cost the others their turn.
+            log.debug("Traceback", exc_info=True)
+            if isinstance(error, DivergedError):
+                run.discard_checkpoints()  # They lead nowhere, and would bar other settings.
+            log.warning(f"{label} failed. {describe_failure(error)}")
+            return System(name=name, seed=seed, chosen=False, error=describe_failure(error))
+        finally:
+            gc.collect()  # A model's graphs hang in reference cycles.
+        summary = run.summary()
+        return System(
+            name=name,
+            seed=seed,
+            chosen=False,
+            savedmodel=run.savedmodel,
+            keras=run.keras,
+            steps=summary["steps"],
+            train_seconds=summary["seconds"],
+            curve=summary["curve"],
+        )
+
+    def _train_and_export(self, name: str, seed: int, run: Run, display: Display) -> None:
+        shared, recipe = self.recipe.shared, self.recipe.models[name]
+        if run.trained:
+            model = load_translator(run.keras)
+        else:
+            run.begin(self.settings[name])
+            keras.utils.set_random_seed(seed)
+            with computing_in(recipe.training.precision):
+                tokenizer = recipe.tokenizer and self.tokenizers[recipe.tokenizer]
+                model = recipe.build(tokenizer, shared.export)
+            settings, budget = recipe.training, shared.budget
+            fit_run(model, run, self.corpus, settings, budget, shared.metric, seed, display)
+        display.exporting()
+        model.export(run.savedmodel, recipe=self.recipe.dump(name) | {"seeds": [seed]})
+
+    def _publish_best(self, name: str, seeds: list[System]) -> list[System]:
+        """Copy the export that is best on validation to `savedmodels/NAME`."""
+        runs = self._runs(name)
+        finished = [seed for seed, run in runs.items() if run.savedmodel.exists()]
+        if not finished:
+            return seeds
+        best = max(finished, key=lambda seed: rank(runs[seed].summary()["validation"]))
+        path = self.out / "savedmodels" / name
+        check_destination(path)
+        with atomically(path) as draft:
+            shutil.copytree(runs[best].savedmodel, draft)
+        return [
+            dataclasses.replace(one, chosen=True, savedmodel=path) if one.seed == best else one
+            for one in seeds
+        ]

@@ -1,0 +1,48 @@
+"""Arguments that several commands take."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+Recipe = Annotated[
+    str, typer.Argument(metavar="RECIPE", help="A YAML file, or a shipped recipe's name.")
+]
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in budget.steps=500."),
+]
+Only = Annotated[str | None, typer.Option(metavar="A,B", help="Train only these models.")]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Of text that is not UTF-8, such as cp1252.")
+]
+
+
+def assignments(flag: str, given: Sequence[str] | None) -> dict[str, str]:
+    """Each NAME=VALUE of a repeated flag."""
+    from zoo import InputError
+
+    pairs: dict[str, str] = {}
+    for one in given or ():
+        name, equals, value = one.partition("=")
+        if not (name and equals):
+            raise InputError(f"{flag} {one}: write it as NAME=VALUE.")
+        if name in pairs:
+            raise InputError(f"{flag} {name} is given twice. Leave one out.")
+        pairs[name] = value
+    return pairs
+
+
+def recipe_options(set_: Sequence[str] | None, only: str | None) -> dict[str, Any]:
+    """`--set` and `--only`, as the arguments of `training.compare`."""
+    from training.recipe import read_yaml
+    from zoo.errors import at_key
+
+    overrides = {}
+    for key, value in assignments("--set", set_).items():
+        with at_key(f"--set {key}"):
+            overrides[key] = read_yaml(value)
+    names = [name.strip() for name in (only or "").split(",") if name.strip()]
+    return {"overrides": overrides, "only": names}

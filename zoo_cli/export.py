@@ -1,0 +1,30 @@
+"""`zoo export`"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from zoo_cli.arguments import Out
+
+
+def command(
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A .keras file.")],
+    out: Out,
+    task: Annotated[Literal["translate"], typer.Option(help="What it serves.")] = "translate",
+    precision: Annotated[Literal["float32"], typer.Option(help="Of its weights.")] = "float32",
+    plugin: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="A file that registers its layers.")
+    ] = None,
+) -> None:
+    """Write a SavedModel that takes raw text."""
+    from training.plugins import load_plugins
+    from zoo import InputError
+    from zoo.tasks.translator import load_translator
+
+    # An export may be the only copy of a model, and a command is easily run twice.
+    if out.is_file() or (out.is_dir() and any(out.iterdir())):
+        raise InputError(f"{out} is not empty. Choose another --out, or remove it.")
+    load_plugins(plugin or [])
+    load_translator(source).export(out)
+    print(out)

@@ -1,0 +1,77 @@
+"""The entry point: the commands, the streams they write to, and the exit status."""
+
+import faulthandler
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from zoo_cli import compare, evaluate, export, listing, predict, train
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("compare")(compare.command)
+app.command("train")(train.command)
+app.command("evaluate")(evaluate.command)
+app.command("export")(export.command)
+app.command("predict")(predict.command)
+app.command("list")(listing.command)
+
+
+@app.callback()
+def _zoo(
+    debug: Annotated[
+        bool, typer.Option("--debug", help="Show tracebacks and TensorFlow's own log.")
+    ] = False,
+) -> None:
+    """Train attention models on your own data, export them as SavedModels, and compare them.
+
+    The exit status is 1 if a model failed, and 2 for bad input.
+    """
+
+
+def main() -> None:
+    debug = "--debug" in sys.argv  # It may stand before or after the command.
+    if not debug:
+        _silence_native_libraries()
+    handler = _Notes()
+    for package in ("zoo", "savedmodels", "training"):
+        logger = logging.getLogger(package)
+        logger.setLevel(logging.DEBUG if debug else logging.INFO)
+        logger.addHandler(handler)
+        logger.propagate = False
+    try:
+        app([argument for argument in sys.argv[1:] if argument != "--debug"], prog_name="zoo")
+    except Exception as error:
+        if debug:
+            raise
+        from savedmodels.systems import describe_failure
+        from zoo import InputError
+
+        if isinstance(error, InputError):
+            print(f"error: {error}", file=sys.stderr)
+            sys.exit(2)
+        print(f"error: {describe_failure(error)} (--debug shows where)", file=sys.stderr)
+        sys.exit(1)
+
+
+class _Notes(logging.Handler):
+    """Writes to whatever `sys.stderr` is at the time, which a progress bar replaces."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "note: " if record.levelno >= logging.WARNING else ""
+        print(prefix + self.format(record), file=sys.stderr)
+
+
+def _silence_native_libraries() -> None:
+    """TensorFlow and SentencePiece log to descriptor 2 at any level; Python keeps the real one."""
+    sys.stderr = os.fdopen(os.dup(2), "w", 1, sys.stderr.encoding, "backslashreplace")
+    faulthandler.enable(sys.stderr)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
