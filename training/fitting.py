@@ -2,8 +2,8 @@
 
 import math
 import sys
-import time
 from collections.abc import Callable, Sequence
+from time import monotonic
 from typing import Any
 
 import keras
@@ -110,7 +110,7 @@ class Supervisor(keras.callbacks.Callback):
         self.steps, self.minutes = steps, minutes
         self.writer = tf.summary.create_file_writer(str(run.logs))
         self.progress: Any = None
-        self.clock = self.saved = time.monotonic()
+        self.clock = self.saved = monotonic()
 
     def share(self) -> float:
         """How much of the budget is spent."""
@@ -129,7 +129,7 @@ class Supervisor(keras.callbacks.Callback):
         progress, before = self.progress, self.share()
         progress.steps += 1
         if batch > 0:  # The first step of a process is mostly compilation.
-            progress.seconds += time.monotonic() - self.clock
+            progress.seconds += monotonic() - self.clock
         loss = _finite(float(logs["loss"]), f"step {progress.steps}")
         self.display.step(progress, self.share(), loss)
         if progress.steps % LOG_STEPS == 0:
@@ -137,10 +137,10 @@ class Supervisor(keras.callbacks.Callback):
 
         if self._validations_due(self.share()) > self._validations_due(before):
             self._validate()
-        elif time.monotonic() - self.saved > CHECKPOINT_SECONDS:
+        elif monotonic() - self.saved > CHECKPOINT_SECONDS:
             self._save()
         self.model.stop_training = progress.stopped
-        self.clock = time.monotonic()
+        self.clock = monotonic()
 
     def on_train_end(self, logs: Any = None) -> None:
         self.writer.close()
@@ -163,7 +163,7 @@ class Supervisor(keras.callbacks.Callback):
 
     def _save(self) -> None:
         self.run.save_checkpoint(self.model, self.progress)
-        self.saved = time.monotonic()
+        self.saved = monotonic()
 
     def _log(self, **groups: dict[str, Any]) -> None:
         with self.writer.as_default(self.progress.steps):

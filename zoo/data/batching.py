@@ -54,7 +54,8 @@ class Batches:
         self._folder = tempfile.TemporaryDirectory(prefix="zoo-batches-")
         self._pools: list[str] = []
         self.per_epoch = read = kept = 0
-        encode = tf.function(encode, [tf.TensorSpec([None, None], tf.string)], autograph=False)
+        texts_spec = tf.TensorSpec([None, None], tf.string)
+        encode = tf.function(encode, autograph=False).get_concrete_function(texts_spec)
         examples = iter(examples)
         while texts := list(itertools.islice(examples, POOL_SIZE)):
             read += len(texts)

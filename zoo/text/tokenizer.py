@@ -50,5 +50,5 @@ class Tokenizer(keras.layers.Layer):
     def _in_graph(self, method: Any, argument: Any) -> Any:
         # Outside a graph, keras-nlp switches to a second implementation that returns lists.
         if tf.executing_eagerly():
-            method = tf.function(method, autograph=False)
+            method = tf.function(method, autograph=False).get_concrete_function(argument)
         return method(argument)

@@ -1,0 +1,87 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+
+def test_help_does_not_import_tensorflow():
+    command = [sys.executable, "-X", "importtime", "-m", "zoo_cli", "compare", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--only" in done.stdout
+    assert "typer" in done.stderr
+    assert "tensorflow" not in done.stderr
+
+
+def test_list_names_what_recipes_accept(run_zoo):
+    status, out, err = run_zoo("list", "--json")
+    names = json.loads(out)
+    assert (status, err) == (0, "")
+    assert names["architectures"] == ["rnn", "transformer"]
+    assert names["attention"] == ["additive", "bilinear", "dot", "none"]
+    assert (names["tasks"], names["recipes"]) == (["translate"], ["multi30k", "quickstart"])
+
+
+def test_predict_gives_one_line_for_each_line(run_zoo, exported, hard_inputs):
+    status, out, err = run_zoo("predict", exported, hard_inputs / "predict.en")
+    *lines, last = out.split("\n")
+    assert (status, len(lines), last) == (0, 8, "")
+    assert [bool(line) for line in lines] == [True, False, False, True, True, True, True, True]
+    assert lines[7] == lines[0]
+    assert (
+        err
+        == f"note: {hard_inputs / 'predict.en'}, line 7: longer than 40 tokens, so it was cut.\n"
+    )
+
+
+def test_a_keras_file_is_exported_and_then_reads_standard_input(run_zoo, trained, tmp_path):
+    trained.save(tmp_path / "model.keras")
+    assert run_zoo("export", tmp_path / "model.keras", "--out", tmp_path / "out")[0] == 0
+    stdin = "one five two\r\n\r\nfour four one".encode("utf-16")
+    assert run_zoo("predict", tmp_path / "out", stdin=stdin) == (
+        0,
+        "eins fünf zwei\n\nvier vier eins\n",
+        "",
+    )
+
+
+def test_evaluate_prints_a_table_and_a_verdict(run_zoo, exported, pairs, write_pairs, tmp_path):
+    write_pairs(tmp_path, "test", pairs[::10])
+    files = ["--test", "test.en", "--reference", "test.de", "--system", "copy=test.en"]
+    status, out, _ = run_zoo("evaluate", exported, *files, "--out", "out", cwd=tmp_path)
+    assert status == 0
+    assert "numbers is best" in out
+    assert "BLEU [95%]" in out
+    assert "tok:13a" in out
+
+
+@pytest.mark.parametrize("command", ["compare", "train"])
+def test_a_failed_model_exits_1(run_zoo, tmp_path, command):
+    sets = ["--set", "training.learning_rate=1e9", "--only", "transformer"]
+    status, out, err = run_zoo(command, "quickstart", *sets, "--out", tmp_path)
+    assert status == 1
+    assert "failed. DivergedError" in out
+    assert "Traceback" not in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("compare quickstart --set models.transformer.heads=5 --out out", "not divisible by heads"),
+        (
+            "train quickstart --set data={train:~{source:~a.en,target:~a.de}} --out out",
+            "a.en: No such",
+        ),
+        ("predict .", "is not an export"),
+        ("export none.keras --out out", "none.keras: there is no such file"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message(run_zoo, tmp_path, arguments, message):
+    status, out, err = run_zoo(*(one.replace("~", " ") for one in arguments.split()), cwd=tmp_path)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+    assert not list(tmp_path.iterdir())
+
+
+def test_debug_shows_the_traceback(run_zoo, tmp_path):
+    assert "Traceback" in run_zoo("predict", tmp_path, "--debug")[2]

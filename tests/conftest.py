@@ -1,0 +1,88 @@
+import itertools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # Each worker has a core of its own.
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+
+import zoo  # isort: skip (it must come before TensorFlow)
+import keras
+import tensorflow as tf
+
+tf.config.set_logical_device_configuration(
+    tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2
+)
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=50, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+WORDS = {"one": "eins", "two": "zwei", "three": "drei", "four": "vier", "five": "fünf"}
+
+
+@pytest.fixture(scope="session")
+def needs():
+    """Skips a test for lack of something, except in CI, where that is a failure."""
+
+    def check(present, reason):
+        if not present:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def hard_inputs():
+    return Path(__file__).with_name("hard-inputs")
+
+
+@pytest.fixture(scope="session")
+def pairs():
+    """Every English number sequence of three and four words, with its German."""
+    sequences = [one for n in (3, 4) for one in itertools.product(WORDS, repeat=n)]
+    return [(" ".join(one), " ".join(WORDS[word] for word in one)) for one in sequences]
+
+
+@pytest.fixture(scope="session")
+def write_pairs():
+    def write(folder, stem, pairs):
+        files = {"source": folder / f"{stem}.en", "target": folder / f"{stem}.de"}
+        for path, lines in zip(files.values(), zip(*pairs, strict=True), strict=True):
+            path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+        return {side: str(path) for side, path in files.items()}
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def trained(pairs):
+    """A small Transformer that has learnt `pairs`."""
+    keras.utils.set_random_seed(0)
+    sizes = dict(layers=1, width=32, heads=2, feed_forward=64, dropout=0)
+    encoder, decoder = zoo.TransformerEncoder(**sizes), zoo.TransformerDecoder(**sizes)
+    model = zoo.Translator(encoder, decoder, zoo.text.learn_bpe(pairs, 400), max_length=40)
+    model.compile(schedule={"learning_rate": 0.01})
+    model.fit(model.batches(pairs, tokens=200), epochs=15, verbose=0)
+    return model
+
+
+@pytest.fixture(scope="session")
+def exported(trained, tmp_path_factory):
+    path = tmp_path_factory.mktemp("exported") / "numbers"
+    trained.export(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def run_zoo():
+    def run(*arguments, stdin=b"", cwd=None):
+        command = [sys.executable, "-m", "zoo_cli", *map(str, arguments)]
+        done = subprocess.run(command, input=stdin, capture_output=True, cwd=cwd)
+        return done.returncode, done.stdout.decode(), done.stderr.decode()
+
+    return run

@@ -1,0 +1,112 @@
+import functools
+import hashlib
+import http.server
+import os
+import threading
+from pathlib import Path
+
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from training import catalogue
+from training.corpus import Stream, load_corpus, split
+from training.dates import generate_dates
+from training.settings import Data
+from zoo import InputError
+
+
+@given(st.lists(st.tuples(st.text("aAb ", max_size=4), st.text("xy", max_size=2)), min_size=5))
+def test_a_split_loses_nothing_and_keeps_duplicates_together(pairs):
+    def sources(part):
+        return {" ".join(source.lower().split()) for source, _ in part}
+
+    assume(len(sources(pairs)) > 2)
+    train, held = split(Stream([pairs]), ["test", "valid"])
+    parts = [list(train), held["test"], held["valid"]]
+    assert all(parts)
+    assert sorted(pair for part in parts for pair in part) == sorted(pairs)
+    assert sum(len(sources(part)) for part in parts) == len(sources(pairs))
+    assert sorted(split(Stream([pairs[::-1]]), ["test", "valid"])[1]["test"]) == sorted(parts[1])
+
+
+def test_a_tenth_and_at_most_a_thousand_sentences_are_held_out():
+    for count, expected in ((200, 20), (30_000, 1000)):
+        _, held = split(Stream([[(str(n), "x") for n in range(count)]]), ["valid"])
+        assert len(held["valid"]) == expected
+    with pytest.raises(InputError, match="too few to split off"):
+        split(Stream([[("a", "b")] * 9]), ["valid"])
+
+
+def test_the_encoding_key_stands_beside_the_files_or_above_them(hard_inputs):
+    clean = {"source": hard_inputs / "clean.en", "target": hard_inputs / "clean.de"}
+    windows = clean | {"target": hard_inputs / "cp1252.de"}
+    expected = load_corpus(Data.parse({"train": clean})).digests()
+    for data in (
+        {"train": windows, "encoding": "cp1252"},
+        {"train": windows | {"encoding": "cp1252"}},
+    ):
+        assert load_corpus(Data.parse(data)).digests() == expected
+
+
+def test_no_generated_day_occurs_twice():
+    dates = generate_dates()
+    days = [day for part in dates.values() for _, day in part]
+    assert len(days) == len(set(days))
+    assert all(day[:4] in text and str(int(day[8:])) in text for text, day in dates["test"])
+    assert dates == generate_dates()
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """The catalogue's Multi30k, with small stand-in files on a local server."""
+    site = tmp_path / "site"
+    site.mkdir()
+    for name in catalogue.MULTI30K_SHA256:
+        (site / name).write_text(f"{name} one\n{name} two\n")
+        digest = hashlib.sha256((site / name).read_bytes()).hexdigest()
+        monkeypatch.setitem(catalogue.MULTI30K_SHA256, name, digest)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=site)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        monkeypatch.setattr(catalogue, "MULTI30K_URL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("ZOO_DATA", str(tmp_path / "data"))
+        yield site
+        server.shutdown()
+
+
+def test_data_is_downloaded_once_with_progress(served, tmp_path, capsys):
+    first = catalogue.fetch_data_set("multi30k-de-en")
+    assert first["valid"] == [tmp_path / f"data/multi30k/val.{side}.gz" for side in ("de", "en")]
+    assert first["valid"][0].read_text() == "val.de.gz one\nval.de.gz two\n"
+    assert "100%" in capsys.readouterr().err
+    for file in served.iterdir():
+        file.unlink()
+    assert catalogue.fetch_data_set("multi30k-de-en") == first
+
+
+def test_a_wrong_or_missing_download_is_refused_and_not_kept(served, tmp_path):
+    (served / "train.en.gz").write_text("cut o")
+    with pytest.raises(InputError, match="wrong SHA-256"):
+        catalogue.fetch_data_set("multi30k-en-de")
+    (served / "train.en.gz").unlink()
+    with pytest.raises(InputError, match=r"could not download .* save it as .*train\.en\.gz"):
+        catalogue.fetch_data_set("multi30k-en-de")
+    assert not list((tmp_path / "data/multi30k").iterdir())
+
+
+def test_a_local_file_that_differs_is_not_replaced(served):
+    path = catalogue.fetch_data_set("multi30k-en-de")["train"][0]
+    path.write_text("edited")
+    with pytest.raises(InputError, match="not the published file"):
+        catalogue.fetch_data_set("multi30k-en-de")
+    assert path.read_text() == "edited"
+
+
+@pytest.mark.parametrize("name", ["multi30k-en-de", "multi30k-fr-en"])
+def test_the_real_multi30k_is_read_whole(name, needs):
+    folder = os.environ.get("ZOO_DATA")
+    needs(folder and Path(folder, "multi30k").is_dir(), "needs Multi30k in the folder ZOO_DATA")
+    corpus = load_corpus(Data(name=name))
+    sizes = sum(1 for _ in corpus.train), len(corpus.valid), len(corpus.tests[0].sources)
+    assert sizes == (29_000, 1_014, 1_000)

@@ -1,0 +1,11 @@
+# English to German image captions (Elliott et al. 2016), scored on the 2016 test set.
+# The data is downloaded on first use; it is for non-commercial research and education.
+task: translate
+data: multi30k-en-de
+tokenizer: {kind: bpe, size: 4000}
+budget: {epochs: 8}
+models:
+  transformer: {architecture: transformer, preset: tiny}
+  additive: {architecture: rnn, cell: gru, attention: additive}
+  bilinear: {architecture: rnn, cell: gru, attention: bilinear}
+  no-attention: {architecture: rnn, cell: gru, attention: none}
