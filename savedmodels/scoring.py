@@ -121,4 +121,6 @@ def _score_test(
 
 
 def _relative(path: Path | None, out: Path) -> str | None:
-    return path and Path(os.path.relpath(path.resolve(), out.resolve())).as_posix()
+    if path is None:
+        return None
+    return Path(os.path.relpath(path.resolve(), out.resolve())).as_posix()

@@ -50,7 +50,7 @@ class ModelRecipe:
         return {**self.sides, **own, **training}
 
     def build(self, tokenizer: Tokenizer | None, export: Export) -> Translator:
-        options = {"max_length": self.training.max_length}
+        options: dict[str, Any] = {"max_length": self.training.max_length}
         options |= export.model_dump(include={"beam", "length_penalty"})
         if self.origin is not None:
             earlier = load_translator(self.origin)

@@ -171,7 +171,7 @@ class Job:
             run.begin(self.settings[name])
             keras.utils.set_random_seed(seed)
             with computing_in(recipe.training.precision):
-                tokenizer = recipe.tokenizer and self.tokenizers[recipe.tokenizer]
+                tokenizer = self.tokenizers[recipe.tokenizer] if recipe.tokenizer else None
                 model = recipe.build(tokenizer, shared.export)
             settings, budget = recipe.training, shared.budget
             fit_run(model, run, self.corpus, settings, budget, shared.metric, seed, display)

@@ -103,7 +103,7 @@ class Training(Options):
     clip_norm: pydantic.PositiveFloat | None = 1.0
     label_smoothing: Probability = 0.1
     batch_tokens: Count = BATCH_TOKENS
-    max_length: int = pydantic.Field(_TRANSLATOR.max_length, ge=2)
+    max_length: int = pydantic.Field(default=_TRANSLATOR.max_length, ge=2)
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     validations: Count = 8
     patience: Count | None = 4
@@ -143,5 +143,5 @@ class Training(Options):
 
 class Export(Options):
     precision: Literal["float32"] = "float32"
-    beam: int = pydantic.Field(_TRANSLATOR.beam, ge=1, le=MAX_BEAM)
+    beam: int = pydantic.Field(default=_TRANSLATOR.beam, ge=1, le=MAX_BEAM)
     length_penalty: pydantic.NonNegativeFloat = _TRANSLATOR.length_penalty

@@ -44,10 +44,9 @@ def test_the_readmes_example_runs_as_written(pairs, write_pairs, tmp_path, monke
 
 def test_the_manuals_own_attention_kind_keeps_the_contract():
     (example,) = (one for one in python_examples("docs/python.md") if "register_attention" in one)
-    names = {"zoo": zoo}
-    exec(example, names)
+    exec(example, {"__name__": "plugin"})
     first = zoo.registry.ATTENTION["cosine"]
-    exec(example.partition("zoo.testing.check_contract")[0], names)  # as when a cell is run again
+    exec(example, {"__name__": "__main__"})  # It registers again, and runs the checks.
     assert zoo.registry.ATTENTION.pop("cosine") is not first
 
 

@@ -31,8 +31,8 @@ log = logging.getLogger(__name__)
 
 class TranslatorOptions(Options):
     tie_embeddings: bool = True
-    max_length: int = pydantic.Field(256, ge=2)
-    beam: int = pydantic.Field(4, ge=1, le=MAX_BEAM)
+    max_length: int = pydantic.Field(default=256, ge=2)
+    beam: int = pydantic.Field(default=4, ge=1, le=MAX_BEAM)
     length_penalty: pydantic.NonNegativeFloat = 1.0
 
 

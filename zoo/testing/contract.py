@@ -1,5 +1,6 @@
 """The checks. Each takes a function that makes a new encoder and decoder, and may raise."""
 
+import functools
 import itertools
 import json
 import subprocess
@@ -21,7 +22,8 @@ Make = Callable[[], tuple[Encoder, Decoder]]
 
 PAIRS = [("a b a a", "b a b"), ("b", "a a a b"), ("b b a b a", "b"), ("a a", "a b")]
 SOURCES, TARGETS = (list(side) for side in zip(*PAIRS, strict=True))
-CLOSE = {"rtol": 1e-4, "atol": 1e-4}
+
+assert_close = functools.partial(assert_allclose, rtol=1e-4, atol=1e-4)
 
 
 def _model(make: Make, max_length: int = 8) -> Translator:
@@ -46,14 +48,14 @@ def steps_give_the_teacher_forced_logits(make: Make) -> None:
         vectors = model.target_embedder(ids)
         hidden, state = model.decoder.step(vectors, tf.constant(position), fixed, state)
         logits = model.head.logits(hidden).numpy().reshape(len(targets), -1)
-        assert_allclose(logits, expected[:, position], **CLOSE)
+        assert_close(logits, expected[:, position])
         ids = tf.reshape(batch["target"][:, position], [-1, beam])
 
 
 def no_position_sees_its_future(make: Make) -> None:
     model = _model(make)
     logits = model(_batch(model, ["a b"] * 2, ["a b a a", "a b b b"])).numpy()
-    assert_allclose(logits[0, :3], logits[1, :3], **CLOSE)
+    assert_close(logits[0, :3], logits[1, :3])
     assert_equal(np.allclose(logits[0, 3], logits[1, 3]), False, "the past is not seen")
 
 
@@ -65,10 +67,10 @@ def padding_and_neighbours_change_nothing(make: Make) -> None:
     for row, (source, target) in enumerate(PAIRS):
         alone = _batch(model, [source], [target])
         logits = model(alone).numpy()[0]
-        assert_allclose(together[row, : len(logits)], logits, **CLOSE)
+        assert_close(together[row, : len(logits)], logits)
         found_alone = model.search(model.encode(alone["source"]), 3, 0.6, 4)
         assert_array_equal(found.ids[row], found_alone.ids[0])
-        assert_allclose(found.scores[row], found_alone.scores[0], **CLOSE)
+        assert_close(found.scores[row], found_alone.scores[0])
 
 
 def beam_one_is_greedy(make: Make) -> None:
@@ -92,7 +94,7 @@ def a_wide_beam_is_exhaustive(make: Make) -> None:
     real = batch["target"].numpy() != model.target_tokenizer.pad_id
     scores = (log_probs * real).sum(axis=1) / ((5 + real.sum(axis=1)) / 6) ** penalty
     found = model.search(model.encode(batch["source"][:1]), len(targets), penalty, 4)
-    assert_allclose(found.scores[0], np.sort(scores)[::-1], **CLOSE)
+    assert_close(found.scores[0], np.sort(scores)[::-1])
     best = model.target_tokenizer.decode(found.ids[0, :1]).numpy()[0].decode()
     assert_equal(best, targets[scores.argmax()])
 
@@ -115,7 +117,7 @@ def round_trips_keep_its_outputs(make: Make) -> None:
         loaded = keras.saving.load_model(Path(folder, "model.keras"))
     expected = model(_batch(model, SOURCES, TARGETS))
     for copy in (rebuilt, loaded):
-        assert_allclose(copy(_batch(copy, SOURCES, TARGETS)), expected, **CLOSE)
+        assert_close(copy(_batch(copy, SOURCES, TARGETS)), expected)
 
 
 def the_encoder_works_in_a_functional_model(make: Make) -> None:
@@ -131,10 +133,10 @@ def the_encoder_works_in_a_functional_model(make: Make) -> None:
     assert_equal(np.mean((model(x)[:, 0] - y) ** 2) < before, True, "the loss did not fall")
     moved = map(lambda a, b: not np.array_equal(a, b), first_weights, encoder.get_weights())
     assert_equal(any(moved), True, "the encoder did not learn")
-    assert_allclose(model(np.pad(x, [[0, 0], [0, 3]])), model(x), **CLOSE)
+    assert_close(model(np.pad(x, [[0, 0], [0, 3]])), model(x))
     with tempfile.TemporaryDirectory() as folder:
         model.save(Path(folder, "model.keras"))
-        assert_allclose(keras.saving.load_model(Path(folder, "model.keras"))(x), model(x), **CLOSE)
+        assert_close(keras.saving.load_model(Path(folder, "model.keras"))(x), model(x))
 
 
 # A module that is None in `sys.modules` cannot be imported.
@@ -163,7 +165,7 @@ def the_savedmodel_stands_alone(make: Make) -> None:
     assert_equal(lines, model.translate(SOURCES))
     batch = _batch(model, SOURCES, TARGETS)
     losses = keras.losses.sparse_categorical_crossentropy(batch["target"], model(batch), True)
-    assert_allclose(scores, -np.sum(losses.numpy() * (batch["target"].numpy() != 0), 1), **CLOSE)
+    assert_close(scores, -np.sum(losses.numpy() * (batch["target"].numpy() != 0), 1))
 
 
 def two_replicas_give_the_weights_of_one(make: Make) -> None:
@@ -189,7 +191,7 @@ def two_replicas_give_the_weights_of_one(make: Make) -> None:
         model.fit(model.batches(PAIRS, tokens=18), epochs=2, verbose=0)
         trained.append(model.get_weights())
     for one, two in zip(*trained, strict=True):
-        assert_allclose(two, one, **CLOSE)
+        assert_close(two, one)
 
 
 CHECKS: tuple[Callable[[Make], None], ...] = (
