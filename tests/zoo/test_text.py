@@ -97,13 +97,13 @@ def test_more_characters_than_ids_fall_back_to_bytes(learn):
 def test_an_existing_sentencepiece_model_keeps_its_ids(tmp_path):
     proto = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(CORPUS), model_writer=proto, vocab_size=40, bos_id=-1
+        sentence_iterator=iter(CORPUS), model_writer=proto, vocab_size=32, bos_id=-1
     )
     (tmp_path / "sp.model").write_bytes(proto.getvalue())
     tokenizer = text.load_sentencepiece(tmp_path / "sp.model")
     reference = sentencepiece.SentencePieceProcessor(model_proto=proto.getvalue())
     assert tokenizer.encode(CORPUS[:3]).to_list() == reference.encode(CORPUS[:3])
-    assert (tokenizer.pad_id, tokenizer.start_id, tokenizer.end_id) == (40, 41, 2)
+    assert (tokenizer.pad_id, tokenizer.start_id, tokenizer.end_id) == (32, 33, 2)
     assert round_trip(tokenizer, CORPUS[:3]) == CORPUS[:3]
 
 

@@ -13,8 +13,9 @@ KINDS = ("cross", "encoder", "decoder")
 _MATRIX = jinja2.Template(
     """<table class="attention" style="border-collapse:collapse;font:11px/1 sans-serif;width:auto">
 <tr><td></td>{% for key in keys %}<th scope="col" style="padding:2px 0;font-weight:400;\
-vertical-align:bottom"><span style="writing-mode:vertical-rl;transform:rotate(180deg);\
-display:inline-block;white-space:pre">{{ key }}</span></th>{% endfor %}</tr>
+vertical-align:bottom"><span style="display:inline-block;white-space:pre\
+{% if key | length > 1 %};writing-mode:vertical-rl;transform:rotate(180deg){% endif %}">\
+{{ key }}</span></th>{% endfor %}</tr>
 {% for query, row in rows %}<tr><th scope="row" style="padding:0 4px;font-weight:400;\
 text-align:right;white-space:pre">{{ query }}</th>{% for weight in row %}\
 <td title="{{ '%.2f' % weight }}" style="min-width:14px;height:14px;padding:0;\
