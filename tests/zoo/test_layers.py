@@ -32,6 +32,11 @@ def standard(x):
     return (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-5)
 
 
+def shake(layer):
+    """Weights that start at zero would make any check pass."""
+    layer.set_weights([weight + normal(*weight.shape) / 10 for weight in layer.get_weights()])
+
+
 SCORES = {
     "additive": lambda a, q, v: np.tanh(affine(a.w, q) + affine(a.u, v)) @ a.v.numpy(),
     "dot": lambda a, q, v: q @ v / np.sqrt(8),
@@ -75,6 +80,9 @@ def test_the_bidirectional_encoder_is_that_of_keras(cell, stock):
 @pytest.mark.parametrize("norm", ["pre", "post"])
 def test_the_block_follows_the_paper(norm):
     block, x = TransformerBlock(BlockOptions(width=8, heads=2, norm=norm)), normal(1, 5, 8)
+    block(tf.constant(x), tf.constant(True))
+    shake(block.self_attention)
+    shake(block.contract)
     found = block(tf.constant(x), tf.constant(True)).vectors
 
     def attend(x):
@@ -99,6 +107,8 @@ def test_sinusoids_follow_the_paper():
 @pytest.mark.parametrize("encoder", [zoo.RNNEncoder, zoo.TransformerEncoder])
 def test_padding_in_front_is_harmless(encoder):
     layer, x = encoder(width=8), normal(1, 5, 8)
+    layer(tf.constant(x))
+    shake(layer)
     padded = layer(tf.constant(x), mask=tf.constant([[False, False, True, True, True]]))
     assert_allclose(padded[:, 2:], layer(tf.constant(x[:, 2:])), atol=1e-5)
 
@@ -110,6 +120,8 @@ def test_a_decoder_takes_no_memory_or_several(decoder, names):
     x = tf.constant(normal(2, 3, layer.embedding_width))
     states = {name: tf.constant(normal(2, 5, 4 + n)) for n, name in enumerate(names)}
     memories = {name: zoo.Encoded(s, tf.constant(MASK), s[:, 0]) for name, s in states.items()}
+    layer(x, memories)
+    shake(layer)
     decoded = layer(x, memories)
     assert set(decoded.cross_weights) == set(names)
     fixed, state = layer.start(memories, 2, 1)

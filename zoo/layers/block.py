@@ -68,7 +68,10 @@ class Residual(Part):
 
 
 class TransformerBlock(Part):
-    """Self-attention, attention to each named memory in turn, and a feed-forward network."""
+    """Self-attention, attention to each named memory in turn, and a feed-forward network.
+
+    The last matrix of each starts at zero, so a new block passes its input on, and learns sooner.
+    """
 
     def __init__(self, options: BlockOptions, memories: Sequence[str] = (), **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -78,7 +81,7 @@ class TransformerBlock(Part):
         self.cross_attention = {name: MultiHeadAttention(*sizes) for name in memories}
         self.around_cross = {name: Residual(options) for name in memories}
         self.expand = Linear(options.feed_forward, activation="relu")
-        self.contract = Linear(options.width)
+        self.contract = Linear(options.width, kernel_initializer="zeros")
         self.around_feed_forward = Residual(options)
 
     def prepare(self, name: str, states: tf.Tensor, mask: tf.Tensor) -> BlockMemory:

@@ -16,8 +16,9 @@ class TokenEmbedder(keras.layers.Layer):
     def __init__(self, vocabulary_size: int, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.width = width
+        # A small start keeps the first logits even, and lets positions be seen.
         # Muon leaves a weight to Adam when "embedding" is in its name.
-        normal = keras.initializers.RandomNormal(stddev=width**-0.5)
+        normal = keras.initializers.RandomNormal(stddev=0.3 * width**-0.5)
         self.table = self.add_weight(
             (vocabulary_size, width), normal, name="embedding", autocast=False
         )

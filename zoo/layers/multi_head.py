@@ -28,7 +28,7 @@ class MultiHeadAttention(Part):
         self.query = Linear(width)
         self.key = Linear(width)
         self.value = Linear(width)
-        self.combine = Linear(width)
+        self.combine = Linear(width, kernel_initializer="zeros")
         self.dropout = keras.layers.Dropout(dropout)
 
     def prepare(self, vectors: tf.Tensor) -> KeysAndValues:

@@ -26,9 +26,14 @@ SOURCES, TARGETS = (list(side) for side in zip(*PAIRS, strict=True))
 assert_close = functools.partial(assert_allclose, rtol=1e-4, atol=1e-4)
 
 
-def _model(make: Make, max_length: int = 8) -> Translator:
+def _model(make: Make) -> Translator:
     keras.utils.set_random_seed(0)
-    return Translator(*make(), learn_words(PAIRS, size=6), max_length=max_length)
+    model = Translator(*make(), learn_words(PAIRS, size=6), max_length=8)
+    # A weight that starts at zero would hide the faults of the layers before it.
+    chance = np.random.default_rng(0)
+    noisy = [weight + chance.normal(0, 0.1, weight.shape) for weight in model.get_weights()]
+    model.set_weights(noisy)
+    return model
 
 
 def _batch(model: Translator, sources: list[str], targets: list[str]) -> dict[str, tf.Tensor]:
@@ -108,8 +113,6 @@ def it_overfits_one_batch(make: Make) -> None:
 
 def round_trips_keep_its_outputs(make: Make) -> None:
     model = _model(make)
-    for weight in model.weights:  # Or else a weight that is not saved might start out right.
-        weight.assign_add(np.random.default_rng(0).normal(0, 0.1, weight.shape))
     rebuilt = Translator.from_config(json.loads(json.dumps(model.get_config())))
     rebuilt.set_weights(model.get_weights())
     with tempfile.TemporaryDirectory() as folder:
