@@ -5,7 +5,11 @@ data: multi30k-en-de
 tokenizer: {kind: bpe, size: 4000}
 budget: {epochs: 8}
 models:
-  transformer: {architecture: transformer, preset: tiny, dropout: 0.15, training: {learning_rate: 0.006}}
+  transformer:
+    architecture: transformer
+    preset: tiny
+    dropout: 0.15
+    training: {learning_rate: 0.006, batch_tokens: 1000}
   additive: {architecture: rnn, cell: gru, width: 192, attention: additive}
   bilinear: {architecture: rnn, cell: gru, width: 192, attention: bilinear}
   no-attention: {architecture: rnn, cell: gru, width: 192, attention: none}
