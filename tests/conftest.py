@@ -10,13 +10,10 @@ import pytest
 if "PYTEST_XDIST_WORKER" in os.environ:  # Each worker has a core of its own.
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 
-import zoo  # isort: skip (it must come before TensorFlow)
+import zoo.testing  # isort: skip (it must come before TensorFlow)
 import keras
-import tensorflow as tf
 
-tf.config.set_logical_device_configuration(
-    tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2
-)
+zoo.testing.split_cpu()
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None
 )

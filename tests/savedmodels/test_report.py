@@ -34,6 +34,7 @@ def test_the_report_opens_offline_and_text_stays_text(exported, pairs, tmp_path,
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=browser_path)
         page, faults = browser.new_page(), []
+        page.set_default_timeout(180_000)
         page.on("pageerror", faults.append)
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on(

@@ -171,17 +171,23 @@ def the_savedmodel_stands_alone(make: Make) -> None:
     assert_close(scores, -np.sum(losses.numpy() * (batch["target"].numpy() != 0), 1))
 
 
+def split_cpu() -> None:
+    """Make the processor two devices. TensorFlow allows that only before its first operation."""
+    halves = [tf.config.LogicalDeviceConfiguration()] * 2
+    tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], halves)
+
+
 def two_replicas_give_the_weights_of_one(make: Make) -> None:
     devices = tf.config.list_logical_devices("GPU")[:2]
     devices = devices if len(devices) == 2 else tf.config.list_logical_devices("CPU")[:2]
     if len(devices) < 2:
         raise RuntimeError(
-            "This check needs two devices. Before TensorFlow's first use, call "
-            "tf.config.set_logical_device_configuration(tf.config.list_physical_devices('CPU')[0], "
-            "[tf.config.LogicalDeviceConfiguration()] * 2)"
+            "This check needs two devices. Call zoo.testing.split_cpu() before making any tensor."
         )
     trained, first_weights = [], _model(make).get_weights()
-    for strategy in (tf.distribute.get_strategy(), tf.distribute.MirroredStrategy(devices)):
+    # With the default reduction, two strategies in one process use the same collective keys.
+    mirrored = tf.distribute.MirroredStrategy(devices, tf.distribute.ReductionToOneDevice())
+    for strategy in (tf.distribute.get_strategy(), mirrored):
         with strategy.scope():
             model = _model(make)
             model.set_weights(first_weights)
