@@ -14,17 +14,17 @@ from savedmodels.systems import System, TestSet
 from zoo.data.lines import PathLike
 from zoo.data.parallel import LineFile, read_parallel
 from zoo.errors import InputError
-from zoo.files import make_folder, write_text
+from zoo.files import write_lines
 from zoo.options import unknown
 
-INPUTS = "predictions/.inputs"  # A digest of what an evaluation's folder was made from.
+INPUTS = "predictions/.inputs"  # Digests of what an evaluation's folder was made from.
 
 
 def evaluate(
     savedmodels: Sequence[PathLike] | PathLike = (),
     *,
     test: PathLike,
-    reference: PathLike | None = None,
+    reference: PathLike,
     out: PathLike,
     systems: Mapping[str, PathLike] | None = None,
     metric: str = "bleu",
@@ -36,8 +36,6 @@ def evaluate(
     """
     if metric not in LABELS:
         raise unknown("metric", metric, LABELS)
-    if reference is None:
-        raise InputError(f"{test} has no reference. Give its translations with --reference FILE.")
     pairs = list(read_parallel(test, reference, encoding=encoding, keep_blank=True))
     paths = savedmodels if isinstance(savedmodels, list | tuple) else [savedmodels]
     compared = _exports([Path(path) for path in paths]) + [  # type: ignore[arg-type]
@@ -48,7 +46,7 @@ def evaluate(
         raise InputError("there is nothing to score. Give a SavedModel, or --system NAME=FILE.")
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"'{twice[0]}' is given twice. Leave one out, or rename it.")
-    _claim(Path(out), [metric, pairs, [(one.name, _identity(one)) for one in compared]])
+    _claim(Path(out), [pairs, *((one.name, _identity(one)) for one in compared)])
     return score_systems(compared, [TestSet.of(Path(test).name, pairs)], metric, Path(out))
 
 
@@ -85,11 +83,16 @@ def _identity(system: System) -> object:
     return [file.read_bytes().hex() for file in system.savedmodel.glob("variables/*.index")]
 
 
-def _claim(out: Path, inputs: object) -> None:
-    """Only the same evaluation may write to a folder again."""
-    digest = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
-    same = (out / INPUTS).is_file() and (out / INPUTS).read_text() == digest
-    if not same and any((out / name).exists() for name in WRITTEN):
-        raise InputError(f"{out} holds other results. Choose another --out, or remove them.")
-    make_folder(out)
-    write_text(out / INPUTS, digest)
+def _claim(out: Path, inputs: Sequence[object]) -> None:
+    """An evaluation may replace an earlier one only if it scores all that the other did."""
+    digests = [hashlib.sha256(json.dumps(one).encode()).hexdigest() for one in inputs]
+    if (out / INPUTS).is_file():
+        finished = (out / "results.json").exists()
+        foreign = finished and not set((out / INPUTS).read_text().split()) <= set(digests)
+    else:
+        foreign = any((out / name).exists() for name in WRITTEN)
+    if foreign:
+        raise InputError(
+            f"{out} holds results for other models or test lines. Choose another --out."
+        )
+    write_lines(out / INPUTS, digests)

@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 
 def read_description(path: Path) -> dict[str, Any]:
     """An export's `zoo.json`."""
+    if not path.exists():
+        raise InputError(f"{path}: there is no such folder. Check the path.")
     try:
         description = json.loads((path / DESCRIPTION).read_bytes())
         newer = description["format"] > FORMAT

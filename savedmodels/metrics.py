@@ -1,5 +1,6 @@
 """Metrics as sums of per-sentence statistics, which is the form that a bootstrap needs."""
 
+import heapq
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -61,3 +62,14 @@ def make_metrics() -> dict[str, Metric]:
 def corpus_score(name: str, outputs: Sequence[str], references: Sequence[str]) -> float:
     metric = make_metrics()[name]
     return metric.score(metric.statistics(outputs, references).sum(axis=0))
+
+
+def blindness(name: str, references: Sequence[str]) -> str | None:
+    """Why even perfect output would score zero, if it would: BLEU needs four words in a row."""
+    longest = heapq.nlargest(20, references, key=lambda reference: len(reference.split()))
+    if name != "bleu" or corpus_score(name, longest, longest) > 0:
+        return None
+    return (
+        "BLEU is 0 for every model, since no reference has four words. "
+        "Read chrF or exact match, or make one of them the metric."
+    )

@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from savedmodels.metrics import Metric, make_metrics
+from savedmodels.metrics import Metric, blindness, make_metrics
 from savedmodels.report import Section, render_report
 from savedmodels.results import Comparison, Results, Row
 from savedmodels.significance import RESAMPLES, SEED, Estimate, bootstrap, interval, p_value
@@ -116,7 +116,8 @@ def _score_test(
         for a, b in itertools.combinations(ranked, 2)
     ]
     scores = {name: estimates[name].score for name in ranked}
-    said = verdict(scores, comparisons, metric, len(test.sources))
+    blind = blindness(metric, test.references) if scores else None
+    said = blind or verdict(scores, comparisons, metric, len(test.sources))
     return Section(test, said, rows, comparisons, {name: outputs[name] for name in ranked})
 
 

@@ -1,23 +1,27 @@
 """A comparison's output folder, and the rule that one recipe never overwrites another's work."""
 
 import contextlib
+import logging
+import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import filelock
 import pooch
+import yaml
 
 from savedmodels.scoring import WRITTEN
 from training.recipe import Recipe
 from training.run import Run
 from zoo.errors import InputError
-from zoo.files import make_folder
+from zoo.files import make_folder, write_text
 from zoo.registry import ATTENTION, DECODERS, ENCODERS
 
 MARK = "runs/_comparison"  # Model names do not begin with an underscore.
 DATA = "runs/_data"
-REMEDY = "Choose another --out, or remove that folder to start again."
+
+log = logging.getLogger(__name__)
 
 
 def run_of(out: Path, name: str, seed: int) -> Run:
@@ -36,6 +40,17 @@ def run_settings(recipe: Recipe, name: str, data: Mapping[str, str]) -> dict[str
     plugins = [pooch.file_hash(str(path)) for path in recipe.shared.plugins if str(path) in used]
     shared = recipe.shared.model_dump(mode="json", include={"task", "metric", "budget", "export"})
     return {"data": dict(data), **shared, **settings, "plugins": plugins}
+
+
+def write_recipe(out: Path, recipe: Recipe) -> None:
+    """Write `recipe.yaml`. If the user has edited the one that is there, a copy is kept."""
+    path, last_written = out / "recipe.yaml", out / MARK / "recipe.yaml"
+    if last_written.exists() and path.exists() and path.read_bytes() != last_written.read_bytes():
+        kept = shutil.copy(path, out / f"recipe.{pooch.file_hash(str(path))[:8]}.yaml")
+        log.warning(f"{path} is written anew; your edited one is kept as {kept}.")
+    text = yaml.safe_dump(recipe.dump(), sort_keys=False, allow_unicode=True)
+    write_text(last_written, text)
+    write_text(path, text)
 
 
 @contextlib.contextmanager
@@ -69,24 +84,34 @@ def _check_runs(out: Path, settings: Mapping[str, dict[str, Any]], seeds: list[i
     for run in map(Run, sorted(out.glob("runs/*/seed-*"))):
         if not run.holds_work:
             continue
+        name, seed = run.folder.parent.name, run.folder.name.replace("-", " ")
+        foreign = f"{out} holds another recipe's results"
         if run.folder not in ours:
             raise InputError(
-                f"{out} holds another recipe's results: this one has no "
-                f"{run.folder.parent.name} with {run.folder.name.replace('-', ' ')}. {REMEDY}"
+                f"{foreign}: this one has no {name} with {seed}. Choose another --out, or keep it "
+                "in the recipe; --only picks what is trained."
             )
-        if key := _first_difference(run.settings(), ours[run.folder]):
+        if change := _first_change(run.settings(), ours[run.folder]):
+            key, before, now = change
+            if key.startswith("data."):
+                raise InputError(
+                    f"{foreign}: the text of `{key}`, or what is split off it, has changed. "
+                    "Choose another --out, or score the exports on new data with `zoo evaluate`."
+                )
             raise InputError(
-                f"{out} holds another recipe's results: {run.folder.parent.name} was trained with "
-                f"other `{key}`. {REMEDY}"
+                f"{foreign}: {name} was trained with `{key}` {before}, not {now}. "
+                "Choose another --out, or add the changed model under a new name."
             )
 
 
-def _first_difference(stored: Mapping[str, Any], current: Mapping[str, Any]) -> str | None:
+def _first_change(
+    stored: Mapping[str, Any], current: Mapping[str, Any], where: str = ""
+) -> tuple[str, Any, Any] | None:
     """Only stored keys count, so a release that adds a setting still resumes older runs."""
     for key, value in stored.items():
         if isinstance(value, Mapping) and isinstance(current.get(key), Mapping):
-            if inner := _first_difference(value, current[key]):
-                return f"{key}.{inner}"
+            if inner := _first_change(value, current[key], f"{where}{key}."):
+                return inner
         elif value != current.get(key):
-            return key
+            return where + key, value, current.get(key)
     return None

@@ -109,10 +109,20 @@ def _parse_sides(entry: Entry, shared: Mapping[str, Any]) -> dict[str, dict[str,
     known = Entry.names().union(*(schema.names() for schema in schemas.values()))
     for key in shared:
         if key not in known:
-            raise unknown("key", key, known)
+            raise _misplaced(key) or unknown("key", key, known)
     sides = {}
     for side, schema in schemas.items():
         options = {key: value for key, value in shared.items() if key in schema.names()}
         checked = schema.parse(options | given[side], side if given[side] else "")
         sides[side] = {"architecture": names[side], **checked.model_dump(mode="json")}
     return sides
+
+
+def _misplaced(key: str) -> InputError | None:
+    """The error for a key that is spelt right, but belongs somewhere else."""
+    if key in Training.model_fields:
+        return InputError(f"'{key}' belongs under `training:`. Write training: {{{key}: …}}.")
+    for name, layer in (*ENCODERS.items(), *DECODERS.items()):
+        if key in layer.Options.names():
+            return InputError(f"'{key}' is an option of {name}, not of this model. Remove it.")
+    return None

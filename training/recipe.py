@@ -44,6 +44,14 @@ class Shared(Options):
     def _a_word_is_a_catalogue_name(cls, value: Any) -> Any:
         return {"name": value} if isinstance(value, str) else value
 
+    @pydantic.field_validator("tokenizer", "budget", mode="before")
+    @classmethod
+    def _keys_and_not_a_word(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
+        if isinstance(value, str | int | float):
+            example = "{minutes: 5}" if info.field_name == "budget" else "{kind: bpe, size: 4000}"
+            raise ValueError(f"expected keys with values, such as {example}, not {value!r}.")
+        return value
+
     @pydantic.field_validator("seeds")
     @classmethod
     def _each_seed_once(cls, seeds: list[int]) -> list[int]:
@@ -82,7 +90,8 @@ def load_recipe(
     path = Path(source)
     if not path.is_file():
         if str(source) not in SHIPPED:
-            raise InputError(f"{source} is not a file, and an {unknown('recipe', source, SHIPPED)}")
+            nearby = [str(file) for file in path.parent.glob("*.y*ml")]
+            raise unknown("recipe or file", source, [*SHIPPED, *nearby])
         path = SHIPPED[str(source)]
     text = "\n".join(read_lines(path))
     with at_key(source):
@@ -112,6 +121,11 @@ def _parse(values: Any, overrides: Mapping[str, Any], folder: Path) -> Recipe:
 
 def _override(values: dict[str, Any], dotted: str, value: Any) -> None:
     *parents, last = dotted.split(".")
+    models: Any = values.get("models")
+    in_a_model = len(parents) == 2 and parents[0] == "models" and isinstance(models, Mapping)
+    adds_one = last in ("architecture", "from", "encoder", "decoder")
+    if in_a_model and not adds_one and parents[1] not in models:
+        raise unknown("model", parents[1], map(str, models))
     for parent in parents:
         inner = values.get(parent)
         # A budget has one unit, so a new one takes the old one's place. Copying a section keeps
@@ -140,9 +154,11 @@ def read_yaml(text: str) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(
-            f"line {line}: {error.problem}. Write `key: value` once for each key, indent with "
-            "spaces, and close every bracket."
-        ) from error
+        remedy = (
+            "Write `key: value` once for each key, indent with spaces, and close every bracket."
+        )
+        if "escape" in str(error.problem):
+            remedy = "Put a path with backslashes in single quotes, or use forward slashes."
+        raise InputError(f"line {line}: {error.problem}. {remedy}") from error
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"this is not YAML ({error}). Put odd values in quotes.") from error

@@ -11,15 +11,15 @@ from typing import Any
 
 import keras
 import tensorflow as tf
-import yaml
 
 from savedmodels import Results
+from savedmodels.metrics import blindness
 from savedmodels.scoring import score_systems
 from savedmodels.systems import System, describe_failure
 from training.corpus import Corpus, load_corpus
 from training.display import Display
 from training.fitting import DivergedError, fit_run
-from training.folder import DATA, claimed, run_of, run_settings
+from training.folder import DATA, claimed, run_of, run_settings, write_recipe
 from training.recipe import Recipe, load_recipe
 from training.run import Run, rank
 from training.settings import TokenizerSettings
@@ -27,7 +27,7 @@ from zoo import text
 from zoo.data.lines import PathLike
 from zoo.errors import InputError, at_key
 from zoo.export.savedmodel import check_destination
-from zoo.files import atomically, write_text
+from zoo.files import atomically
 from zoo.options import unknown
 from zoo.precision import computing_in
 from zoo.tasks.translator import load_translator
@@ -93,6 +93,8 @@ class Job:
             if name not in recipe.models:
                 raise unknown("model", name, recipe.models)
         self.corpus: Corpus = load_corpus(recipe.shared.data)
+        if blind := blindness(recipe.shared.metric, [target for _, target in self.corpus.valid]):
+            log.warning(blind)
         self.tokenizers: dict[TokenizerSettings, text.Tokenizer] = {}
         for name, model in recipe.models.items():
             if model.origin is not None:
@@ -106,8 +108,7 @@ class Job:
     def train(self) -> list[System]:
         """The picked models, and any others that this folder holds finished."""
         self._learn_tokenizers()
-        dumped = yaml.safe_dump(self.recipe.dump(), sort_keys=False, allow_unicode=True)
-        write_text(self.out / "recipe.yaml", dumped)
+        write_recipe(self.out, self.recipe)
         self.corpus.save_made(self.out / DATA)
         if tf.config.list_physical_devices("GPU") and self.recipe.shared.budget.minutes is None:
             tf.config.experimental.enable_op_determinism()

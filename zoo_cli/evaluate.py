@@ -11,11 +11,9 @@ from zoo_cli.printing import print_results
 
 def command(
     test: Annotated[Path, typer.Option(metavar="FILE", help="The lines to translate.")],
+    reference: Annotated[Path, typer.Option(metavar="FILE", help="Their right translations.")],
     out: Out,
-    models: Annotated[list[Path] | None, typer.Argument(metavar="[SAVEDMODEL]...")] = None,
-    reference: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Their right translations.")
-    ] = None,
+    models: Annotated[list[Path] | None, typer.Argument(metavar="SAVEDMODEL")] = None,
     system: Annotated[
         list[str] | None, typer.Option(metavar="NAME=FILE", help="Another tool's translations.")
     ] = None,

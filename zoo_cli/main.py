@@ -1,6 +1,7 @@
 """The entry point: the commands, the streams they write to, and the exit status."""
 
 import faulthandler
+import importlib.metadata
 import logging
 import os
 import sys
@@ -25,10 +26,19 @@ app.command("predict")(predict.command)
 app.command("list")(listing.command)
 
 
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(importlib.metadata.version("attention-zoo"))
+        raise typer.Exit
+
+
 @app.callback()
 def _zoo(
     debug: Annotated[
         bool, typer.Option("--debug", help="Show tracebacks and TensorFlow's own log.")
+    ] = False,
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_version, is_eager=True)
     ] = False,
 ) -> None:
     """Train attention models on your own data, export them as SavedModels, and compare them.

@@ -14,7 +14,9 @@ LINES_AT_ONCE = 2048
 
 def command(
     savedmodel: Annotated[Path, typer.Argument(metavar="SAVEDMODEL")],
-    file: Annotated[str, typer.Argument(metavar="[FILE]", help="Standard input by default.")] = "-",
+    file: Annotated[
+        str, typer.Argument(metavar="[FILE]", help="A file of lines; standard input by default.")
+    ] = "-",
     encoding: Encoding = None,
 ) -> None:
     """Write exactly one line of UTF-8 for each input line, in order."""

@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 import subprocess
 import sys
 
@@ -84,13 +85,29 @@ def test_results_show_as_a_table(compare_lines):
     assert "mine" in repr(results)
 
 
-def test_only_the_same_evaluation_may_write_to_a_folder_again(compare_lines, tmp_path):
+def test_an_evaluation_may_gain_systems_but_loses_none(compare_lines, tmp_path):
     compare_lines(["a", "b"], mine=["a", "c"])
-    compare_lines(["a", "b"], mine=["a", "c"])
+    compare_lines(["a", "b"], mine=["a", "c"], yours=["a", "b"])
     before = (tmp_path / "out/results.json").read_text()
-    with pytest.raises(InputError, match="holds other results"):
-        compare_lines(["a", "b"], mine=["a", "b"])
+    with pytest.raises(InputError, match="holds results for other models"):
+        compare_lines(["a", "b"], mine=["a", "b"], yours=["a", "b"])
     assert (tmp_path / "out/results.json").read_text() == before
+
+
+def test_a_damaged_export_is_named_and_does_not_block_the_folder(
+    exported, compare_lines, hard_inputs, tmp_path
+):
+    broken = shutil.copytree(exported, tmp_path / "broken")
+    (broken / "saved_model.pb").write_bytes(b"cut o")
+    files = dict(test=hard_inputs / "clean.en", reference=hard_inputs / "clean.de")
+    with pytest.raises(InputError, match="broken is damaged"):
+        savedmodels.evaluate([broken], out=tmp_path / "out", **files)
+    assert compare_lines(["a"], mine=["a"]).rows[0].status == "ok"
+
+
+def test_the_verdict_says_when_references_are_too_short_for_bleu(compare_lines):
+    results = compare_lines(["a b c"] * 30, perfect=["a b c"] * 30, poor=["x"] * 30)
+    assert "no reference has four words" in results.verdicts["reference"]
 
 
 def test_an_output_of_the_wrong_length_is_refused(compare_lines):

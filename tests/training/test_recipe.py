@@ -71,7 +71,10 @@ def test_overrides_reach_any_key_and_a_budget_changes_its_unit():
         ("training.learning_rat", 1, "training: unknown key .* 'learning_rate'"),
         ("data.train.sourse", "x", "data.train.*Did you mean 'source'"),
         ("models.a.atention", "dot", "models.a: unknown key .* 'attention'"),
-        ("models.a.heads", 2, "models.a: unknown key 'heads'"),
+        ("models.a.heads", 2, "models.a: 'heads' is an option of transformer"),
+        ("models.a.learning_rate", 0.1, "belongs under `training:`"),
+        ("models.aa.width", 8, "unknown model 'aa'. Did you mean 'a'"),
+        ("tokenizer", "bpe", "such as {kind: bpe"),
         ("models.a.decoder.celll", "gru", "models.a: decoder: unknown key .* 'cell'"),
         ("models.a.architecture", "RNN", "Did you mean 'rnn'"),
         ("models.a.training.preset", "papr", "models.a.training: .* 'paper'"),
@@ -100,6 +103,7 @@ def test_a_fault_names_the_file_the_key_and_the_remedy(path, key, value, message
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ('data: "C:\\Users\\me"', "single quotes"),
         ("", "empty or not a recipe"),
         (RECIPE + "  a: {architecture: rnn}\n", "line 9: 'a' is given twice"),
         ("task: translate\n\tdata: dates\n", "line 2: .*indent with spaces"),

@@ -108,6 +108,8 @@ def test_run_again_it_trains_only_what_is_new_and_failures_stop_nobody(finished,
     out = shutil.copytree(finished, tmp_path / "moved")
     saved = (out / "runs/tiny/seed-1/model.keras").stat().st_mtime_ns
     (tmp_path / "plugin.py").write_text(PLUGIN)
+    edited = "# my own remark\n" + (out / "recipe.yaml").read_text()
+    (out / "recipe.yaml").write_text(edited)
     overrides = {
         "plugins": [str(tmp_path / "plugin.py")],
         "models.diverges": TINY | {"training": {"learning_rate": 1e6}},
@@ -120,6 +122,7 @@ def test_run_again_it_trains_only_what_is_new_and_failures_stop_nobody(finished,
         )
     finally:
         del zoo.registry.ATTENTION["crashing"]
+    assert [path.read_text() for path in out.glob("recipe.*.yaml")] == [edited]
     tiny, diverges, crashes = results.rows
     assert (out / tiny.keras).stat().st_mtime_ns == saved
     assert (tiny.status, diverges.status, crashes.status) == ("ok", "failed", "failed")
@@ -131,11 +134,11 @@ def test_run_again_it_trains_only_what_is_new_and_failures_stop_nobody(finished,
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        ({"budget.steps": 41}, "other `budget.steps`"),
-        ({"models.tiny.heads": 4}, "other `encoder.heads`"),
+        ({"budget.steps": 41}, "`budget.steps` 40, not 41"),
+        ({"models.tiny.heads": 4}, "`encoder.heads` 2, not 4"),
         ({"seeds": [2]}, "no tiny with seed 1"),
         ({"models": {"renamed": TINY}}, "no tiny with seed 1"),
-        ({"data": "dates"}, "other `data.train`"),
+        ({"data": "dates"}, "the text of `data.train`"),
     ],
 )
 def test_another_recipes_results_are_never_overwritten(recipe, finished, overrides, message):

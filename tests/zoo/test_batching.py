@@ -61,5 +61,6 @@ def test_over_long_examples_are_left_out_with_a_note(make, caplog):
     kept = itertools.chain(*numbers(make(EXAMPLES, limit=8).epoch(0)))
     assert sorted(kept) == [n for n in range(1, 201) if n % 9 != 8]
     assert "Left out 22 of 200" in caplog.text
+    assert "The first begins '8 8 8 " in caplog.text
     with pytest.raises(InputError, match="raise max_length"):
         make([("1 1 1",)], limit=2)

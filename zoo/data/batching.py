@@ -54,12 +54,16 @@ class Batches:
         self._folder = tempfile.TemporaryDirectory(prefix="zoo-batches-")
         self._pools: list[str] = []
         self.per_epoch = read = kept = 0
+        first_too_long = None
         texts_spec = tf.TensorSpec([None, None], tf.string)
         encode = tf.function(encode, autograph=False).get_concrete_function(texts_spec)
         examples = iter(examples)
         while texts := list(itertools.islice(examples, POOL_SIZE)):
             read += len(texts)
-            kept += self._write_pool(encode(tf.constant(texts)), tokens, max_length)
+            fits = self._write_pool(encode(tf.constant(texts)), tokens, max_length)
+            kept += int(fits.sum())
+            if first_too_long is None and not fits.all():
+                first_too_long = texts[fits.argmin()][0][:40]
         if not kept:
             raise InputError(
                 f"none of the {read} examples fits in {max_length} tokens. "
@@ -67,7 +71,8 @@ class Batches:
             )
         if kept < read:
             log.warning(
-                f"Left out {read - kept} of {read} examples: over {max_length} tokens long."
+                f"Left out {read - kept} of {read} examples that are longer than max_length, "
+                f"{max_length} tokens. The first begins {first_too_long!r}."
             )
 
     def epoch(self, seed: int) -> tf.data.Dataset:
@@ -87,7 +92,10 @@ class Batches:
         batches.folder = self._folder  # The files are removed with the last reference to this.
         return batches
 
-    def _write_pool(self, ids: dict[str, tf.RaggedTensor], tokens: int, max_length: int) -> int:
+    def _write_pool(
+        self, ids: dict[str, tf.RaggedTensor], tokens: int, max_length: int
+    ) -> np.ndarray:
+        """Returns which examples were short enough."""
         lengths = np.max([one.row_lengths().numpy() for one in ids.values()], axis=0)
         fitting = np.flatnonzero(lengths <= max_length)
         ends = bucket_ends(sorted(lengths[fitting], reverse=True), tokens)
@@ -99,7 +107,7 @@ class Batches:
         self._pools.append(f"{self._folder.name}/{len(self._pools)}")
         tf.io.write_file(self._pools[-1], tf.io.serialize_tensor(serialized))
         self.per_epoch += len(ends) - 1
-        return len(fitting)
+        return lengths <= max_length
 
     def _shuffled(self, seed: tf.Tensor) -> tf.data.Dataset:
         def read(number: tf.Tensor) -> tf.data.Dataset:

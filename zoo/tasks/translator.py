@@ -234,8 +234,8 @@ class Translator(Task):
 
 def load_translator(path: Path) -> Translator:
     """Open a `.keras` file, without its optimizer."""
-    remedy = "Give a .keras file that `model.save` or a comparison wrote."
-    if not path.is_file():
+    remedy = "Give a .keras file from `model.save`, or a comparison's runs/NAME/seed-N/model.keras."
+    if not path.exists():
         raise InputError(f"{path}: there is no such file. {remedy}")
     if path.suffix != ".keras" or not zipfile.is_zipfile(path):
         raise InputError(f"{path} is not a Keras file, or is cut off. {remedy}")
