@@ -12,8 +12,11 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # Each worker has a core of its own.
 
 import zoo.testing  # isort: skip (it must come before TensorFlow)
 import keras
+import tensorflow as tf
 
 zoo.testing.split_cpu()
+# Optimising a tiny model's graph takes longer than running it. Subprocesses keep the default.
+tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None
 )

@@ -110,6 +110,10 @@ def test_clipped_muon_on_two_replicas_is_that_of_one_and_exports(pairs, tmp_path
     with strategy.scope():
         model.save(tmp_path / "model.keras")
         model.export(tmp_path / "exported")
+        translated = model.translate(["one two"])
+    exported = tf.saved_model.load(tmp_path / "exported")
+    found = exported.signatures["serving_default"](text=tf.constant(["one two"]))["text"]
+    assert [found.numpy()[0].decode()] == translated
     loaded = keras.saving.load_model(tmp_path / "model.keras")
     batch = next(iter(loaded.batches(pairs)))
     assert_allclose(loaded(batch), models[0](batch), atol=2e-3)

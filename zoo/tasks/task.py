@@ -1,5 +1,6 @@
 """What all tasks share: one training step, compiling, and export."""
 
+import concurrent.futures
 import os
 import types
 from collections.abc import Callable, Mapping, Sequence
@@ -144,13 +145,26 @@ class Task(keras.Model):
         An earlier export at `filepath` is replaced; any other file or folder is refused.
         `recipe` is recorded in its `zoo.json`.
         """
-        model = self
-        if self.compute_dtype != "float32":
+
+        def write(model: Task) -> None:
+            extra = {"parameters": model.count_params(), "recipe": recipe}
+            write_savedmodel(Path(filepath), model, model.signatures(), model.description() | extra)
+
+        def write_plain_copy(weights: list[Any]) -> None:
             with computing_in("float32"):
                 model = self.from_config(self.get_config())
-            model.set_weights(self.get_weights())
-        description = {**model.description(), "parameters": model.count_params(), "recipe": recipe}
-        write_savedmodel(Path(filepath), model, model.signatures(), description)
+            model.set_weights(weights)
+            write(model)
+
+        if tf.distribute.has_strategy() or self._distribute_strategy is not None:
+            # A SavedModel loaded in a strategy's scope cannot be called there, and so not checked.
+            # The scope belongs to this thread.
+            with concurrent.futures.ThreadPoolExecutor(1) as outside_the_scope:
+                outside_the_scope.submit(write_plain_copy, self.get_weights()).result()
+        elif self.compute_dtype != "float32":
+            write_plain_copy(self.get_weights())
+        else:
+            write(self)
 
 
 def _sum_over_replicas(tensors: list[tf.Tensor]) -> list[tf.Tensor]:

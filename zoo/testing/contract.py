@@ -107,7 +107,7 @@ def a_wide_beam_is_exhaustive(make: Make) -> None:
 def it_overfits_one_batch(make: Make) -> None:
     model = _model(make)
     model.compile(schedule={"learning_rate": 0.02})
-    model.fit(model.batches(PAIRS).repeat(200), verbose=0)
+    model.fit(model.batches(PAIRS).cache().repeat(200), verbose=0)
     assert_equal(model.translate(SOURCES), TARGETS)
 
 
