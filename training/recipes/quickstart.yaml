@@ -8,4 +8,5 @@ training: {batch_tokens: 1000, learning_rate: 0.01, warmup_steps: 30, validation
 models:
   no-attention: {architecture: rnn, cell: gru, attention: none, width: 64, embedding_width: 32, dropout: 0}
   additive: {architecture: rnn, cell: gru, attention: additive, width: 64, embedding_width: 32, dropout: 0}
-  transformer: {architecture: transformer, layers: 1, width: 64, heads: 4, feed_forward: 128, dropout: 0}
+  transformer:
+    {architecture: transformer, width: 64, feed_forward: 128, dropout: 0, encoder: {layers: 2}, decoder: {layers: 1}}
