@@ -3,12 +3,11 @@
 task: translate
 data: multi30k-en-de
 tokenizer: {kind: bpe, size: 4000}
-budget: {epochs: 8}
+budget: {epochs: 6}
 models:
   transformer:
     architecture: transformer
     preset: tiny
-    dropout: 0.15
     training: {learning_rate: 0.006, batch_tokens: 1000}
   additive: {architecture: rnn, cell: gru, width: 192, attention: additive}
   bilinear: {architecture: rnn, cell: gru, width: 192, attention: bilinear}
