@@ -5,17 +5,22 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from savedmodels.exported import read_description
-from savedmodels.metrics import LABELS
+from savedmodels.exported import columns_to_read, read_description
+from savedmodels.metrics import LABELS, choose_metric
 from savedmodels.results import Results
+from savedmodels.running import spelt_like
 from savedmodels.scoring import WRITTEN, score_systems
-from savedmodels.systems import System, TestSet
+from savedmodels.systems import BASELINES, System, TestSet
+from zoo.data.columns import Columns
+from zoo.data.labelled import Example, note_unseen, respelt
 from zoo.data.lines import PathLike
 from zoo.data.parallel import LineFile, read_parallel
+from zoo.data.tables import TABLES, suffix
 from zoo.errors import InputError
+from zoo.export.savedmodel import DESCRIPTION
 from zoo.files import write_lines
-from zoo.options import unknown
 
 INPUTS = "predictions/.inputs"  # Digests of what an evaluation's folder was made from.
 
@@ -24,36 +29,86 @@ def evaluate(
     savedmodels: Sequence[PathLike] | PathLike = (),
     *,
     test: PathLike,
-    reference: PathLike,
+    reference: PathLike | None = None,
     out: PathLike,
     systems: Mapping[str, PathLike] | None = None,
-    metric: str = "bleu",
+    metric: str | None = None,
     encoding: str | None = None,
+    task: str | None = None,
+    columns: Mapping[str, Any] | None = None,
+    sheet: str | int | None = None,
 ) -> Results:
-    """Score exports on the lines of `test` against `reference`, and write a report to `out`.
+    """Score exports on `test`, and write a report to `out`.
 
-    `systems` maps names to files that hold other tools' translations of `test`.
+    `test` is a table, a file of tagged words or plain text; or lines, with their `reference`.
+    `systems` maps names to files that hold other tools' answers, one line for each example.
+    The `task` and the `columns` are by default those that the exports were trained with.
     """
-    if metric not in LABELS:
-        raise unknown("metric", metric, LABELS)
-    pairs = list(read_parallel(test, reference, encoding=encoding, keep_blank=True))
-    paths = savedmodels if isinstance(savedmodels, list | tuple) else [savedmodels]
-    compared = _exports([Path(path) for path in paths]) + [  # type: ignore[arg-type]
-        _other_tool(name, path, len(pairs), encoding) for name, path in (systems or {}).items()
+    given = savedmodels if isinstance(savedmodels, list | tuple) else [savedmodels]
+    paths = [Path(path) for path in given]  # type: ignore[arg-type]
+    described = {path: read_description(path) for path in paths}
+    task = _task(described, task)
+    first = next(iter(described.values()), {})
+    examples = _read(task, test, reference, columns_to_read(first, columns or {}), sheet, encoding)
+    tested = TestSet.for_task(task, Path(test).name, examples)
+    metric = choose_metric(task, metric, tested.references)
+    for path, description in described.items():
+        if description.get("labels"):
+            right = " ".join(tested.references).split() if task == "tag" else tested.references
+            note_unseen(right, description["labels"], path)
+
+    compared = _exports([*paths, *_baselines_beside(paths, first)]) + [
+        _other_tool(name, path, task, tested, encoding) for name, path in (systems or {}).items()
     ]
     names = [system.name for system in compared]
     if not names:
         raise InputError("there is nothing to score. Give a SavedModel, or --system NAME=FILE.")
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"'{twice[0]}' is given twice. Leave one out, or rename it.")
-    _claim(Path(out), [pairs, *((one.name, _identity(one)) for one in compared)])
-    return score_systems(compared, [TestSet.of(Path(test).name, pairs)], metric, Path(out))
+    _claim(Path(out), [examples, *((one.name, _identity(one)) for one in compared)])
+    return score_systems(compared, [tested], metric, Path(out), task)
+
+
+def _task(described: Mapping[Path, Mapping[str, Any]], task: str | None) -> str:
+    task = task or next((one["task"] for one in described.values()), "translate")
+    if task not in LABELS:
+        raise InputError(f"only these tasks can be scored: {', '.join(LABELS)}; not {task}.")
+    for path, description in described.items():
+        if description["task"] != task:
+            raise InputError(f"{path} is for {description['task']}, not {task}. Leave it out.")
+    if len({bool(one.get("pairs")) for one in described.values()}) > 1:
+        raise InputError("some of these models read pairs and some do not. Score them apart.")
+    return task
+
+
+def _read(
+    task: str,
+    test: PathLike,
+    reference: PathLike | None,
+    columns: Columns,
+    sheet: str | int | None,
+    encoding: str | None,
+) -> Sequence[Example]:
+    if reference is None:
+        if task == "translate" and suffix(test) not in TABLES:
+            raise InputError(f"{test} has no translations. Give them with --reference FILE.")
+        return columns.read(task, test, sheet, encoding)
+    if task not in ("translate", "classify") or columns.text_pair:
+        raise InputError(f"all that is scored must be in {test}. Leave out --reference.")
+    pairs = list(read_parallel(test, reference, encoding=encoding, keep_blank=task == "translate"))
+    return respelt(pairs, [label for _, label in pairs], reference) if task == "classify" else pairs
+
+
+def _baselines_beside(paths: Sequence[Path], first: Mapping[str, Any]) -> list[Path]:
+    """Those that were trained with the first export, unless they are given."""
+    if first.get("task") != "classify" or not first.get("recipe"):
+        return []
+    beside = [paths[0].parent / name for name in BASELINES if name not in [p.name for p in paths]]
+    return [path for path in beside if (path / DESCRIPTION).exists()]
 
 
 def _exports(paths: Sequence[Path]) -> list[System]:
     """Each is named by the shortest end of its path that no other shares."""
-    for path in paths:
-        read_description(path)
     parts = [path.resolve().parts for path in paths]
 
     def name(own: tuple[str, ...]) -> str:
@@ -64,16 +119,29 @@ def _exports(paths: Sequence[Path]) -> list[System]:
     return [System(name=name(own), savedmodel=path) for own, path in zip(parts, paths, strict=True)]
 
 
-def _other_tool(name: str, path: PathLike, count: int, encoding: str | None) -> System:
+def _other_tool(
+    name: str, path: PathLike, task: str, test: TestSet, encoding: str | None
+) -> System:
     if not re.fullmatch(r"\w[\w .+-]*", name):
         raise InputError(f"'{name}' cannot name a system. Use letters, digits, '-', '_' and '.'.")
-    file = LineFile.check(path, encoding)
+    if task == "pretrain":
+        raise InputError("masked accuracy needs the model itself. Leave out --system.")
+    file, count = LineFile.check(path, encoding), len(test.sources)
     if not file.last_text <= count <= file.lines:
         raise InputError(
             f"{path} has {file.lines} lines but the test set has {count}. "
-            "It needs one translation for each line."
+            "It needs one answer for each line."
         )
-    return System(name=name, lines=list(file)[:count])
+    lines = list(file)[:count]
+    for number, (line, right) in enumerate(zip(lines, test.references, strict=True), 1):
+        if task == "tag" and len(line.split()) != len(right.split()):
+            raise InputError(
+                f"{path}, line {number}: {len(line.split())} tags for {len(right.split())} words. "
+                "It needs one tag for each word."
+            )
+    return System(
+        name=name, lines=spelt_like(lines, test.references) if task == "classify" else lines
+    )
 
 
 def _identity(system: System) -> object:

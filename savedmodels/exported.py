@@ -2,13 +2,15 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 
-from zoo.data.by_length import map_by_length
+from zoo.data.by_length import call_by_length
+from zoo.data.columns import Columns
+from zoo.data.labelled import listed
 from zoo.errors import InputError
 from zoo.export.attention_maps import AttentionMaps
 from zoo.export.savedmodel import DESCRIPTION, FORMAT
@@ -33,6 +35,21 @@ def read_description(path: Path) -> dict[str, Any]:
     return description
 
 
+def trained_columns(description: Mapping[str, Any]) -> dict[str, Any]:
+    """The `data.columns` of the recipe that made an export."""
+    data = (description.get("recipe") or {}).get("data")
+    return dict(data.get("columns", {})) if isinstance(data, Mapping) else {}
+
+
+def columns_to_read(description: Mapping[str, Any], given: Mapping[str, Any]) -> Columns:
+    """Those it was trained on, unless others are given."""
+    pair = {"text_pair": "text_pair"} if description.get("pairs") else {}
+    columns = Columns.parse({**pair, **trained_columns(description), **given}, "columns")
+    if columns.text_pair and description and not pair:
+        raise InputError("this model reads one text, not a pair. Leave out the column text_pair.")
+    return columns
+
+
 class Exported:
     def __init__(self, path: Path) -> None:
         self.description = read_description(path)
@@ -42,27 +59,47 @@ class Exported:
         except Exception as error:  # TensorFlow, protobuf and the file system each have their own.
             raise InputError(f"{path} is damaged or incomplete. Export it again.") from error
 
-    def translate(self, texts: Sequence[str]) -> list[str]:
-        """One output for each text, in order."""
+    @property
+    def task(self) -> str:
+        return str(self.description["task"])
 
-        def translate_batch(batch: list[str]) -> list[str]:
-            return [text.decode() for text in self._call("serving_default", batch)["text"].numpy()]
+    @property
+    def takes_pairs(self) -> bool:
+        return bool(self.description.get("pairs"))
 
-        return map_by_length(translate_batch, texts)
+    def call(self, signature: str, *columns: Sequence[str], **scalars: int) -> list[dict[str, Any]]:
+        """A signature's outputs for each text or pair, in order."""
+        return call_by_length(lambda *texts: self._call(signature, *texts, **scalars), *columns)
 
-    def warn_of_cuts(self, texts: Sequence[str], name: str, first_line: int = 1) -> None:
-        """Name each line of the file `name` that the model will not read to its end."""
-        cut = map_by_length(lambda batch: self._call("tokenize", batch)["cut"].numpy(), texts)
+    def texts(self, output: str, *columns: Sequence[str]) -> list[str]:
+        """One of `serving_default`'s outputs that is a string."""
+        return [one[output].decode() for one in self.call("serving_default", *columns)]
+
+    def warn_of_cuts(
+        self,
+        columns: Sequence[Sequence[str]],
+        name: str,
+        numbers: Sequence[int] | None = None,
+        unit: str = "line",
+    ) -> int:
+        """Name and count what the model will not read to its end in the file `name`."""
         limit = self.description["limits"]["max_length"]
-        for line, is_cut in enumerate(cut, first_line):
-            if is_cut:
-                log.warning(f"{name}, line {line}: longer than {limit} tokens, so it was cut.")
+        if limit is None:
+            return 0
+        found = self.call("tokenize_pair" if self.takes_pairs else "tokenize", *columns)
+        numbered = zip(numbers or range(1, len(found) + 1), found, strict=True)
+        if cut := [number for number, one in numbered if one["cut"]]:
+            fate = "it was cut" if len(cut) == 1 else f"these {len(cut):,} were cut"
+            log.warning(f"{name}, {listed(unit, cut)}: longer than {limit} tokens, so {fate}.")
+        return len(cut)
 
-    def attention(self, texts: Sequence[str]) -> AttentionMaps:
+    def attention(self, *columns: Sequence[str]) -> AttentionMaps:
         """Empty for a model without attention."""
-        if "attention" not in self._model.signatures or not texts:
+        if "attention" not in self._model.signatures or not columns[0]:
             return AttentionMaps()
-        return AttentionMaps.from_signature(self._call("attention", texts))
+        return AttentionMaps.from_signature(self._call("attention", *columns))
 
-    def _call(self, signature: str, texts: Sequence[str]) -> dict[str, Any]:
-        return self._model.signatures[signature](text=tf.constant(texts, tf.string))
+    def _call(self, signature: str, *columns: Any, **scalars: int) -> dict[str, Any]:
+        inputs = dict(zip(("text", "text_pair"), columns, strict=False)) | scalars
+        tensors = {name: tf.convert_to_tensor(value) for name, value in inputs.items()}
+        return self._model.signatures[signature](**tensors)

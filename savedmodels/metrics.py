@@ -1,16 +1,31 @@
 """Metrics as sums of per-sentence statistics, which is the form that a bootstrap needs."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 import numpy as np
 import sacrebleu
 
-LABELS = {"bleu": "BLEU", "chrf": "chrF", "exact_match": "Exact match"}
+from savedmodels.label_metrics import Accuracy, Counted, EntityF1, MacroF1, TagAccuracy
+from zoo.data.tagged import are_entities
+from zoo.errors import InputError
+from zoo.options import unknown
+
+# Each task's metrics, and what they are called in print.
+LABELS = {
+    "translate": {"bleu": "BLEU", "chrf": "chrF", "exact_match": "Exact match"},
+    "classify": {"f1": "Macro-F1", "accuracy": "Accuracy"},
+    "tag": {"f1": "Entity F1", "accuracy": "Accuracy"},
+    "pretrain": {"accuracy": "Masked accuracy", "commonest": "Commonest piece"},
+}
+UNITS = {"translate": "lines", "classify": "examples", "tag": "sentences", "pretrain": "lines"}
+MASK_SEED = 1
 
 
 class Metric(Protocol):
+    test: str  # the paired test that suits it
+
     def statistics(self, outputs: Sequence[str], references: Sequence[str]) -> np.ndarray:
         """One row of counts for each sentence."""
 
@@ -23,6 +38,8 @@ class Metric(Protocol):
 
 class SacreMetric:
     """One of sacreBLEU's metrics with its default settings."""
+
+    test = "bootstrap"
 
     def __init__(self, metric: sacrebleu.metrics.base.Metric) -> None:
         self._metric = metric
@@ -40,6 +57,8 @@ class SacreMetric:
 class ExactMatch:
     """The share of outputs that equal their reference, outer spaces aside."""
 
+    test = "bootstrap"
+
     def statistics(self, outputs: Sequence[str], references: Sequence[str]) -> np.ndarray:
         pairs = zip(outputs, references, strict=True)
         return np.array([(one.strip() == other.strip(), 1) for one, other in pairs], float)
@@ -51,7 +70,18 @@ class ExactMatch:
         return "case:mixed|strip:yes"
 
 
-def make_metrics() -> dict[str, Metric]:
+def make_metrics(
+    task: str = "translate", references: Sequence[str] = (), outputs: Iterable[str] = ()
+) -> dict[str, Metric]:
+    """Those that apply to these references. `outputs` are all that will be scored."""
+    if task == "classify":
+        return {"f1": MacroF1([*references, *outputs]), "accuracy": Accuracy()}
+    if task == "tag":
+        entities = are_entities(" ".join(references).split())
+        return {**({"f1": EntityF1()} if entities else {}), "accuracy": TagAccuracy()}
+    if task == "pretrain":
+        masked = Counted(0, f"masked:15%|mask-seed:{MASK_SEED}")
+        return {"accuracy": masked, "commonest": Counted(2, "of:all-pieces")}
     return {
         "bleu": SacreMetric(sacrebleu.BLEU()),
         "chrf": SacreMetric(sacrebleu.CHRF()),
@@ -59,8 +89,20 @@ def make_metrics() -> dict[str, Metric]:
     }
 
 
-def corpus_score(name: str, outputs: Sequence[str], references: Sequence[str]) -> float:
-    metric = make_metrics()[name]
+def choose_metric(task: str, name: str | None, references: Sequence[str]) -> str:
+    """`name` if it applies, or by default the first that does."""
+    possible = [one for one in make_metrics(task, references) if one != "commonest"]
+    if name == "f1" and task == "tag" and name not in possible:
+        raise InputError("metric: f1 needs entity tags, such as B-PER and I-PER. Use accuracy.")
+    if name is not None and name not in possible:
+        raise unknown("metric", name, possible)
+    return name or possible[0]
+
+
+def corpus_score(
+    name: str, outputs: Sequence[str], references: Sequence[str], task: str = "translate"
+) -> float:
+    metric = make_metrics(task, references, outputs)[name]
     return metric.score(metric.statistics(outputs, references).sum(axis=0))
 
 

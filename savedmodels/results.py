@@ -29,6 +29,8 @@ class Row:
     train_seconds: float | None = None
     megabytes: float | None = None
     sentences_per_second: float | None = None
+    cut: int | None = None
+    details: dict[str, Any] | None = None
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -60,6 +62,7 @@ class Results:
 
         def flat(row: Row) -> dict[str, Any]:
             fields = dataclasses.asdict(row)
+            del fields["details"]
             scores, intervals = fields.pop("scores") or {}, fields.pop("intervals") or {}
             first = {key: fields.pop(key) for key in ("model", "seed", "test", "status")}
             for name, (low, high) in intervals.items():

@@ -7,11 +7,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from savedmodels.metrics import Metric, blindness, make_metrics
+from savedmodels.breakdown import details
+from savedmodels.metrics import blindness, make_metrics
 from savedmodels.report import Section, render_report
 from savedmodels.results import Comparison, Results, Row
-from savedmodels.significance import RESAMPLES, SEED, Estimate, bootstrap, interval, p_value
-from savedmodels.systems import Output, System, TestSet, describe_failure, run_system
+from savedmodels.running import run_system
+from savedmodels.significance import Estimate, bootstrap, interval, method, p_value
+from savedmodels.systems import Output, System, TestSet, describe_failure
 from savedmodels.verdict import verdict
 from zoo.errors import InputError
 from zoo.files import write_lines, write_text
@@ -22,28 +24,31 @@ log = logging.getLogger(__name__)
 
 
 def score_systems(
-    systems: Sequence[System], tests: Sequence[TestSet], metric: str, out: Path
+    systems: Sequence[System],
+    tests: Sequence[TestSet],
+    metric: str,
+    out: Path,
+    task: str = "translate",
 ) -> Results:
     """Run every system on every test set, and write what is in `WRITTEN` to `out`."""
     ran = [_run(system, tests) for system in systems]
-    metrics = make_metrics()
     sections = [
         _score_test(
-            test, [(one, outputs.get(test.name)) for one, outputs in ran], metrics, metric, out
+            test, [(one, outputs.get(test.name)) for one, outputs in ran], task, metric, out
         )
         for test in tests
     ]
-    scored = any(section.outputs for section in sections)
     results = Results(
-        task="translate",
+        task=task,
         metric=metric,
         rows=[row for section in sections for row in section.rows],
         comparisons=[one for section in sections for one in section.comparisons],
         verdicts={section.test.name: section.verdict for section in sections},
         signatures={
-            name: f"{one.signature()}|bs:{RESAMPLES}|seed:{SEED}"
-            for name, one in metrics.items()
-            if scored
+            name: f"{one.signature()}|{method(one)}"
+            for section in sections
+            for name, one in section.metrics.items()
+            if section.outputs
         },
     )
     write_text(out / "results.json", results.to_json())
@@ -67,13 +72,15 @@ def _run(system: System, tests: Sequence[TestSet]) -> tuple[System, dict[str, Ou
 def _score_test(
     test: TestSet,
     ran: Sequence[tuple[System, Output | None]],
-    metrics: dict[str, Metric],
+    task: str,
     metric: str,
     out: Path,
 ) -> Section:
+    answers = (line for _, output in ran if output for line in output.lines)
+    metrics = make_metrics(task, test.references, answers)
     rows: list[Row] = []
     estimates: dict[str, Estimate] = {}
-    outputs: dict[str, Output] = {}
+    chosen: dict[str, tuple[Output, Row]] = {}
     for system, output in ran:
         row = Row(
             model=system.name,
@@ -95,12 +102,13 @@ def _score_test(
         row.scores = {name: one.score for name, one in found.items()}
         row.intervals = {name: interval(one.resampled) for name, one in found.items()}
         row.parameters, row.megabytes = output.parameters, output.megabytes
-        row.sentences_per_second = output.sentences_per_second
+        row.sentences_per_second, row.cut = output.sentences_per_second, output.cut
+        row.details = details(task, test, output)
         seed = "" if system.seed is None else f".seed-{system.seed}"
         row.predictions = f"predictions/{system.name}/{test.name}{seed}.txt"
         write_lines(out / row.predictions, output.lines)
         if system.chosen:
-            estimates[system.name], outputs[system.name] = found[metric], output
+            estimates[system.name], chosen[system.name] = found[metric], (output, row)
 
     ranked = sorted(estimates, key=lambda name: -estimates[name].score)
     comparisons = [
@@ -111,14 +119,25 @@ def _score_test(
             metric=metric,
             difference=estimates[a].score - estimates[b].score,
             interval=interval(estimates[a].resampled - estimates[b].resampled),
-            p=p_value(estimates[a], estimates[b]),
+            p=p_value(metrics[metric], estimates[a], estimates[b]),
         )
         for a, b in itertools.combinations(ranked, 2)
     ]
     scores = {name: estimates[name].score for name in ranked}
     blind = blindness(metric, test.references) if scores else None
-    said = blind or verdict(scores, comparisons, metric, len(test.sources))
-    return Section(test, said, rows, comparisons, {name: outputs[name] for name in ranked})
+    said = blind or verdict(scores, comparisons, metric, len(test.sources), task)
+    if task == "pretrain" and len({one.statistics[:, 1].sum() for one in estimates.values()}) > 1:
+        said = "These models split or cut the text differently, so their scores do not compare."
+    return Section(
+        test=test,
+        verdict=said,
+        rows=rows,
+        comparisons=comparisons,
+        metrics=metrics,
+        outputs={name: chosen[name][0] for name in ranked},
+        details={name: chosen[name][1].details or {} for name in ranked},
+        statistics={name: estimates[name].statistics for name in ranked},
+    )
 
 
 def _relative(path: Path | None, out: Path) -> str | None:

@@ -1,18 +1,16 @@
-"""The things that are compared, the test sets, and what the one makes of the other."""
+"""The things that are compared, the test sets, and the outputs of the one on the other."""
 
 import dataclasses
-import logging
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from savedmodels.exported import Exported
+import numpy as np
+
 from zoo.export.attention_maps import AttentionMap
 
 ATTENTION_EXAMPLES = 3
 LONGEST_ATTENTION_EXAMPLE = 120  # characters
-
-log = logging.getLogger(__name__)
+BASELINES = ("majority", "tf-idf")  # rows of every comparison of classifiers
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,14 +18,33 @@ class TestSet:
     name: str
     sources: Sequence[str]
     references: Sequence[str]
+    seconds: Sequence[str] | None = None  # the other texts of pairs
 
     @classmethod
-    def of(cls, name: str, pairs: Sequence[tuple[str, str]]) -> "TestSet":
-        return cls(name, [source for source, _ in pairs], [target for _, target in pairs])
+    def of(cls, name: str, examples: Sequence[Sequence[str]]) -> "TestSet":
+        """From (source, reference), or (text, text_pair, reference)."""
+        sources, *seconds, references = map(list, zip(*examples, strict=True))
+        return cls(name, sources, references, *seconds)
+
+    @classmethod
+    def for_task(cls, task: str, name: str, examples: Sequence[Sequence[str]]) -> "TestSet":
+        """In pretraining, each line that has text is its own reference."""
+        if task == "pretrain":
+            examples = [(line, line) for one in examples for line in one if line.strip()]
+        return cls.of(name, examples)
+
+    @property
+    def columns(self) -> list[Sequence[str]]:
+        """What a model reads."""
+        return [self.sources] if self.seconds is None else [self.sources, self.seconds]
+
+    def picked(self, lines: Sequence[int]) -> "TestSet":
+        sources, *seconds = ([column[line] for line in lines] for column in self.columns)
+        return TestSet(self.name, sources, [self.references[line] for line in lines], *seconds)
 
     def attention_lines(self) -> list[int]:
         """A few lines short enough to draw, spread over the set; the same for every model."""
-        lengths = (len(source.strip()) for source in self.sources)
+        lengths = (len("".join(texts).strip()) for texts in zip(*self.columns, strict=True))
         short = [n for n, length in enumerate(lengths) if 0 < length <= LONGEST_ATTENTION_EXAMPLE]
         return short[:: max(1, len(short) // ATTENTION_EXAMPLES)][:ATTENTION_EXAMPLES]
 
@@ -54,26 +71,9 @@ class Output:
     parameters: int | None = None
     megabytes: float | None = None
     sentences_per_second: float | None = None
+    cut: int | None = None  # how many inputs were too long
+    confidence: np.ndarray | None = None  # a classifier's probability of each of its answers
     attention: Sequence[Mapping[str, AttentionMap]] = ()  # of the test set's `attention_lines`
-
-
-def run_system(system: System, tests: Sequence[TestSet]) -> list[Output]:
-    """One output for each test set."""
-    if system.savedmodel is None:
-        return [Output(system.lines or [])]
-    log.info(f"Scoring {system.name}")
-    model = Exported(system.savedmodel)
-    outputs = []
-    for test in tests:
-        model.warn_of_cuts(test.sources, test.name)
-        model.translate(test.sources[:1])  # The first call optimises the graph, and is not timed.
-        started = time.perf_counter()
-        lines = model.translate(test.sources)
-        speed = len(lines) / (time.perf_counter() - started)
-        attention = model.attention([test.sources[line] for line in test.attention_lines()])
-        parameters = model.description["parameters"]
-        outputs.append(Output(lines, parameters, model.megabytes, speed, attention))
-    return outputs
 
 
 def describe_failure(error: Exception) -> str:

@@ -5,14 +5,18 @@ from collections.abc import Callable, Sequence
 from savedmodels.metrics import LABELS
 from savedmodels.results import Row
 
+Cells = tuple[list[str], list[list[str]]]  # headings, and lines
 
-def score_table(rows: Sequence[Row], metric: str) -> tuple[list[str], list[list[str]]]:
+
+def score_table(rows: Sequence[Row], task: str, metric: str) -> Cells:
     """Headings and cells for rows of one test set, best first. Empty columns are left out."""
 
     def score(name: str) -> Callable[[Row], str]:
         def cell(row: Row) -> str:
             if not (row.scores and row.intervals):
                 return "failed" if name == metric else ""
+            if name not in row.scores:
+                return ""
             low, high = row.intervals[name]
             bounds = f" [{low:.1f}, {high:.1f}]" if name == metric else ""
             return f"{row.scores[name]:.1f}{bounds}"
@@ -22,12 +26,11 @@ def score_table(rows: Sequence[Row], metric: str) -> tuple[list[str], list[list[
     def number(field: str, form: Callable[[float], str]) -> Callable[[Row], str]:
         return lambda row: "" if getattr(row, field) is None else form(getattr(row, field))
 
-    several_seeds = len({row.seed for row in rows}) > 1
     columns: dict[str, Callable[[Row], str]] = {
         "Model": lambda row: row.model,
-        "Seed": number("seed", lambda seed: str(seed) if several_seeds else ""),
-        f"{LABELS[metric]} [95%]": score(metric),
-        **{label: score(name) for name, label in LABELS.items() if name != metric},
+        "Seed": number("seed", lambda seed: str(seed) if several_seeds(rows) else ""),
+        f"{LABELS[task][metric]} [95%]": score(metric),
+        **{label: score(name) for name, label in LABELS[task].items() if name != metric},
         "Parameters": number("parameters", "{:,}".format),
         "MB": number("megabytes", "{:.1f}".format),
         "Training": number("train_seconds", duration),
@@ -36,6 +39,26 @@ def score_table(rows: Sequence[Row], metric: str) -> tuple[list[str], list[list[
     ordered = sorted(rows, key=lambda row: -row.scores[metric] if row.scores else 1)
     filled = {name: cell for name, cell in columns.items() if any(map(cell, rows))}
     return list(filled), [[cell(row) for cell in filled.values()] for row in ordered]
+
+
+def overview(rows: Sequence[Row], metric: str) -> Cells:
+    """The metric, with a line for each model and a column for each test set."""
+    lines: dict[str, list[str]] = {}
+    for row in rows:
+        name = row_name(row, rows)
+        lines.setdefault(name, [name]).append(
+            f"{row.scores[metric]:.1f}" if row.scores else "failed"
+        )
+    return ["Model", *dict.fromkeys(row.test for row in rows)], list(lines.values())
+
+
+def several_seeds(rows: Sequence[Row]) -> bool:
+    return len({row.seed for row in rows} - {None}) > 1
+
+
+def row_name(row: Row, rows: Sequence[Row]) -> str:
+    seeded = row.seed is not None and several_seeds(rows)
+    return f"{row.model}, seed {row.seed}" if seeded else row.model
 
 
 def duration(seconds: float) -> str:

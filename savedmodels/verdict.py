@@ -15,14 +15,19 @@ def is_clear(comparison: Comparison, lines: int) -> bool:
 
 
 def verdict(
-    scores: Mapping[str, float], comparisons: Sequence[Comparison], metric: str, lines: int
+    scores: Mapping[str, float],
+    comparisons: Sequence[Comparison],
+    metric: str,
+    lines: int,
+    task: str = "translate",
 ) -> str:
     """For one test set. In each comparison, `a` is the model that scored higher."""
     if not scores:
         return "No model finished, so there is nothing to compare."
     best = max(scores, key=scores.__getitem__)
-    label = LABELS[metric].replace("Exact match", "exact match")
-    scored = f"{scores[best]:.1f}{'%' if metric == 'exact_match' else ''} {label}"
+    label = LABELS[task][metric]
+    label = label if label.isupper() else label[0].lower() + label[1:]
+    scored = f"{scores[best]:.1f}{'%' if metric in ('exact_match', 'accuracy') else ''} {label}"
     rivals = [comparison for comparison in comparisons if comparison.a == best]
     if not rivals:
         return f"{best} scores {scored}. There is no other model to compare it with."

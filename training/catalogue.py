@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,37 +19,75 @@ class Download(NamedTuple):
     url: str
 
 
-MULTI30K_URL = (
-    "https://raw.githubusercontent.com/multi30k/dataset/"
-    "a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw"
-)
-MULTI30K_PARTS = {"train": "train", "valid": "val", "test": "test_2016_flickr"}
-MULTI30K_SHA256 = {
-    "train.en.gz": "d79cfa999dd4c51d2cb42499b6796d5a882c3a8a961923c25a898c90f8bbd56f",
-    "train.de.gz": "726e39b2fa9eb9ffb6dc763fb35a179f80fae06ffc5d28b6ace5faa883de28a6",
-    "train.fr.gz": "622e75069e9f4c577425c4f277116ce66e63a2401c0a2312d90073cb12379a3c",
-    "val.en.gz": "14f7d25ddd868909a9213e361768460edcacdd6ab9d1e77b92560dc10c10dc28",
-    "val.de.gz": "f0cba2f995189cf5770f29a8a9a537a3ad3f51657ad873405082ff6863a5e75a",
-    "val.fr.gz": "ca3106f1a72390591d25f6c45cb4cd39dec4cd3f123e099748a3ce5256c160e9",
-    "test_2016_flickr.en.gz": "611d361c6334bc7246101d48097c13cf5c4413c5befc793cc629934359d532d9",
-    "test_2016_flickr.de.gz": "9204244e408ccb38d2a55cfcd344df15005fc42a07a6e55ca6c52b6ababb8cc8",
-    "test_2016_flickr.fr.gz": "6d326e188d259fb1d04ac19eae3af956559b3a0b93d7635e56c90987c40c8b90",
-}
-MULTI30K = {f"multi30k-{pair}": pair.split("-") for pair in ("en-de", "de-en", "en-fr", "fr-en")}
+class DataSet(NamedTuple):
+    tasks: tuple[str, ...]
+    parts: Mapping[str, list[str]] = {}  # the files of train, valid and test
+    columns: Mapping[str, str] = {}
+    parallel: bool = False  # A part's two files are its source and its target.
+    phrases: bool = False  # The training examples are all the phrases of some sentences.
+
+
+def _parts(pattern: str, **names: str) -> dict[str, list[str]]:
+    return {part: [pattern.format(one) for one in text.split()] for part, text in names.items()}
+
+
+def _multi30k(pair: str) -> DataSet:
+    stems = {"train": "train", "valid": "val", "test": "test_2016_flickr"}
+    parts = {
+        part: [f"multi30k/{stem}.{language}.gz" for language in pair.split("-")]
+        for part, stem in stems.items()
+    }
+    return DataSet(("translate", "pretrain"), parts, parallel=True)
+
+
+_LINES = Path(__file__).with_name("downloads.tsv").read_text(encoding="utf-8").splitlines()
+DOWNLOADS = {one.path: one for one in (Download(*line.split("\t")) for line in _LINES)}
+
 DATES = "dates"  # is generated, not downloaded
-DATA_SETS = (DATES, *MULTI30K)
+DATA_SETS = {
+    DATES: DataSet(("translate",)),
+    **{f"multi30k-{pair}": _multi30k(pair) for pair in ("en-de", "de-en", "en-fr", "fr-en")},
+    # SST-2's test labels are not public, so papers report on its development set.
+    "sst2": DataSet(
+        ("classify",),
+        _parts("sst2/{}.tsv", train="train", test="dev"),
+        {"text": "sentence"},
+        phrases=True,
+    ),
+    "sick": DataSet(
+        ("classify",),
+        _parts("sick/SICK_{}.txt", train="train", valid="trial", test="test_annotated"),
+        {"text": "sentence_A", "text_pair": "sentence_B", "label": "entailment_judgment"},
+    ),
+    "ud-pos": DataSet(
+        ("tag",),
+        _parts(
+            "ud/{}.conllu",
+            train="en_ewt-ud-train",
+            valid="en_ewt-ud-dev",
+            test="en_ewt-ud-test de_gsd-ud-test es_gsd-ud-test",
+        ),
+    ),
+    "uner-pt": DataSet(
+        ("tag",),
+        _parts(
+            "ner/{}.iob2",
+            train="pt_bosque-ud-train",
+            valid="pt_bosque-ud-dev",
+            test="pt_bosque-ud-test en_ewt-ud-test de_pud-ud-test",
+        ),
+    ),
+    "uner-en": DataSet(("tag",), _parts("ner/en_ewt-ud-{}.iob2", train="dev", test="test")),
+    "wikitext2": DataSet(
+        ("pretrain",), _parts("wikitext2/{}.txt", train="train", valid="valid", test="test")
+    ),
+}
 
 
 def fetch_data_set(name: str) -> dict[str, list[Path]]:
-    """The source and target file of each of train, valid and test."""
-
-    def download(file: str) -> Download:
-        return Download(f"multi30k/{file}", MULTI30K_SHA256[file], f"{MULTI30K_URL}/{file}")
-
-    return {
-        part: [fetch(download(f"{stem}.{language}.gz")) for language in MULTI30K[name]]
-        for part, stem in MULTI30K_PARTS.items()
-    }
+    """The files of each of train, valid and test that it has."""
+    parts = DATA_SETS[name].parts.items()
+    return {part: [fetch(DOWNLOADS[path]) for path in paths] for part, paths in parts}
 
 
 def fetch(file: Download) -> Path:

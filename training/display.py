@@ -5,7 +5,6 @@ from typing import Self
 import rich.console
 import rich.progress
 
-from savedmodels.metrics import LABELS
 from savedmodels.table import duration
 from training.run import Progress
 
@@ -13,8 +12,8 @@ from training.run import Progress
 class Display:
     """A bar with the time left in a terminal or notebook, and a line for each validation."""
 
-    def __init__(self, name: str, metric: str) -> None:
-        self._name, self._label = name, LABELS[metric]
+    def __init__(self, name: str, label: str) -> None:
+        self._name, self._label = name, label
         console = rich.console.Console(stderr=True, markup=False, highlight=False)
         self._bar = rich.progress.Progress(
             rich.progress.TextColumn("{task.description}", markup=False),

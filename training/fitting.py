@@ -1,31 +1,28 @@
 """Training one model within its budget, through `model.fit`."""
 
+import logging
 import math
 import sys
-from collections.abc import Callable, Sequence
 from time import monotonic
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from savedmodels.metrics import corpus_score
 from training.corpus import Corpus
 from training.display import Display
 from training.run import Run, rank
 from training.settings import Budget, Training
-from zoo.data.parallel import Pair
+from training.validation import Validate, validation
 from zoo.errors import at_key
 from zoo.tasks.optimizers import OPTIMIZERS
 from zoo.tasks.schedule import FollowSchedule, Schedule
-from zoo.tasks.translator import Translator
 
 CHECKPOINT_SECONDS = 120
-MOST_VALIDATED = 2000
 DIVERGED_LOSS = 100  # nats a token; blind guessing among a million ids costs 14
 LOG_STEPS = 10
 
-Validate = Callable[[], dict[str, float]]
+log = logging.getLogger(__name__)
 
 
 class DivergedError(RuntimeError):
@@ -33,7 +30,7 @@ class DivergedError(RuntimeError):
 
 
 def fit_run(
-    model: Translator,
+    model: Any,
     run: Run,
     corpus: Corpus,
     settings: Training,
@@ -43,18 +40,22 @@ def fit_run(
     display: Display,
 ) -> None:
     """Train from the run's last checkpoint on, and save the weights that it should keep."""
-    paper_rate = (model.decoder.embedding_width * settings.warmup_steps) ** -0.5
     schedule = Schedule(
         kind=settings.schedule,
-        learning_rate=settings.learning_rate or paper_rate,
+        learning_rate=settings.learning_rate or _rate_from_width(model, settings),
         warmup_steps=settings.warmup_steps,
     )
+    if model.fine_tuning_rate and schedule.learning_rate > 20 * model.fine_tuning_rate:
+        log.warning(
+            f"A learning rate of {schedule.learning_rate:g} is likely to wipe out what this "
+            f"encoder has learnt. Give the model its own, such as {model.fine_tuning_rate:.0e}."
+        )
     optimizer = OPTIMIZERS[settings.optimizer](settings.weight_decay, settings.clip_norm)
     model.compile(optimizer, schedule=schedule, label_smoothing=settings.label_smoothing)
     with at_key("data.train"):
         batches = model.plan_batches(corpus.train, settings.batch_tokens)
     with at_key("data.valid"):
-        validate = _validation(model, corpus.valid, settings.batch_tokens, metric)
+        validate = validation(model, corpus.valid, settings.batch_tokens, metric)
 
     steps = budget.steps or math.ceil((budget.epochs or 0) * batches.per_epoch)
     supervisor = Supervisor(run, settings, steps, budget.minutes, validate, display)
@@ -72,19 +73,10 @@ def fit_run(
     run.finish(model, progress, kept)
 
 
-def _validation(model: Translator, pairs: Sequence[Pair], tokens: int, metric: str) -> Validate:
-    """The loss, and the metric of greedy translations, on evenly spaced pairs."""
-    pairs = pairs[:: math.ceil(len(pairs) / MOST_VALIDATED)]
-    batches = model.plan_batches(pairs, tokens)
-    lengths = model.tokenizer.encode([source for source, _ in pairs]).row_lengths().numpy()
-    whole = [pair for pair, length in zip(pairs, lengths, strict=True) if length < model.max_length]
-
-    def validate() -> dict[str, float]:
-        loss = _finite(model.evaluate(batches.epoch(seed=0), verbose=0), "validation")
-        outputs = model.translate([source for source, _ in whole], beam=1)
-        return {"loss": loss, "score": corpus_score(metric, outputs, [one for _, one in whole])}
-
-    return validate
+def _rate_from_width(model: Any, settings: Training) -> float:
+    """That for fine-tuning, or else that of Vaswani et al."""
+    layer = model.decoder if model.TASK == "translate" else model.encoder
+    return model.fine_tuning_rate or (layer.embedding_width * settings.warmup_steps) ** -0.5
 
 
 def _finite(loss: float, when: str) -> float:
@@ -150,6 +142,7 @@ class Supervisor(keras.callbacks.Callback):
 
     def _validate(self) -> None:
         progress, found = self.progress, self.validate()
+        _finite(found["loss"], "validation")
         progress.curve.append({"step": progress.steps, "seconds": progress.seconds, **found})
         self._log(validation=found)
         self.writer.flush()

@@ -33,6 +33,9 @@ def run_settings(recipe: Recipe, name: str, data: Mapping[str, str]) -> dict[str
     model, settings = recipe.models[name], recipe.models[name].dump()
     if model.origin is not None:
         settings["from"] = pooch.file_hash(str(model.origin))
+    if model.pretrained is not None and (source := Path(model.pretrained)).exists():
+        files = [source] if source.is_file() else sorted(source.glob("model*"))
+        settings["pretrained"] = [pooch.file_hash(str(file)) for file in files if file.is_file()]
     if model.tokenizer is not None and model.tokenizer.model is not None:
         settings["tokenizer"]["model"] = pooch.file_hash(str(model.tokenizer.model))
     words = {str(value) for side in model.sides.values() for value in side.values()}

@@ -1,4 +1,4 @@
-"""One entry under a recipe's `models`: checking it, and making the model that it describes."""
+"""One entry under a recipe's `models`, checked and with every default filled in."""
 
 import dataclasses
 import difflib
@@ -8,23 +8,28 @@ from typing import Any
 
 import pydantic
 
-from training.settings import Export, File, TokenizerSettings, Training
+from training.settings import File, TokenizerSettings, Training
 from zoo.errors import InputError, at_key
-from zoo.options import Options, unknown
+from zoo.keras_file import read_config
+from zoo.options import unknown
 from zoo.registry import DECODERS, ENCODERS
-from zoo.tasks.translator import Translator, load_translator
-from zoo.text import Tokenizer
+from zoo.tasks.features import FeatureOptions
+from zoo.tasks.pretrainer import Objective
 
 SIDES = {"encoder": ENCODERS, "decoder": DECODERS}
+CHANGEABLE = ("dropout", "attention_dropout")  # in a pretrained encoder
+ONLY_FOR = {"decoder": "translate", "tie_embeddings": "translate", "objective": "pretrain"}
 
 
-class Entry(Options):
+class Entry(FeatureOptions):
     """A model's own keys. All its other keys are options of its encoder, its decoder or both."""
 
     architecture: str | None = None
     encoder: dict[str, Any] = {}
     decoder: dict[str, Any] = {}
     origin: File | None = pydantic.Field(None, alias="from")
+    pretrained: str | None = None
+    objective: Objective | None = None
     tie_embeddings: bool = True
     tokenizer: TokenizerSettings | None = None
     training: dict[str, Any] = {}
@@ -32,45 +37,32 @@ class Entry(Options):
 
 @dataclasses.dataclass(frozen=True)
 class ModelRecipe:
-    """A model with every default filled in: new (`sides` and `tokenizer`), or from `origin`."""
+    """A model that is new, or has a `pretrained` encoder, or goes on from `origin`."""
 
     training: Training
     origin: Path | None = None
     sides: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
     tokenizer: TokenizerSettings | None = None
-    tie_embeddings: bool = True
+    pretrained: str | None = None
+    options: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # of its task
 
     def dump(self) -> dict[str, Any]:
         """As a recipe would spell it."""
-        training = {"training": self.training.model_dump(mode="json")}
-        if self.tokenizer is None:
-            return {"from": str(self.origin), **training}
-        tokenizer = self.tokenizer.model_dump(mode="json")
-        own = {"tie_embeddings": self.tie_embeddings, "tokenizer": tokenizer}
-        return {**self.sides, **own, **training}
-
-    def build(self, tokenizer: Tokenizer | None, export: Export) -> Translator:
-        options: dict[str, Any] = {"max_length": self.training.max_length}
-        options |= export.model_dump(include={"beam", "length_penalty"})
-        if self.origin is not None:
-            earlier = load_translator(self.origin)
-            model = Translator.from_config(earlier.get_config() | options)
-            model.set_weights(earlier.get_weights())
-            return model
-        encoder, decoder = (_make(side, **self.sides[side]) for side in SIDES)
-        assert tokenizer is not None
-        return Translator(
-            encoder, decoder, tokenizer, tie_embeddings=self.tie_embeddings, **options
-        )
-
-
-def _make(side: str, architecture: str, **options: Any) -> Any:
-    return SIDES[side][architecture](**options)
+        spelt = {
+            "from": self.origin and str(self.origin),
+            "pretrained": self.pretrained,
+            **self.sides,
+            **self.options,
+            "tokenizer": self.tokenizer and self.tokenizer.model_dump(mode="json"),
+            "training": self.training.model_dump(mode="json"),
+        }
+        return {key: value for key, value in spelt.items() if value is not None}
 
 
 def parse_model(
     values: Any,
     where: str,
+    task: str,
     training: Mapping[str, Any],
     tokenizer: TokenizerSettings,
     folder: Path,
@@ -80,28 +72,94 @@ def parse_model(
         raise InputError(f"{where}: expected keys with values, such as {{architecture: rnn}}.")
     own = {key: value for key, value in values.items() if key in Entry.names()}
     shared = {key: value for key, value in values.items() if key not in own}
+    if isinstance(own.get("encoder"), Mapping) and "pretrained" in own["encoder"]:
+        own["encoder"] = dict(own["encoder"])
+        own["pretrained"] = own["encoder"].pop("pretrained")
+    if isinstance(own.get("pretrained"), Path):
+        own["pretrained"] = str(own["pretrained"])
     entry = Entry.parse(own, where, folder)
-    with at_key(f"{where}.training"):
-        overridden = Training.expand(training) | Training.expand(entry.training)
-    settings = Training.parse(overridden, f"{where}.training")
-    if entry.origin is not None:
-        if extra := [key for key in values if key not in ("from", "training")]:
-            raise InputError(
-                f"{where}: `from` brings its own architecture and tokenizer. Remove '{extra[0]}'."
-            )
-        return ModelRecipe(settings, entry.origin)
     with at_key(where):
-        sides = _parse_sides(entry, shared)
-    return ModelRecipe(settings, None, sides, entry.tokenizer or tokenizer, entry.tie_embeddings)
+        _check_keys(entry, values, task)
+        features = _features(entry)
+    with at_key(f"{where}.training"):
+        gentle = Training.PRESETS["fine-tune"] if features == "fine-tune" else {}
+        overridden = {**gentle, **Training.expand(training), **Training.expand(entry.training)}
+    settings = Training.parse(overridden, f"{where}.training")
+    if settings.class_weight and task != "classify":
+        raise InputError(f"{where}.training: class_weight is for the task classify. Remove it.")
+    if entry.origin is not None:
+        return ModelRecipe(settings, entry.origin)
+
+    with at_key(where):
+        sides = _parse_sides(entry, shared, task)
+    options = {
+        key: getattr(entry, key) for key in ("tie_embeddings", "objective") if ONLY_FOR[key] == task
+    }
+    learnt = entry.tokenizer or tokenizer
+    if entry.pretrained is None:
+        return ModelRecipe(settings, None, sides, learnt, None, options)
+    options |= {"features": features, "freeze_embeddings": entry.freeze_embeddings}
+    source = _located(entry.pretrained, folder)
+    return ModelRecipe(
+        settings, None, sides, learnt if "decoder" in sides else None, source, options
+    )
 
 
-def _parse_sides(entry: Entry, shared: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    given = {side: {"architecture": entry.architecture, **getattr(entry, side)} for side in SIDES}
+def _check_keys(entry: Entry, values: Mapping[str, Any], task: str) -> None:
+    for key in values:
+        if ONLY_FOR.get(key, task) != task:
+            raise InputError(f"'{key}' is for the task {ONLY_FOR[key]}. Remove it.")
+        if entry.origin is not None and key not in ("from", "training"):
+            raise InputError(f"`from` brings its own architecture and tokenizer. Remove '{key}'.")
+        if entry.pretrained is None and key in FeatureOptions.names():
+            raise InputError(f"'{key}' is for a `pretrained` encoder. Remove it.")
+        if entry.pretrained and task != "translate" and key in ("architecture", "tokenizer"):
+            raise InputError(f"`pretrained` brings its own {key}. Remove '{key}'.")
+
+
+def _features(entry: Entry) -> Any:
+    if entry.origin is not None:  # A missing file gets its error with the recipe's other files.
+        return read_config(entry.origin).get("features") if entry.origin.exists() else None
+    return "fine-tune" if entry.pretrained and entry.features is None else entry.features
+
+
+def _located(source: str, folder: Path) -> str:
+    """A path is relative to the recipe; what is no path is a Hugging Face name."""
+    path = (folder / Path(source).expanduser()).absolute()
+    is_path = path.exists() or source.startswith((".", "~")) or source.endswith(".keras")
+    return str(path) if is_path else source
+
+
+def _parse_sides(entry: Entry, shared: Mapping[str, Any], task: str) -> dict[str, dict[str, Any]]:
+    wanted = list(SIDES) if task == "translate" else ["encoder"]
+    if entry.pretrained is None:
+        return _parse_new(entry, shared, wanted, entry.architecture)
+    changes = entry.encoder if task == "translate" else {**shared, **entry.encoder}
+    for key in changes:
+        if key not in CHANGEABLE:
+            fixed = InputError(f"a pretrained encoder keeps its '{key}'. Remove it.")
+            is_option = any(key in layer.Options.names() for layer in ENCODERS.values())
+            raise (
+                fixed
+                if is_option
+                else _misplaced(key) or unknown("key", key, {*Entry.names(), *CHANGEABLE})
+            )
+    if task != "translate":
+        return {"encoder": dict(changes)}
+    decoder = _parse_new(entry, shared, ["decoder"], entry.architecture or "transformer")
+    return {"encoder": dict(changes), **decoder}
+
+
+def _parse_new(
+    entry: Entry, shared: Mapping[str, Any], wanted: list[str], architecture: str | None
+) -> dict[str, dict[str, Any]]:
+    given = {side: {"architecture": architecture, **getattr(entry, side)} for side in wanted}
     names = {side: options.pop("architecture") for side, options in given.items()}
     for side, name in names.items():
         if name is None:
             for key in shared:  # One of them may be the missing key, misspelt.
-                if difflib.get_close_matches(str(key).lower(), ["architecture", "from", *SIDES]):
+                starts = ["architecture", "from", "pretrained", *SIDES]
+                if difflib.get_close_matches(str(key).lower(), starts):
                     raise unknown("key", key, Entry.names())
             choices = ", ".join(sorted(SIDES[side]))
             raise InputError(f"the {side} has no `architecture`. Add one of: {choices}.")
@@ -122,7 +180,10 @@ def _misplaced(key: str) -> InputError | None:
     """The error for a key that is spelt right, but belongs somewhere else."""
     if key in Training.model_fields:
         return InputError(f"'{key}' belongs under `training:`. Write training: {{{key}: …}}.")
-    for name, layer in (*ENCODERS.items(), *DECODERS.items()):
-        if key in layer.Options.names():
-            return InputError(f"'{key}' is an option of {name}, not of this model. Remove it.")
+    for side, layers in SIDES.items():
+        for name, layer in layers.items():
+            if key in layer.Options.names():
+                return InputError(
+                    f"'{key}' is an option of {name}'s {side}, not of this model. Remove it."
+                )
     return None

@@ -5,11 +5,13 @@ import dataclasses
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import pydantic
 import yaml
 
+from savedmodels.metrics import LABELS
+from savedmodels.systems import BASELINES
 from training.model_recipe import ModelRecipe, parse_model
 from training.plugins import load_plugins
 from training.settings import Budget, Data, Export, File, TokenizerSettings, Training, as_list
@@ -18,7 +20,13 @@ from zoo.errors import InputError, at_key
 from zoo.options import Options, unknown
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
-TASKS = ("translate",)
+# Each task's defaults for `training`, where they are not a translator's.
+TASKS: dict[str, dict[str, Any]] = {
+    "translate": {},
+    "classify": {"label_smoothing": 0.0},
+    "tag": {"label_smoothing": 0.0},
+    "pretrain": {"label_smoothing": 0.0, "max_length": 128},
+}
 
 Seed = Annotated[int, pydantic.Field(ge=0, lt=2**31, strict=True)]
 
@@ -26,10 +34,10 @@ Seed = Annotated[int, pydantic.Field(ge=0, lt=2**31, strict=True)]
 class Shared(Options):
     """A recipe's top level."""
 
-    task: Literal["translate"]
+    task: str
     data: Data
     tokenizer: TokenizerSettings = TokenizerSettings()
-    metric: Literal["bleu", "chrf", "exact_match"] = "bleu"
+    metric: str | None = None  # By default it depends on the task and its data.
     budget: Budget = Budget(minutes=5)
     seeds: Annotated[list[Seed], pydantic.BeforeValidator(as_list)] = pydantic.Field(
         [1], min_length=1
@@ -38,6 +46,13 @@ class Shared(Options):
     export: Export = Export()
     plugins: Annotated[list[File], pydantic.BeforeValidator(as_list)] = []
     models: dict[Any, Any] = pydantic.Field(min_length=1)
+
+    @pydantic.field_validator("task")
+    @classmethod
+    def _a_known_task(cls, task: str) -> str:
+        if task not in TASKS:
+            raise unknown("task", task, TASKS)
+        return task
 
     @pydantic.field_validator("data", mode="before")
     @classmethod
@@ -62,6 +77,9 @@ class Shared(Options):
 class Recipe:
     shared: Shared
     models: Mapping[str, ModelRecipe]
+
+    def with_metric(self, metric: str) -> "Recipe":
+        return Recipe(self.shared.model_copy(update={"metric": metric}), self.models)
 
     def dump(self, *names: str) -> dict[str, Any]:
         """The recipe with every default filled in, for all its models or those named."""
@@ -106,7 +124,16 @@ def _parse(values: Any, overrides: Mapping[str, Any], folder: Path) -> Recipe:
     for key, value in overrides.items():
         _override(values, key, value)
     values = {key: value for key, value in values.items() if value is not None}
+    for key in values.keys() & Training.model_fields:
+        raise InputError(f"'{key}' belongs under `training:`. Write training: {{{key}: …}}.")
+    if isinstance(values.get("training", {}), Mapping):
+        with at_key("training"):
+            given = Training.expand(values.get("training", {}))
+        values["training"] = TASKS.get(str(values.get("task")), {}) | given
     shared = Shared.parse(values, context=folder)
+    shared.data.check_forms(shared.task)
+    if shared.metric is not None and shared.metric not in LABELS[shared.task]:
+        raise unknown("metric", shared.metric, LABELS[shared.task])
     load_plugins(shared.plugins)
     models = {}
     for name, model in shared.models.items():
@@ -114,8 +141,13 @@ def _parse(values: Any, overrides: Mapping[str, Any], folder: Path) -> Recipe:
             raise InputError(
                 f"models: '{name}' cannot name a folder. Use letters, digits, '-', '_' and '.'."
             )
-        training = values.get("training", {})
-        models[str(name)] = parse_model(model, f"models.{name}", training, shared.tokenizer, folder)
+        if shared.task == "classify" and name in BASELINES:
+            raise InputError(
+                f"models: every report has a row '{name}' already. Remove or rename it."
+            )
+        models[str(name)] = parse_model(
+            model, f"models.{name}", shared.task, values["training"], shared.tokenizer, folder
+        )
     return Recipe(shared, models)
 
 
@@ -123,7 +155,7 @@ def _override(values: dict[str, Any], dotted: str, value: Any) -> None:
     *parents, last = dotted.split(".")
     models: Any = values.get("models")
     in_a_model = len(parents) == 2 and parents[0] == "models" and isinstance(models, Mapping)
-    adds_one = last in ("architecture", "from", "encoder", "decoder")
+    adds_one = last in ("architecture", "from", "pretrained", "encoder", "decoder")
     if in_a_model and not adds_one and parents[1] not in models:
         raise unknown("model", parents[1], map(str, models))
     for parent in parents:

@@ -13,9 +13,11 @@ import keras
 import tensorflow as tf
 
 from savedmodels import Results
-from savedmodels.metrics import blindness
+from savedmodels.metrics import LABELS, blindness, choose_metric
 from savedmodels.scoring import score_systems
-from savedmodels.systems import System, describe_failure
+from savedmodels.systems import BASELINES, System, describe_failure
+from training.baselines import train_baselines
+from training.building import build_model, check_model
 from training.corpus import Corpus, load_corpus
 from training.display import Display
 from training.fitting import DivergedError, fit_run
@@ -28,9 +30,9 @@ from zoo.data.lines import PathLike
 from zoo.errors import InputError, at_key
 from zoo.export.savedmodel import check_destination
 from zoo.files import atomically
+from zoo.keras_file import load_task
 from zoo.options import unknown
 from zoo.precision import computing_in
-from zoo.tasks.translator import load_translator
 
 LEARNERS = {
     "bpe": text.learn_bpe,
@@ -56,7 +58,7 @@ def compare(
     and `only` names the models to train. A model that fails gets a row with the status `failed`.
     """
     with _job(recipe, Path(out), overrides, only) as job:
-        return score_systems(job.train(), job.corpus.tests, job.recipe.shared.metric, job.out)
+        return score_systems(job.train(), job.corpus.tests, job.metric, job.out, job.corpus.task)
 
 
 def train(
@@ -87,23 +89,26 @@ class Job:
     """A recipe whose input has been checked, on its way into a folder."""
 
     def __init__(self, recipe: Recipe, out: Path, only: Sequence[str] | None) -> None:
-        self.recipe, self.out = recipe, out
+        self.out, task = out, recipe.shared.task
         self.picked = [only] if isinstance(only, str) else list(only or recipe.models)
         for name in self.picked:
-            if name not in recipe.models:
+            if name not in recipe.models and not (task == "classify" and name in BASELINES):
                 raise unknown("model", name, recipe.models)
-        self.corpus: Corpus = load_corpus(recipe.shared.data)
-        if blind := blindness(recipe.shared.metric, [target for _, target in self.corpus.valid]):
+        self.corpus: Corpus = load_corpus(recipe.shared.data, task)
+        answers = [example[-1] for example in self.corpus.valid]
+        tested = [answer for test in self.corpus.tests for answer in test.references]
+        self.metric = choose_metric(task, recipe.shared.metric, [*answers, *tested])
+        self.recipe = recipe = recipe.with_metric(self.metric)
+        if blind := blindness(self.metric, answers):
             log.warning(blind)
         self.tokenizers: dict[TokenizerSettings, text.Tokenizer] = {}
         for name, model in recipe.models.items():
-            if model.origin is not None:
-                with at_key(f"models.{name}.from"):
-                    load_translator(model.origin)
-            elif model.tokenizer is not None and model.tokenizer.model is not None:
+            if name in self.picked:
+                check_model(model, self.corpus, f"models.{name}")
+            if model.tokenizer is not None and model.tokenizer.model is not None:
                 self.tokenizers[model.tokenizer] = text.load_sentencepiece(model.tokenizer.model)
-        digests = self.corpus.digests()
-        self.settings = {name: run_settings(recipe, name, digests) for name in recipe.models}
+        self.digests = self.corpus.digests()
+        self.settings = {name: run_settings(recipe, name, self.digests) for name in recipe.models}
 
     def train(self) -> list[System]:
         """The picked models, and any others that this folder holds finished."""
@@ -112,7 +117,7 @@ class Job:
         self.corpus.save_made(self.out / DATA)
         if tf.config.list_physical_devices("GPU") and self.recipe.shared.budget.minutes is None:
             tf.config.experimental.enable_op_determinism()
-        systems = []
+        systems, baselines = [], self._baselines()
         for name in self.recipe.models:
             seeds = [
                 self._system(name, seed, run)
@@ -120,18 +125,36 @@ class Job:
                 if name in self.picked or run.savedmodel.exists()
             ]
             systems += self._publish_best(name, seeds)
-        return systems
+        return systems + baselines
+
+    def _baselines(self) -> list[System]:
+        if self.corpus.task != "classify":
+            return []
+        weight = self.recipe.shared.training.class_weight
+        settings = {"data": self.digests, "metric": self.metric, "class_weight": weight}
+        recorded: dict[str, Any] = self._recorded() | {"models": {}}
+        return train_baselines(self.corpus, self.out / "savedmodels", settings, recorded)
+
+    def _recorded(self, *names: str) -> dict[str, Any]:
+        """The recipe for an export's `zoo.json`, from which `zoo predict` takes the columns."""
+        recipe, columns = (
+            self.recipe.dump(*names),
+            self.corpus.columns.model_dump(exclude_defaults=True),
+        )
+        if columns and isinstance(recipe["data"], str):
+            recipe["data"] = {"name": recipe["data"], "columns": columns}
+        return recipe
 
     def _runs(self, name: str) -> dict[int, Run]:
         return {seed: run_of(self.out, name, seed) for seed in self.recipe.shared.seeds}
 
     def _learn_tokenizers(self) -> None:
-        for name in self.picked:
+        for name in filter(self.picked.__contains__, self.recipe.models):
             settings = self.recipe.models[name].tokenizer
             done = all(run.trained for run in self._runs(name).values())
             if settings is not None and settings not in self.tokenizers and not done:
                 with at_key("tokenizer.size"):
-                    learnt = LEARNERS[settings.kind](self.corpus.train, settings.size)
+                    learnt = LEARNERS[settings.kind](self.corpus.texts(), settings.size)
                 self.tokenizers[settings] = learnt
 
     def _system(self, name: str, seed: int, run: Run) -> System:
@@ -140,7 +163,7 @@ class Job:
             if run.savedmodel.exists():
                 log.info(f"{label}: already trained")
             else:
-                with Display(label, self.recipe.shared.metric) as display:
+                with Display(label, LABELS[self.corpus.task][self.metric]) as display:
                     self._train_and_export(name, seed, run, display)
         except InputError:
             raise
@@ -167,17 +190,17 @@ class Job:
     def _train_and_export(self, name: str, seed: int, run: Run, display: Display) -> None:
         shared, recipe = self.recipe.shared, self.recipe.models[name]
         if run.trained:
-            model = load_translator(run.keras)
+            model = load_task(run.keras)
         else:
             run.begin(self.settings[name])
             keras.utils.set_random_seed(seed)
             with computing_in(recipe.training.precision):
                 tokenizer = self.tokenizers[recipe.tokenizer] if recipe.tokenizer else None
-                model = recipe.build(tokenizer, shared.export)
+                model = build_model(recipe, self.corpus, tokenizer, shared.export)
             settings, budget = recipe.training, shared.budget
-            fit_run(model, run, self.corpus, settings, budget, shared.metric, seed, display)
+            fit_run(model, run, self.corpus, settings, budget, self.metric, seed, display)
         display.exporting()
-        model.export(run.savedmodel, recipe=self.recipe.dump(name) | {"seeds": [seed]})
+        model.export(run.savedmodel, recipe=self._recorded(name) | {"seeds": [seed]})
 
     def _publish_best(self, name: str, seeds: list[System]) -> list[System]:
         """Copy the export that is best on validation to `savedmodels/NAME`."""

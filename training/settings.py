@@ -7,14 +7,18 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import pydantic
 
 from training.catalogue import DATA_SETS
+from zoo.data.columns import Columns
+from zoo.data.tables import TABLES, suffix
+from zoo.errors import InputError
 from zoo.options import Count, Options, Probability, unknown
 from zoo.tasks.optimizers import MUON_WEIGHT_DECAY
 from zoo.tasks.schedule import Schedule
-from zoo.tasks.translator import BATCH_TOKENS, TranslatorOptions
+from zoo.tasks.task import BATCH_TOKENS, FINE_TUNING_TOKENS
+from zoo.tasks.translator import TranslatorOptions
 from zoo.tasks.translator_signatures import MAX_BEAM
 
 _TRANSLATOR, _SCHEDULE = TranslatorOptions(), Schedule()
-LEARNING_RATES = {"muon": _SCHEDULE.learning_rate, "adam": 0.002, "sgd": 0.5}
+LEARNING_RATES = {"muon": _SCHEDULE.learning_rate, "adam": 0.002, "adamw": 0.002, "sgd": 0.5}
 
 
 def _beside_the_recipe(path: Path, info: pydantic.ValidationInfo) -> Path:
@@ -28,35 +32,63 @@ def as_list(value: Any) -> Any:
 File = Annotated[Path, pydantic.AfterValidator(_beside_the_recipe)]
 
 
-class FilePair(Options):
-    source: File
-    target: File
+class Files(Options):
+    """One `file`, or the two sides of parallel text."""
+
+    file: File | None = None
+    source: File | None = None
+    target: File | None = None
+    sheet: str | int | None = None
     encoding: str | None = None
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _two_files(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            raise ValueError("give two files of lines, as in {source: train.en, target: train.de}.")
-        return value
+    def _a_path_is_a_file(cls, value: Any) -> Any:
+        return {"file": value} if isinstance(value, str | Path) else value
+
+    @pydantic.model_validator(mode="after")
+    def _one_or_two(self) -> Self:
+        given = [one is not None for one in (self.file, self.source, self.target)]
+        if given not in ([True, False, False], [False, True, True]):
+            raise ValueError("give one file, or two as in {source: train.en, target: train.de}.")
+        return self
 
 
-FilePairs = Annotated[list[FilePair], pydantic.BeforeValidator(as_list)]
+ListOfFiles = Annotated[list[Files], pydantic.BeforeValidator(as_list)]
 
 
 class Data(Options):
     """A catalogue name, or files."""
 
     name: str | None = None
-    train: FilePairs = []
-    valid: FilePairs = []
-    test: FilePairs = []
+    train: ListOfFiles = []
+    valid: ListOfFiles = []
+    test: ListOfFiles = []
+    columns: Columns = Columns()
+    sheet: str | int | None = None
     encoding: str | None = None
+
+    def check_forms(self, task: str) -> None:
+        """Whether the files are of a kind that `task` reads."""
+        parts = {"train": self.train, "valid": self.valid, "test": self.test}
+        forms = set()
+        for part, files in ((name, one) for name in parts for one in parts[name]):
+            parallel = files.file is None or bool(self.columns.source)
+            forms.add(parallel)
+            if task in ("classify", "tag") and files.file is None:
+                raise InputError(f"data.{part}: give one file that has the texts and their labels.")
+            if task == "translate" and not parallel and suffix(files.file or "") not in TABLES:
+                raise InputError(
+                    f"data.{part}: give two files of lines, as in {{source: train.en, target: "
+                    "train.de}, or a table."
+                )
+        if task == "pretrain" and len(forms) > 1:
+            raise InputError("data: give either running text or parallel text, not both.")
 
     @pydantic.model_validator(mode="after")
     def _one_origin(self) -> Self:
         if self.name is None and not self.train:
-            raise ValueError("add `train: {source: FILE, target: FILE}`.")
+            raise ValueError("add `train: FILE`, or `train: {source: FILE, target: FILE}`.")
         if self.name is not None and self.name not in DATA_SETS:
             raise unknown("data set", self.name, DATA_SETS)
         if self.name is not None and (self.train or self.valid or self.test):
@@ -95,13 +127,14 @@ class Budget(Options):
 
 
 class Training(Options):
-    optimizer: Literal["muon", "adam", "sgd"] = "muon"
+    optimizer: Literal["muon", "adam", "adamw", "sgd"] = "muon"
     schedule: Literal["linear", "inverse-sqrt", "constant"] = "linear"
-    learning_rate: pydantic.PositiveFloat | None = None  # null: the paper's, from the width
+    learning_rate: pydantic.PositiveFloat | None = None  # null: from the width
     warmup_steps: Count = _SCHEDULE.warmup_steps
     weight_decay: pydantic.NonNegativeFloat = 0.0
     clip_norm: pydantic.PositiveFloat | None = 1.0
     label_smoothing: Probability = 0.1
+    class_weight: Literal["balanced"] | None = None
     batch_tokens: Count = BATCH_TOKENS
     max_length: int = pydantic.Field(default=_TRANSLATOR.max_length, ge=2)
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
@@ -120,7 +153,10 @@ class Training(Options):
             validations=72,  # every ten minutes of the base model's twelve hours
             patience=None,
             average=5,
-        )
+        ),
+        "fine-tune": dict(
+            optimizer="adamw", learning_rate=None, batch_tokens=FINE_TUNING_TOKENS, validations=4
+        ),
     }
 
     @classmethod

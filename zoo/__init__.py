@@ -8,29 +8,41 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 from zoo import data, layers, text
 from zoo.architectures import (
+    BertEncoder,
     Decoded,
     Decoder,
     Encoded,
     Encoder,
     RNNDecoder,
     RNNEncoder,
+    RobertaEncoder,
     TransformerDecoder,
     TransformerEncoder,
 )
 from zoo.errors import InputError
 from zoo.registry import register_attention, register_decoder, register_encoder
+from zoo.tasks.classifier import Classifier
+from zoo.tasks.pretrainer import Pretrainer
 from zoo.tasks.schedule import Schedule
+from zoo.tasks.tagger import Tagger
+from zoo.tasks.text_embedder import TextEmbedder
 from zoo.tasks.translator import Translator
 
 __all__ = [
+    "BertEncoder",
+    "Classifier",
     "Decoded",
     "Decoder",
     "Encoded",
     "Encoder",
     "InputError",
+    "Pretrainer",
     "RNNDecoder",
     "RNNEncoder",
+    "RobertaEncoder",
     "Schedule",
+    "Tagger",
+    "TextEmbedder",
     "TransformerDecoder",
     "TransformerEncoder",
     "Translator",

@@ -18,6 +18,23 @@ Only = Annotated[str | None, typer.Option(metavar="A,B", help="Train only these 
 Encoding = Annotated[
     str | None, typer.Option(metavar="NAME", help="Of text that is not UTF-8, such as cp1252.")
 ]
+Column = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="FIELD=NAME",
+        help="A table's column for a field, as in text=review. By default those trained on.",
+    ),
+]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
+
+
+def columns(given: Sequence[str] | None) -> dict[str, Any]:
+    """`--column text=title --column text=body` joins two columns."""
+    fields: dict[str, Any] = {}
+    for one in given or ():
+        ((field, name),) = assignments("--column", [one]).items()
+        fields[field] = name if field == "label" else [*fields.get(field, []), name]
+    return fields
 
 
 def assignments(flag: str, given: Sequence[str] | None) -> dict[str, str]:

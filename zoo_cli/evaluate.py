@@ -5,21 +5,30 @@ from typing import Annotated
 
 import typer
 
-from zoo_cli.arguments import Encoding, Out, assignments
+from zoo_cli.arguments import Column, Encoding, Out, Sheet, assignments, columns
 from zoo_cli.printing import print_results
 
 
 def command(
-    test: Annotated[Path, typer.Option(metavar="FILE", help="The lines to translate.")],
-    reference: Annotated[Path, typer.Option(metavar="FILE", help="Their right translations.")],
+    test: Annotated[
+        Path, typer.Option(metavar="FILE", help="Lines to translate, a table, or tagged words.")
+    ],
     out: Out,
     models: Annotated[list[Path] | None, typer.Argument(metavar="SAVEDMODEL")] = None,
+    reference: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The right answer to each line.")
+    ] = None,
     system: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=FILE", help="Another tool's translations.")
+        list[str] | None, typer.Option(metavar="NAME=FILE", help="Another tool's answers.")
     ] = None,
     metric: Annotated[
-        str, typer.Option(metavar="NAME", help="For the verdict: bleu, chrf or exact_match.")
-    ] = "bleu",
+        str | None, typer.Option(metavar="NAME", help="For the verdict, such as chrf or accuracy.")
+    ] = None,
+    task: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Needed only if there is no SAVEDMODEL.")
+    ] = None,
+    column: Column = None,
+    sheet: Sheet = None,
     encoding: Encoding = None,
 ) -> None:
     """Compare models that already exist."""
@@ -33,5 +42,8 @@ def command(
         systems=assignments("--system", system),
         metric=metric,
         encoding=encoding,
+        task=task,
+        columns=columns(column),
+        sheet=sheet,
     )
     print_results(results, out)

@@ -9,9 +9,20 @@ from zoo_cli.arguments import Out
 
 
 def command(
-    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A .keras file.")],
+    source: Annotated[
+        str,
+        typer.Argument(metavar="SOURCE", help="A .keras file, or a Hugging Face name or folder."),
+    ],
     out: Out,
-    task: Annotated[Literal["translate"], typer.Option(help="What it serves.")] = "translate",
+    task: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Its own by default; or classify, tag, fill-mask, embed."
+        ),
+    ] = None,
+    pairs: Annotated[
+        bool, typer.Option("--pairs", help="A Hugging Face classifier reads pairs of texts.")
+    ] = False,
     precision: Annotated[Literal["float32"], typer.Option(help="Of its weights.")] = "float32",
     plugin: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A file that registers its layers.")
@@ -20,11 +31,11 @@ def command(
     """Write a SavedModel that takes raw text."""
     from training.plugins import load_plugins
     from zoo import InputError
-    from zoo.tasks.translator import load_translator
+    from zoo.tasks.loading import load_as
 
     # An export may be the only copy of a model, and a command is easily run twice.
     if out.is_file() or (out.is_dir() and any(out.iterdir())):
         raise InputError(f"{out} is not empty. Choose another --out, or remove it.")
     load_plugins(plugin or [])
-    load_translator(source).export(out)
+    load_as(source, task, pairs).export(out)
     print(out)

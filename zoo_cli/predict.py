@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from zoo_cli.arguments import Encoding
+from zoo_cli.arguments import Column, Encoding, Sheet, columns
 
 LINES_AT_ONCE = 2048
 
@@ -15,24 +15,43 @@ LINES_AT_ONCE = 2048
 def command(
     savedmodel: Annotated[Path, typer.Argument(metavar="SAVEDMODEL")],
     file: Annotated[
-        str, typer.Argument(metavar="[FILE]", help="A file of lines; standard input by default.")
+        str, typer.Argument(metavar="[FILE]", help="Lines or a table; standard input by default.")
     ] = "-",
+    column: Column = None,
+    sheet: Sheet = None,
     encoding: Encoding = None,
 ) -> None:
-    """Write exactly one line of UTF-8 for each input line, in order."""
-    from savedmodels.exported import Exported
+    """Write one line of UTF-8 for each input line, in order, or a table with new columns."""
+    from savedmodels.exported import Exported, columns_to_read, read_description, trained_columns
+    from savedmodels.prediction import predict_lines, predict_table
+    from zoo import InputError
     from zoo.data.lines import decode_lines
     from zoo.data.parallel import LineFile
+    from zoo.data.tables import TABLES, read_table, suffix
+
+    described = read_description(savedmodel)
+    # A translator reads any file as lines, unless it is told or was trained on columns.
+    reads_tables = described["task"] != "translate" or trained_columns(described)
+    if column or (reads_tables and suffix(file) in TABLES):
+        if file == "-":
+            raise InputError("a table cannot come from standard input. Give its file.")
+        inputs = columns_to_read(described, columns(column)).inputs(described["task"])
+        names = [name for one in inputs for name in one]
+        table = read_table(file, names, sheet=sheet, encoding=encoding)
+        _write(predict_table(Exported(savedmodel), table, inputs))
+        return
 
     if file == "-":
         name, typed = "standard input", sys.stdin.isatty()
         lines = decode_lines(sys.stdin.buffer, name, encoding or "utf-8")
     else:
         name, typed, lines = file, False, iter(LineFile.check(file, encoding))
-    model = Exported(savedmodel)
-    number = 1
+    model, number = Exported(savedmodel), 1
     while texts := list(itertools.islice(lines, 1 if typed else LINES_AT_ONCE)):
-        model.warn_of_cuts(texts, name, number)
-        sys.stdout.buffer.write("".join(f"{line}\n" for line in model.translate(texts)).encode())
-        sys.stdout.buffer.flush()
+        _write("".join(f"{line}\n" for line in predict_lines(model, texts, name, number)))
         number += len(texts)
+
+
+def _write(text: str) -> None:
+    sys.stdout.buffer.write(text.encode())
+    sys.stdout.buffer.flush()

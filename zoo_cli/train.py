@@ -11,6 +11,7 @@ def command(recipe: Recipe, out: Out, set_: Set = None, only: Only = None) -> No
 
     runs = training.train(recipe, out, **recipe_options(set_, only))
     for run in runs:
-        print(f"{run.name}, seed {run.seed}: {run.savedmodel or f'failed. {run.error}'}")
+        seed = "" if run.seed is None else f", seed {run.seed}"
+        print(f"{run.name}{seed}: {run.savedmodel or f'failed. {run.error}'}")
     if any(run.error for run in runs):
         raise typer.Exit(1)

@@ -2,14 +2,16 @@
 
 import html
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 from markupsafe import Markup
 
-from savedmodels.metrics import LABELS, make_metrics
+from savedmodels.metrics import Metric
 from savedmodels.results import Row
-from savedmodels.systems import Output, System, TestSet
+from savedmodels.systems import System, TestSet
+from savedmodels.table import row_name
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#555555", "#b8a800")
@@ -18,13 +20,12 @@ LENGTH_BINS = 5
 Colours = Mapping[str, str]
 
 
-def scores(rows: Sequence[Row], metric: str, colours: Colours) -> Markup:
+def scores(rows: Sequence[Row], metric: str, title: str, colours: Colours) -> Markup:
     """Each row's score with its interval, the best on top."""
     figure = go.Figure()
-    several_seeds = len({row.seed for row in rows}) > 1
     scored = [(r.scores[metric], r.intervals[metric], r) for r in rows if r.scores and r.intervals]
     for score, (low, high), row in sorted(scored, key=lambda one: one[0]):
-        label = _plain(f"{row.model}, seed {row.seed}" if several_seeds else row.model)
+        label = _plain(row_name(row, rows))
         figure.add_scatter(
             x=[score],
             y=[label],
@@ -34,7 +35,7 @@ def scores(rows: Sequence[Row], metric: str, colours: Colours) -> Markup:
             error_x={"array": [high - score], "arrayminus": [score - low], "width": 5},
         )
     figure.update_layout(showlegend=False, yaxis_type="category")
-    return _html(figure, f"{LABELS[metric]}, with its 95% interval", "", 90 + 32 * len(scored))
+    return _html(figure, f"{title}, with its 95% interval", "", 90 + 32 * len(scored))
 
 
 def learning_curves(systems: Sequence[System], key: str, title: str, colours: Colours) -> Markup:
@@ -65,10 +66,11 @@ def length_bins(sources: Sequence[str]) -> dict[str, np.ndarray]:
     return bins
 
 
-def by_length(test: TestSet, outputs: Mapping[str, Output], name: str, colours: Colours) -> Markup:
-    figure, bins, metric = go.Figure(), length_bins(test.sources), make_metrics()[name]
-    for model, output in outputs.items():
-        statistics = metric.statistics(output.lines, test.references)
+def by_length(
+    test: TestSet, by_model: Mapping[str, np.ndarray], metric: Metric, title: str, colours: Colours
+) -> Markup:
+    figure, bins = go.Figure(), length_bins(test.sources)
+    for model, statistics in by_model.items():
         figure.add_scatter(
             x=[f"{words}<br>({len(lines)} lines)" for words, lines in bins.items()],
             y=[metric.score(statistics[lines].sum(axis=0)) for lines in bins.values()],
@@ -77,7 +79,26 @@ def by_length(test: TestSet, outputs: Mapping[str, Output], name: str, colours: 
             line={"color": colours[model]},
         )
     figure.update_layout(xaxis_type="category")
-    return _html(figure, "Words in the source", LABELS[name])
+    return _html(figure, "Words in the source", title)
+
+
+def calibration(details: Mapping[str, Mapping[str, Any]], colours: Colours) -> Markup:
+    """Accuracy against confidence."""
+    figure, lowest = go.Figure(), 100.0
+    for model, found in details.items():
+        bins = found["calibration"]
+        lowest, total = min(lowest, bins[0]["confidence"]), sum(one["count"] for one in bins)
+        figure.add_scatter(
+            x=[one["confidence"] for one in bins],
+            y=[one["accuracy"] for one in bins],
+            name=_plain(f"{model} ({found['calibration_error']:.1f})"),
+            mode="lines+markers",
+            line={"color": colours[model], "width": 1.5},
+            marker={"size": [4 + 16 * (one["count"] / total) ** 0.5 for one in bins]},
+        )
+    dotted = {"color": "#9aa4b1", "dash": "dot", "width": 1}
+    figure.add_shape(type="line", x0=lowest, y0=lowest, x1=100, y1=100, line=dotted)
+    return _html(figure, "The model's confidence, %", "Accuracy, %")
 
 
 def _plain(text: str) -> str:

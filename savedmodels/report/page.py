@@ -3,18 +3,23 @@
 import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import jinja2
+import numpy as np
 import plotly.offline
 
-from savedmodels.metrics import LABELS
+from savedmodels.breakdown import disagreements
+from savedmodels.metrics import LABELS, UNITS, Metric
 from savedmodels.report import charts
 from savedmodels.results import Comparison, Results, Row
+from savedmodels.significance import TESTS
 from savedmodels.systems import Output, System, TestSet
-from savedmodels.table import score_table
+from savedmodels.table import overview, score_table, several_seeds
 from savedmodels.verdict import is_clear
 
 EXAMPLES = 25
+MOST_LABELS = 20  # in a confusion matrix
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,7 +30,14 @@ class Section:
     verdict: str
     rows: Sequence[Row]
     comparisons: Sequence[Comparison]
-    outputs: Mapping[str, Output]  # by model, best first
+    metrics: Mapping[str, Metric]
+    # By model, best first:
+    outputs: Mapping[str, Output]
+    details: Mapping[str, Mapping[str, Any]]
+    statistics: Mapping[str, np.ndarray]  # of the deciding metric, for each line
+
+    def disagreements(self) -> list[int]:
+        return disagreements(self.outputs)
 
     def example_lines(self) -> range:
         """Evenly spaced, so that the examples are neither the best nor the worst."""
@@ -45,12 +57,16 @@ def render_report(results: Results, sections: Sequence[Section], systems: Sequen
     return environment.get_template("report.html").render(
         results=results,
         sections=sections,
-        labels=LABELS,
+        labels=LABELS[results.task],
+        unit=UNITS[results.task],
+        tests=TESTS,
+        most_labels=MOST_LABELS,
         colours=dict(zip(names, itertools.cycle(charts.COLOURS))),
         trained=[system for system in systems if system.curve],
-        several_seeds=len({system.seed for system in systems}) > 1,
+        several_seeds=several_seeds(results.rows),
         charts=charts,
         score_table=score_table,
+        overview=overview,
         is_clear=is_clear,
         plotly_js=plotly.offline.get_plotlyjs(),
     )

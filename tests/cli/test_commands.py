@@ -17,9 +17,10 @@ def test_list_names_what_recipes_accept(run_zoo):
     status, out, err = run_zoo("list", "--json")
     names = json.loads(out)
     assert (status, err) == (0, "")
-    assert names["architectures"] == ["rnn", "transformer"]
+    assert names["architectures"] == ["bert", "rnn", "roberta", "transformer"]
     assert names["attention"] == ["additive", "bilinear", "dot", "none"]
-    assert (names["tasks"], names["recipes"]) == (["translate"], ["multi30k", "quickstart"])
+    assert names["tasks"] == ["translate", "classify", "tag", "pretrain"]
+    assert {"multi30k", "quickstart", "sst2"} <= set(names["recipes"])
 
 
 def test_predict_gives_one_line_for_each_line(run_zoo, exported, hard_inputs):

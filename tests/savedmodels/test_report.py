@@ -1,9 +1,5 @@
-import os
-import shutil
-
 from hypothesis import given
 from hypothesis import strategies as st
-from playwright.sync_api import sync_playwright
 
 from savedmodels import systems
 from savedmodels.report.charts import length_bins
@@ -19,9 +15,7 @@ def test_length_bins_hold_every_line_once(lengths):
     assert len(bins) <= 5
 
 
-def test_the_report_opens_offline_and_text_stays_text(exported, pairs, tmp_path, needs):
-    browser_path = os.environ.get("ZOO_BROWSER") or shutil.which("chromium")
-    needs(browser_path, "needs `chromium` on PATH, or a browser's path in ZOO_BROWSER")
+def test_the_report_opens_offline_and_text_stays_text(exported, pairs, tmp_path, open_report):
     test = systems.TestSet.of("test.en", [(HOSTILE, HOSTILE), *pairs[:40]])
     curve = [{"seconds": s, "loss": 9 / s, "score": s} for s in (1, 2)]
     compared = [
@@ -31,30 +25,18 @@ def test_the_report_opens_offline_and_text_stays_text(exported, pairs, tmp_path,
     ]
     score_systems(compared, [test], "chrf", tmp_path)
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=browser_path)
-        page, faults = browser.new_page(), []
-        page.set_default_timeout(180_000)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on(
-            "request", lambda one: one.url.startswith(("file:", "data:")) or faults.append(one.url)
-        )
-        page.goto((tmp_path / "report.html").as_uri())
-        assert page.inner_text(".verdict").startswith("numbers is best")
-        assert page.locator("h2").all_inner_texts() == [
-            "Scores",
-            "Learning curves",
-            "chrF by sentence length",
-            "Translations side by side",
-            "Attention",
-        ]
-        assert page.locator(".js-plotly-plot").count() == 4
-        assert page.locator(".legendtext", has_text="<b>copy").count() == 1
-        assert page.inner_text(".source td") == HOSTILE
-        assert HOSTILE in page.inner_text(".failure")
-        assert page.locator("img").count() == 0
-        assert page.locator("table.attention").count() == 3
-        page.set_viewport_size({"width": 375, "height": 700})
-        page.wait_for_function("document.documentElement.scrollWidth <= 375")
-        assert faults == []
+    page = open_report(tmp_path / "report.html")
+    assert page.inner_text(".verdict").startswith("numbers is best")
+    assert page.locator("h2").all_inner_texts() == [
+        "Scores",
+        "Learning curves",
+        "chrF by sentence length",
+        "Translations side by side",
+        "Attention",
+    ]
+    assert page.locator(".js-plotly-plot").count() == 4
+    assert page.locator(".legendtext", has_text="<b>copy").count() == 1
+    assert page.inner_text(".source td") == HOSTILE
+    assert HOSTILE in page.inner_text(".failure")
+    assert page.locator("img").count() == 0
+    assert page.locator("table.attention").count() == 3

@@ -10,9 +10,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from training import catalogue
-from training.corpus import Stream, load_corpus, split
+from training.corpus import load_corpus
 from training.dates import generate_dates
 from training.settings import Data
+from training.splits import Stream, split, split_by_label, split_contiguously, without_sub_phrases
 from zoo import InputError
 
 
@@ -36,6 +37,39 @@ def test_a_tenth_and_at_most_a_thousand_sentences_are_held_out():
         assert len(held["valid"]) == expected
     with pytest.raises(InputError, match="too few to split off"):
         split(Stream([[("a", "b")] * 9]), ["valid"])
+
+
+@given(st.lists(st.integers(1, 400), min_size=2, max_size=4).filter(lambda sizes: sum(sizes) > 30))
+def test_labels_are_split_in_proportion_and_all_stay_in_training(sizes):
+    examples = [
+        (f"{label} {n}", str(label)) for label, size in enumerate(sizes) for n in range(size)
+    ]
+    train, held = split_by_label(Stream([examples]), ["test", "valid"])
+    assert sorted([*train, *held["test"], *held["valid"]]) == sorted(examples)
+    assert len({label for _, label in train}) == len(sizes)
+    for part in held.values():
+        counts = [sum(one == str(label) for _, one in part) for label in range(len(sizes))]
+        assert counts == pytest.approx([size / 10 for size in sizes], abs=2)
+
+
+def test_running_text_gives_up_its_last_lines():
+    lines = [(str(n) if n % 2 else "",) for n in range(40)]
+    train, held = split_contiguously(Stream([lines]), ["test", "valid"])
+    assert (train, held["valid"], held["test"]) == (lines[:33], lines[33:37], lines[37:])
+
+
+def test_no_part_of_a_held_out_sentence_stays_in_training():
+    sentence = "it is a long and very dull film about nothing at all"
+    texts = [sentence, sentence[3:], "very dull", "dull", "very good", "all right"]
+    train, held = without_sub_phrases([(text, "0") for text in texts], 5)
+    assert (held["valid"], train) == ([(sentence, "0")], [("very good", "0"), ("all right", "0")])
+
+
+def test_a_translator_reads_a_tables_columns(tmp_path):
+    (tmp_path / "t.tsv").write_text("EN\tDE\na dog\tein Hund\n")
+    parts = dict.fromkeys(("train", "valid", "test"), tmp_path / "t.tsv")
+    corpus = load_corpus(Data.parse(parts | {"columns": {"source": "en", "target": "de"}}))
+    assert list(corpus.train) == [("a dog", "ein Hund")]
 
 
 def test_the_encoding_key_stands_beside_the_files_or_above_them(hard_inputs):
@@ -62,14 +96,15 @@ def served(tmp_path, monkeypatch):
     """The catalogue's Multi30k, with small stand-in files on a local server."""
     site = tmp_path / "site"
     site.mkdir()
-    for name in catalogue.MULTI30K_SHA256:
-        (site / name).write_text(f"{name} one\n{name} two\n")
-        digest = hashlib.sha256((site / name).read_bytes()).hexdigest()
-        monkeypatch.setitem(catalogue.MULTI30K_SHA256, name, digest)
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=site)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever).start()
-        monkeypatch.setattr(catalogue, "MULTI30K_URL", f"http://127.0.0.1:{server.server_port}")
+        for path in catalogue.DOWNLOADS:
+            name = Path(path).name
+            (site / name).write_text(f"{name} one\n{name} two\n")
+            digest = hashlib.sha256((site / name).read_bytes()).hexdigest()
+            url = f"http://127.0.0.1:{server.server_port}/{name}"
+            monkeypatch.setitem(catalogue.DOWNLOADS, path, catalogue.Download(path, digest, url))
         monkeypatch.setenv("ZOO_DATA", str(tmp_path / "data"))
         yield site
         server.shutdown()
@@ -103,10 +138,19 @@ def test_a_local_file_that_differs_is_not_replaced(served):
     assert path.read_text() == "edited"
 
 
-@pytest.mark.parametrize("name", ["multi30k-en-de", "multi30k-fr-en"])
-def test_the_real_multi30k_is_read_whole(name, needs):
-    folder = os.environ.get("ZOO_DATA")
-    needs(folder and Path(folder, "multi30k").is_dir(), "needs Multi30k in the folder ZOO_DATA")
-    corpus = load_corpus(Data(name=name))
-    sizes = sum(1 for _ in corpus.train), len(corpus.valid), len(corpus.tests[0].sources)
-    assert sizes == (29_000, 1_014, 1_000)
+@pytest.mark.parametrize(
+    ("name", "sizes", "labels"),
+    [
+        ("multi30k-en-de", [29_000, 1_014, 1_000], 0),
+        ("multi30k-fr-en", [29_000, 1_014, 1_000], 0),
+        ("sick", [4_500, 500, 4_927], 3),
+        ("ud-pos", [12_544, 2_001, 2_077, 977, 427], 17),
+        ("uner-pt", [7_018, 1_172, 1_167, 2_077, 1_000], 7),
+    ],
+)
+def test_real_data_is_read_whole(name, sizes, labels, needs):
+    needs(os.environ.get("ZOO_DATA"), "needs the public data sets in the folder ZOO_DATA")
+    corpus = load_corpus(Data(name=name), catalogue.DATA_SETS[name].tasks[0])
+    tests = [len(test.sources) for test in corpus.tests]
+    assert [sum(1 for _ in corpus.train), len(corpus.valid), *tests] == sizes
+    assert len(corpus.labels) == labels

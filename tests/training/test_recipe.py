@@ -50,6 +50,15 @@ def test_a_models_own_optimizer_survives_filling_in():
     assert load_recipe(recipe.dump()).models["a"].training.learning_rate == 0.002
 
 
+def test_fine_tuning_has_gentler_defaults_than_the_models_beside_it():
+    models = load_recipe("sst2", {"models.frozen": {"pretrained": "x", "features": -2}}).models
+    rates = {
+        name: (one.training.optimizer, one.training.learning_rate) for name, one in models.items()
+    }
+    assert rates["bert-base"] == ("adamw", None)
+    assert rates["frozen"] == ("muon", 0.005)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_recipe_saved_on_windows_is_the_same(path, encoding):
     clean = load_recipe(path)
@@ -89,9 +98,18 @@ def test_overrides_reach_any_key_and_a_budget_changes_its_unit():
         ("budget.steps", -1, "budget.steps: Input should be greater than 0"),
         ("task", None, "task: this key is required"),
         ("data", "multi30k", "Did you mean 'multi30k-"),
-        ("data.train", "pairs.tsv", "give two files"),
+        ("data.train", "pairs.txt", "give two files"),
         ("tokenizer.kind", "sentencepiece", "model: FILE"),
         ("training.average", 99, "Raise validations"),
+        ("task", "clasify", "Did you mean 'classify'"),
+        ("task", "tag", "data.train: give one file"),
+        ("metric", "f1", "unknown metric 'f1'"),
+        ("class_weight", "balanced", "belongs under `training:`"),
+        ("training.class_weight", "balanced", "is for the task classify"),
+        ("models.a.features", "mix", "is for a `pretrained` encoder"),
+        ("models.a.objective", "bert", "is for the task pretrain"),
+        ("models.d", {"pretrained": "x", "features": "lastfour"}, "Did you mean 'last-four'"),
+        ("models.d", {"encoder": {"pretrained": "x", "width": 8}}, "keeps its 'width'"),
         ("plugins", ["none.py"], "no such plugin file"),
     ],
 )
@@ -120,7 +138,7 @@ def test_a_misspelt_name_suggests_the_shipped_recipe():
         load_recipe("quikstart")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/recipes.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/recipes.md", "docs/tasks.md"])
 def test_the_manuals_recipes_are_valid(page):
     text = (Path(__file__).parents[2] / page).read_text(encoding="utf-8")
     first = re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)[0]

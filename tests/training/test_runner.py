@@ -198,7 +198,7 @@ def scripted(monkeypatch):
                 seen.append(model.get_weights()) or {"loss": 1.0, "score": next(remaining)}
             )
 
-        monkeypatch.setattr(fitting, "_validation", validation)
+        monkeypatch.setattr(fitting, "validation", validation)
         return seen
 
     return script

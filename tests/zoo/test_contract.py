@@ -22,22 +22,21 @@ def maker(encoder, decoder, encoder_options=None, **decoder_options):
     )
 
 
-# Each attention kind takes its turn with a cell, so that the cells are covered at no extra cost.
+# Every encoder, decoder, attention kind and cell gets all the checks. They take turns with one
+# another, since the checks of one pair take over a minute.
 CELLS = ["lstm", "gru", "elman"]
-REGISTERED = {
-    **{f"{e}-{d}": maker(e, d) for e in ENCODERS for d in DECODERS},
-    **{
-        f"{kind}-{CELLS[n % 3]}": maker(
-            "rnn", "rnn", {"cell": CELLS[n % 3]}, attention=kind, cell=CELLS[n % 3]
-        )
-        for n, kind in enumerate(ATTENTION)
-        if kind != zoo.RNNDecoder.Options().attention
-    },
-}
+DECODINGS = [("rnn", {"attention": kind, "cell": CELLS[n % 3]}) for n, kind in enumerate(ATTENTION)]
+DECODINGS += [(name, {}) for name in DECODERS if name != "rnn"]
+REGISTERED = {}
+for n in range(max(len(ENCODERS), len(DECODINGS))):
+    encoder, (decoder, options) = [*ENCODERS][n % len(ENCODERS)], DECODINGS[n % len(DECODINGS)]
+    REGISTERED["-".join([encoder, decoder, *options.values()])] = maker(encoder, decoder, **options)
 post_learned = dict(layers=2, norm="post", positions="learned", attention_dropout=0.1)
 VARIANTS = {
-    "stacked": maker("rnn", "rnn", {"layers": 2, "width": 12}, layers=2, attention="dot"),
-    "one-way": maker("rnn", "rnn", {"bidirectional": False, "embedding_width": 8}),
+    "stacked": maker(
+        "rnn", "rnn", {"layers": 2, "width": 12, "cell": "gru"}, layers=2, attention="dot"
+    ),
+    "one-way": maker("rnn", "rnn", {"bidirectional": False, "embedding_width": 8, "cell": "elman"}),
     "post-norm-learned": maker("transformer", "transformer", post_learned, **post_learned),
 }
 QUICK = [*zoo.testing.CHECKS[:5], contract.round_trips_keep_its_outputs]
@@ -53,6 +52,12 @@ def test_registered(name, check):
 @pytest.mark.parametrize("name", VARIANTS)
 def test_variants(name, check):
     check(VARIANTS[name])
+
+
+@pytest.mark.parametrize("decoder", DECODERS)
+@pytest.mark.parametrize("encoder", ENCODERS)
+def test_any_encoder_works_with_any_decoder(encoder, decoder):
+    contract.steps_give_the_teacher_forced_logits(maker(encoder, decoder))
 
 
 def test_stacked_layers_train():

@@ -102,7 +102,7 @@ def test_a_model_that_writes_line_breaks_and_broken_bytes_still_gives_one_line()
 def test_an_export_that_differs_from_the_model_leaves_the_old_one(trained, tmp_path):
     def write(function):
         signature = Signature(tf.function(function, [tf.TensorSpec([], name="x")]), {"x": 1.0})
-        write_savedmodel(tmp_path / "model", trained, {"serving_default": signature}, {})
+        write_savedmodel(tmp_path / "model", [], {"serving_default": signature}, {})
 
     write(lambda x: {"y": x + 1})
     write(lambda x: {"y": x + 2})

@@ -1,11 +1,16 @@
 """What tasks, the search and the exporter know about encoders and decoders."""
 
+import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
+import keras
 import tensorflow as tf
 
+from zoo.errors import InputError
+from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.part import ConfiguredPart
+from zoo.pretrained import Brought, open_source
 
 
 class Encoded(NamedTuple):
@@ -20,6 +25,12 @@ class Decoded(NamedTuple):
     hidden: tf.Tensor  # [batch, time, embedding width]
     weights: tuple[tf.Tensor, ...]  # each layer's self-attention, [batch, head, time, time]
     cross_weights: dict[str, tuple[tf.Tensor, ...]]  # by memory: [batch, head, time, source]
+
+
+def mean_state(states: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+    """The mean over the real tokens: [batch, time, width] -> [batch, width]."""
+    real = tf.cast(mask, states.dtype)[:, :, None]
+    return tf.reduce_sum(states * real, 1) / tf.maximum(tf.reduce_sum(real, 1), 1)
 
 
 class SequenceLayer(ConfiguredPart):
@@ -45,9 +56,40 @@ class Encoder(SequenceLayer):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.supports_masking = True
+        self.brought: Brought | None = None
+
+    @classmethod
+    def from_pretrained(cls, source: str | os.PathLike[str], **options: Any) -> Self:
+        """Load a Hugging Face name, a folder in that layout, or the encoder of a `.keras` file.
+
+        Its tokenizer, embedder and heads are in `brought`, for the task that it is given to.
+        """
+        encoder = open_source(source, options).load()
+        if not isinstance(encoder, cls):
+            right = type(encoder).__name__
+            raise InputError(f"{source} is no {cls.__name__}. Use {right}.from_pretrained.")
+        return encoder
+
+    @property
+    def embedder_options(self) -> dict[str, Any]:
+        """How its `TokenEmbedder` differs from a decoder's."""
+        return {}
+
+    def make_embedder(self, vocabulary_size: int) -> TokenEmbedder:
+        return TokenEmbedder(vocabulary_size, self.embedding_width, **self.embedder_options)
+
+    def summary_layers(self) -> dict[str, keras.Layer]:
+        """The layers that only the summary needs, by `Brought`'s kinds."""
+        return {}
 
     def encode(self, vectors: tf.Tensor, mask: tf.Tensor, training: bool = False) -> Encoded:
         raise NotImplementedError
+
+    def encode_at(
+        self, vectors: tf.Tensor, mask: tf.Tensor, positions: tf.Tensor, training: bool = False
+    ) -> Encoded:
+        """`encode` with the positions [batch, time] given, for an encoder that uses any."""
+        return self.encode(vectors, mask, training)
 
     def call(
         self, vectors: tf.Tensor, mask: tf.Tensor | None = None, training: bool = False

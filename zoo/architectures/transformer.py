@@ -6,7 +6,14 @@ from typing import Any, ClassVar, Literal
 import keras
 import tensorflow as tf
 
-from zoo.architectures.interfaces import Decoded, Decoder, Encoded, Encoder, SequenceLayer
+from zoo.architectures.interfaces import (
+    Decoded,
+    Decoder,
+    Encoded,
+    Encoder,
+    SequenceLayer,
+    mean_state,
+)
 from zoo.layers.block import BlockMemory, BlockOptions, TransformerBlock
 from zoo.layers.linear import Linear
 from zoo.layers.multi_head import KeysAndValues
@@ -43,18 +50,20 @@ class TransformerStack(SequenceLayer):
     """What stands before and after the blocks, in the encoder and the decoder alike."""
 
     Options = TransformerOptions
+    POSITION_SCALE = 0.5  # of learned positions at the start, to suit the embeddings
 
     def __init__(self, **values: Any) -> None:
         super().__init__(**values)
         options = self.options
         self.positions = (
-            LearnedPositions(options.max_positions, options.width)
+            LearnedPositions(options.max_positions, options.width, self.POSITION_SCALE)
             if options.positions == "learned"
             else SinusoidalPositions()
         )
         self.resize = Linear(options.width)
         self.dropout = keras.layers.Dropout(options.dropout)
-        self.final_norm = LayerNorm() if options.norm == "pre" else keras.layers.Identity()
+        pre_norm = options.norm == "pre"
+        self.final_norm = LayerNorm(options.epsilon) if pre_norm else keras.layers.Identity()
 
     @property
     def max_positions(self) -> int | None:
@@ -63,7 +72,11 @@ class TransformerStack(SequenceLayer):
     def enter(self, vectors: tf.Tensor, positions: tf.Tensor, training: bool = False) -> tf.Tensor:
         if vectors.shape[-1] != self.options.width:
             vectors = self.resize(vectors)
-        return self.dropout(self.positions(vectors, positions), training=training)
+        return self.dropout(self.embedded(self.positions(vectors, positions)), training=training)
+
+    def embedded(self, vectors: tf.Tensor) -> tf.Tensor:
+        """What is done to the vectors once they have their positions."""
+        return vectors
 
 
 @register_encoder("transformer")
@@ -77,6 +90,11 @@ class TransformerEncoder(TransformerStack, Encoder):
     def encode(self, vectors: tf.Tensor, mask: tf.Tensor, training: bool = False) -> Encoded:
         # Counting real tokens makes padding in front as harmless as padding behind.
         positions = tf.cumsum(tf.cast(mask, tf.int32), axis=1, exclusive=True)
+        return self.encode_at(vectors, mask, positions, training)
+
+    def encode_at(
+        self, vectors: tf.Tensor, mask: tf.Tensor, positions: tf.Tensor, training: bool = False
+    ) -> Encoded:
         x = self.enter(vectors, tf.where(mask, positions, 0), training)
         layers, weights = [], []
         for block in self.blocks:
@@ -85,9 +103,10 @@ class TransformerEncoder(TransformerStack, Encoder):
             layers.append(x)
             weights.append(output.self_weights)
         states = self.final_norm(x)
-        real = tf.cast(mask, states.dtype)[:, :, None]
-        summary = tf.reduce_sum(states * real, 1) / tf.maximum(tf.reduce_sum(real, 1), 1)
-        return Encoded(states, mask, summary, tuple(layers), tuple(weights))
+        return Encoded(states, mask, self.summarize(states, mask), tuple(layers), tuple(weights))
+
+    def summarize(self, states: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+        return mean_state(states, mask)
 
 
 @register_decoder("transformer")

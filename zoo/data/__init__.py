@@ -1,6 +1,8 @@
 """Reading users' files, and turning examples into batches."""
 
+from zoo.data.labelled import read_labelled
 from zoo.data.lines import read_lines
 from zoo.data.parallel import read_parallel
+from zoo.data.tagged import read_tagged
 
-__all__ = ["read_lines", "read_parallel"]
+__all__ = ["read_labelled", "read_lines", "read_parallel", "read_tagged"]

@@ -10,6 +10,7 @@ import itertools
 import logging
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -19,7 +20,7 @@ from zoo.errors import InputError
 POOL_SIZE = 32_768
 POOLS_AT_ONCE = 8
 
-Encode = Callable[[tf.Tensor], dict[str, tf.RaggedTensor]]
+Encode = Callable[[tf.Tensor], dict[str, Any]]
 
 log = logging.getLogger(__name__)
 
@@ -35,11 +36,18 @@ def bucket_ends(lengths: Sequence[int], tokens: int) -> list[int]:
     return ends
 
 
+def padded(rows: tf.RaggedTensor, value: int) -> tf.Tensor:
+    """With at least one column, even if there is no row: an RNN takes at least one step."""
+    width = tf.maximum(tf.reduce_max(rows.row_lengths()), 1)
+    return rows.to_tensor(value, shape=[rows.nrows(), width])
+
+
 class Batches:
     """A streaming pipeline whose number of batches per epoch is known beforehand.
 
     `fit` needs that number: it caps every epoch of an unsized data set at the first one's length.
     `encode` turns texts [examples, fields] into named ids, each padded with its `padding`.
+    If it cuts examples to length, it says which under `cut`.
     """
 
     def __init__(
@@ -53,14 +61,16 @@ class Batches:
         self._padding = dict(padding)
         self._folder = tempfile.TemporaryDirectory(prefix="zoo-batches-")
         self._pools: list[str] = []
-        self.per_epoch = read = kept = 0
+        self.per_epoch = read = kept = cut = 0
         first_too_long = None
         texts_spec = tf.TensorSpec([None, None], tf.string)
         encode = tf.function(encode, autograph=False).get_concrete_function(texts_spec)
         examples = iter(examples)
         while texts := list(itertools.islice(examples, POOL_SIZE)):
             read += len(texts)
-            fits = self._write_pool(encode(tf.constant(texts)), tokens, max_length)
+            encoded = encode(tf.constant(texts))
+            cut += int(np.count_nonzero(encoded.get("cut", ())))
+            fits = self._write_pool({name: encoded[name] for name in padding}, tokens, max_length)
             kept += int(fits.sum())
             if first_too_long is None and not fits.all():
                 first_too_long = texts[fits.argmin()][0][:40]
@@ -69,7 +79,9 @@ class Batches:
                 f"none of the {read} examples fits in {max_length} tokens. "
                 "Put one sentence on each line, or raise max_length."
             )
-        if kept < read:
+        if cut:
+            log.warning(f"Cut {cut} of {read} examples to max_length, {max_length} tokens.")
+        if first_too_long is not None:
             log.warning(
                 f"Left out {read - kept} of {read} examples that are longer than max_length, "
                 f"{max_length} tokens. The first begins {first_too_long!r}."

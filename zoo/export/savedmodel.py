@@ -2,11 +2,10 @@
 
 import importlib.metadata
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import keras
 import numpy as np
 import tensorflow as tf
 
@@ -17,15 +16,30 @@ from zoo.text import Tokenizer
 FORMAT = 1
 DESCRIPTION = "zoo.json"
 LIBRARIES = ("attention-zoo", "tensorflow", "tensorflow-text", "keras", "keras-nlp")
+TEXTS = tf.TensorSpec([None], tf.string)
+IDS = tf.TensorSpec([None, None], tf.int32)
 
 
 class Signature(NamedTuple):
     function: Any  # a `tf.function` with an input signature, which returns named tensors
-    example: Mapping[str, Any]  # the inputs on which the export is checked
+    example: Mapping[str, Any]  # the inputs, in order, on which the export is checked
 
 
 class ExportMismatchError(RuntimeError):
     """The SavedModel does not give the Keras model's outputs."""
+
+
+def traced(function: Callable[..., Any], **inputs: tf.TensorSpec) -> Any:
+    """A `tf.function` whose inputs have these names in a signature."""
+    specs = [tf.TensorSpec(spec.shape, spec.dtype, name) for name, spec in inputs.items()]
+    return tf.function(function, input_signature=specs, autograph=False)
+
+
+def example_texts(tokenizer: Tokenizer) -> tf.Tensor:
+    """Texts made of a model's own pieces, since its language is not known here."""
+    last = tokenizer.size - 1
+    ids = [[last, last // 2, last // 3], [last * 3 // 4, tokenizer.pad_id, tokenizer.pad_id]]
+    return tf.concat([tokenizer.decode(ids), [""]], 0)
 
 
 def check_destination(path: Path) -> None:
@@ -38,16 +52,14 @@ def check_destination(path: Path) -> None:
 
 def write_savedmodel(
     path: Path,
-    model: keras.Model,
+    held: Sequence[Any],
     signatures: Mapping[str, Signature],
     description: Mapping[str, Any],
 ) -> None:
-    """Write `path` whole or not at all."""
+    """Write `path` whole or not at all. `held` has the variables and tables that are used."""
     check_destination(path)
-    # Tracking the model itself would also write its optimizer, which is twice its size.
     module = tf.Module()
-    module.weights = [weight.value for weight in model.weights]
-    module.tokenizers = [layer for layer in model.layers if isinstance(layer, Tokenizer)]
+    module.held = list(held)
     functions = {name: signature.function for name, signature in signatures.items()}
 
     versions = {library: importlib.metadata.version(library) for library in LIBRARIES}
@@ -63,7 +75,7 @@ def _check(path: Path, signatures: Mapping[str, Signature]) -> None:
     for name, (function, example) in signatures.items():
         inputs = {key: tf.convert_to_tensor(value) for key, value in example.items()}
         exported = loaded.signatures[name](**inputs)
-        for key, tensor in function(**inputs).items():
+        for key, tensor in function(*inputs.values()).items():
             expected, found = tensor.numpy(), exported[key].numpy()
             if tensor.dtype.is_floating and expected.shape == found.shape:
                 same = np.allclose(found, expected, rtol=1e-3, atol=1e-3)

@@ -1,5 +1,6 @@
 """The one Transformer block, of encoders and decoders alike."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Self
 
@@ -13,6 +14,14 @@ from zoo.layers.norm import LayerNorm
 from zoo.layers.part import Part
 from zoo.options import Count, Options, Probability
 
+Activation = Literal["relu", "gelu", "gelu-tanh", "silu"]
+ACTIVATIONS = {
+    "relu": keras.activations.relu,
+    "gelu": keras.activations.gelu,
+    "gelu-tanh": functools.partial(keras.activations.gelu, approximate=True),
+    "silu": keras.activations.silu,
+}
+
 
 class BlockOptions(Options):
     width: Count = 128
@@ -21,6 +30,8 @@ class BlockOptions(Options):
     norm: Literal["pre", "post"] = "pre"
     dropout: Probability = 0.1
     attention_dropout: Probability = 0.0
+    activation: Activation = "relu"
+    epsilon: pydantic.PositiveFloat = 1e-5  # of layer normalisation
 
     @pydantic.model_validator(mode="after")
     def _heads_share_the_width(self) -> Self:
@@ -56,7 +67,7 @@ class Residual(Part):
     def __init__(self, options: BlockOptions, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.pre_norm = options.norm == "pre"
-        self.norm = LayerNorm()
+        self.norm = LayerNorm(options.epsilon)
         self.dropout = keras.layers.Dropout(options.dropout)
 
     def enter(self, x: tf.Tensor) -> tf.Tensor:
@@ -80,7 +91,7 @@ class TransformerBlock(Part):
         self.around_self = Residual(options)
         self.cross_attention = {name: MultiHeadAttention(*sizes) for name in memories}
         self.around_cross = {name: Residual(options) for name in memories}
-        self.expand = Linear(options.feed_forward, activation="relu")
+        self.expand = Linear(options.feed_forward, ACTIVATIONS[options.activation])
         self.contract = Linear(options.width, kernel_initializer="zeros")
         self.around_feed_forward = Residual(options)
 

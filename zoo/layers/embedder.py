@@ -11,21 +11,33 @@ class TokenEmbedder(keras.layers.Layer):
     """One table E [vocabulary, width] that serves both ways (Press and Wolf 2017).
 
     vector = sqrt(width) E[id]        logits = hidden Eᵀ
+
+    BERT's is not `scaled`, and adds one of `segments` vectors to tell the texts of a pair apart.
     """
 
-    def __init__(self, vocabulary_size: int, width: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.width = width
+    def __init__(
+        self, vocabulary_size: int, width: int, scaled: bool = True, segments: int = 0
+    ) -> None:
+        super().__init__()
+        self.width, self.scale = width, width**0.5 if scaled else 1.0
+
         # A small start keeps the first logits even, and lets positions be seen.
         # Muon leaves a weight to Adam when "embedding" is in its name.
-        normal = keras.initializers.RandomNormal(stddev=0.3 * width**-0.5)
-        self.table = self.add_weight(
-            (vocabulary_size, width), normal, name="embedding", autocast=False
-        )
+        def table(rows: int, name: str) -> keras.Variable:
+            normal = keras.initializers.RandomNormal(stddev=0.3 * width**-0.5)
+            return self.add_weight((rows, width), normal, name=name, autocast=False)
+
+        self.table = table(vocabulary_size, "embedding")
+        self.segments = table(segments, "segment_embedding") if segments else None
         self.built = True
 
-    def call(self, ids: tf.Tensor) -> tf.Tensor:
-        return tf.cast(tf.gather(self.table, ids) * self.width**0.5, self.compute_dtype)
+    def call(self, ids: tf.Tensor, segments: tf.Tensor | None = None) -> tf.Tensor:
+        vectors = tf.gather(self.table, ids) * self.scale
+        if self.segments is not None:
+            which = tf.zeros_like(ids) if segments is None else segments
+            last = self.segments.shape[0] - 1
+            vectors += tf.gather(self.segments, tf.clip_by_value(which, 0, last))
+        return tf.cast(vectors, self.compute_dtype)
 
     def logits(self, hidden: tf.Tensor) -> tf.Tensor:
         """[..., width] -> float32 [..., vocabulary]."""

@@ -26,9 +26,9 @@ class SinusoidalPositions(Part):
 class LearnedPositions(Part):
     """One trained vector for each of `count` positions (Gehring et al. 2017)."""
 
-    def __init__(self, count: int, width: int, **kwargs: Any) -> None:
+    def __init__(self, count: int, width: int, scale: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        normal = keras.initializers.RandomNormal(stddev=0.5)
+        normal = keras.initializers.RandomNormal(stddev=scale)
         self.table = self.add_weight((count, width), normal, name="embedding", autocast=False)
 
     def call(self, vectors: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:

@@ -2,6 +2,7 @@
 
 import keras
 
+from zoo.tasks.fused_adam import FusedAdam
 from zoo.tasks.muon import Muon
 
 MUON_WEIGHT_DECAY = 0.1
@@ -19,9 +20,16 @@ def adam(weight_decay: float, clip_norm: float | None) -> keras.Optimizer:
     )
 
 
+def adamw(weight_decay: float = 0.0, clip_norm: float | None = 1.0) -> keras.Optimizer:
+    """Adam with the settings that RoBERTa is fine-tuned with (Liu et al. 2019)."""
+    return FusedAdam(
+        beta_2=0.98, epsilon=1e-6, weight_decay=weight_decay or None, global_clipnorm=clip_norm
+    )
+
+
 def sgd(weight_decay: float, clip_norm: float | None) -> keras.Optimizer:
     """Plain gradient descent."""
     return keras.optimizers.SGD(weight_decay=weight_decay or None, global_clipnorm=clip_norm)
 
 
-OPTIMIZERS = {"muon": muon, "adam": adam, "sgd": sgd}
+OPTIMIZERS = {"muon": muon, "adam": adam, "adamw": adamw, "sgd": sgd}

@@ -1,19 +1,29 @@
 """What all tasks share: one training step, compiling, and export."""
 
 import concurrent.futures
+import logging
 import os
 import types
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import keras
 import tensorflow as tf
 
+from zoo.data.batching import Batches
+from zoo.errors import InputError
 from zoo.export.savedmodel import Signature, write_savedmodel
 from zoo.precision import computing_in
 from zoo.tasks import optimizers
+from zoo.tasks.fused_adam import FusedAdam
 from zoo.tasks.schedule import FollowSchedule, Schedule
+from zoo.text import Tokenizer
+
+BATCH_TOKENS = 1500
+FINE_TUNING_TOKENS = 512
+
+log = logging.getLogger(__name__)
 
 
 class Loss(NamedTuple):
@@ -32,6 +42,35 @@ class Objective(NamedTuple):
 
 class Task(keras.Model):
     """A model that owns its tokenizers, batches, objectives and serving signatures."""
+
+    TASK: ClassVar[str]
+    LABEL_SMOOTHING = 0.1
+
+    def build(self, input_shape: Any) -> None:
+        """Sublayers make their weights when data first reaches them."""
+
+    @property
+    def fine_tuning_rate(self) -> float | None:
+        """The learning rate that suits it, if it goes on training a pretrained encoder."""
+        return None
+
+    def fresh_weights(self) -> list[keras.Variable]:
+        """Those that a pretrained encoder does not bring."""
+        return []
+
+    def plan_batches(self, examples: Iterable[Any], tokens: int) -> Batches:
+        raise NotImplementedError
+
+    def batches(
+        self, pairs: Iterable[Any], tokens: int | None = None, seed: int = 0
+    ) -> tf.data.Dataset:
+        """One epoch of the task's examples for `fit`, shuffled anew each time it is read.
+
+        A batch holds at most `tokens` ids on each side, padding included, over all replicas:
+        by default 1,500, and 512 for fine-tuning.
+        """
+        usual = FINE_TUNING_TOKENS if self.fine_tuning_rate else BATCH_TOKENS
+        return self.plan_batches(pairs, tokens or usual).epoch(seed)
 
     def batch_loss(self, batch: Any, training: bool) -> Loss:
         raise NotImplementedError
@@ -53,19 +92,25 @@ class Task(keras.Model):
         optimizer: keras.Optimizer | str | None = None,
         *,
         schedule: Schedule | Mapping[str, Any] | None = None,
-        label_smoothing: float = 0.1,
+        label_smoothing: float | None = None,
         run_eagerly: bool = False,
         steps_per_execution: int = 1,
     ) -> None:
         """By default Muon with clipping, on the default `Schedule` over the length of each `fit`.
 
+        For fine-tuning it is Adam instead, at a rate that suits the encoder's width.
         An optimizer that is given keeps its own learning rate, unless `schedule` is given too.
         """
         with self.distribute_strategy.scope():
-            if optimizer is None:
+            if optimizer is None and self.fine_tuning_rate:
+                gentle = Schedule(learning_rate=self.fine_tuning_rate)
+                optimizer, schedule = optimizers.adamw(), schedule or gentle
+            elif optimizer is None:
                 optimizer, schedule = optimizers.muon(), schedule or Schedule()
             self.schedule = None if schedule is None else Schedule.parse(schedule, "schedule")
-            self.label_smoothing = label_smoothing
+            self.label_smoothing = (
+                self.LABEL_SMOOTHING if label_smoothing is None else label_smoothing
+            )
             super().compile(
                 optimizer,
                 run_eagerly=run_eagerly,
@@ -82,6 +127,8 @@ class Task(keras.Model):
                 # Keras clips each replica's gradients before it adds them up, which makes the
                 # result depend on the number of replicas. `train_step` adds them up first.
                 objective.optimizer._all_reduce_sum_gradients = list
+            if isinstance(self.optimizer, FusedAdam) and self.fine_tuning_rate:
+                self.optimizer.hasten(self.fresh_weights())
 
     @property
     def metrics(self) -> list[keras.Metric]:
@@ -101,13 +148,13 @@ class Task(keras.Model):
             with tf.GradientTape() as tape:
                 loss = objective.loss(batch, True)
             logs[objective.name], items = self._record(objective, loss)
-            gradients = tape.gradient(
-                loss.total,
-                objective.variables,
-                output_gradients=tf.math.divide_no_nan(1.0, items),
-                unconnected_gradients="zero",
-            )
-            dense = [tf.convert_to_tensor(gradient) for gradient in gradients]
+            scale = tf.math.divide_no_nan(1.0, items)
+            gradients = tape.gradient(loss.total, objective.variables, output_gradients=scale)
+            # The tape's own `unconnected_gradients="zero"` fails on a Keras variable.
+            dense = [
+                tf.zeros(variable.shape) if gradient is None else tf.convert_to_tensor(gradient)
+                for gradient, variable in zip(gradients, objective.variables, strict=True)
+            ]
             objective.optimizer.apply(_sum_over_replicas(dense), objective.variables)
         return logs
 
@@ -148,7 +195,10 @@ class Task(keras.Model):
 
         def write(model: Task) -> None:
             extra = {"parameters": model.count_params(), "recipe": recipe}
-            write_savedmodel(Path(filepath), model, model.signatures(), model.description() | extra)
+            # Tracking the model itself would also write its optimizer, which is twice its size.
+            tokenizers = [layer for layer in model.layers if isinstance(layer, Tokenizer)]
+            held = [*(weight.value for weight in model.weights), *tokenizers]
+            write_savedmodel(Path(filepath), held, model.signatures(), model.description() | extra)
 
         def write_plain_copy(weights: list[Any]) -> None:
             with computing_in("float32"):
@@ -165,6 +215,24 @@ class Task(keras.Model):
             write_plain_copy(self.get_weights())
         else:
             write(self)
+
+
+def describe_layer(layer: Any) -> dict[str, Any]:
+    """An encoder or decoder, as a recipe would spell it."""
+    name = keras.saving.get_registered_name(type(layer)).rpartition(":")[2]
+    return {"architecture": name, **layer.options.model_dump()}
+
+
+def as_texts(texts: Iterable[Any]) -> list[Any]:
+    if isinstance(texts, str):
+        raise InputError("expected a list of texts, not one text. Put it in brackets.")
+    return list(texts)
+
+
+def warn_of_cuts(cut: Iterable[bool], max_length: int) -> None:
+    for number, is_cut in enumerate(cut, 1):
+        if is_cut:
+            log.warning(f"Text {number} is longer than {max_length} tokens, and was cut.")
 
 
 def _sum_over_replicas(tensors: list[tf.Tensor]) -> list[tf.Tensor]:

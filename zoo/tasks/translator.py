@@ -1,10 +1,7 @@
 """Text to text: any encoder, any decoder, and the embeddings around them."""
 
 import functools
-import logging
-import zipfile
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import keras
@@ -18,18 +15,15 @@ from zoo.errors import InputError
 from zoo.export.attention_maps import AttentionMaps
 from zoo.export.savedmodel import Signature
 from zoo.layers.embedder import TokenEmbedder
-from zoo.options import Options
+from zoo.pretrained import Brought
 from zoo.search.beam import Hypotheses, beam_search
-from zoo.tasks.task import Loss, Task
+from zoo.tasks.features import FeatureOptions, Features, fine_tuning_by_default
+from zoo.tasks.task import Loss, Task, as_texts, describe_layer, warn_of_cuts
 from zoo.tasks.translator_signatures import MAX_BEAM, TranslatorSignatures
 from zoo.text import Tokenizer
 
-BATCH_TOKENS = 1500
 
-log = logging.getLogger(__name__)
-
-
-class TranslatorOptions(Options):
+class TranslatorOptions(FeatureOptions):
     tie_embeddings: bool = True
     max_length: int = pydantic.Field(default=256, ge=2)
     beam: int = pydantic.Field(default=4, ge=1, le=MAX_BEAM)
@@ -45,7 +39,11 @@ class Translator(Task):
     max_length: the most tokens in a source or a translation, the end token included. Longer pairs
         are left out of training, and longer inputs are cut.
     beam, length_penalty: the search of `translate` and of an export's `serving_default`.
+
+    A pretrained encoder reads with the tokenizer that it brings; `tokenizer` is then the decoder's.
     """
+
+    TASK = "translate"
 
     def __init__(
         self,
@@ -58,8 +56,12 @@ class Translator(Task):
         **options: Any,
     ) -> None:
         super().__init__(name=name)
-        self.options = TranslatorOptions.parse(options)
-        self.encoder, self.decoder = encoder, decoder
+        self.options = TranslatorOptions.parse(fine_tuning_by_default(encoder, options))
+        self.encoder, self.decoder, self.features = encoder, decoder, Features(self.options)
+        brought = encoder.brought
+        if brought is not None:
+            target_tokenizer = tokenizer if target_tokenizer is None else target_tokenizer
+            tokenizer = brought.tokenizer
         self.tokenizer = tokenizer
         self.target_tokenizer = tokenizer if target_tokenizer is None else target_tokenizer
         limits = (self.options.max_length, encoder.max_positions, decoder.max_positions)
@@ -68,47 +70,65 @@ class Translator(Task):
         source = tokenizer.size, encoder.embedding_width
         target = self.target_tokenizer.size, decoder.embedding_width
         tied = self.options.tie_embeddings
+        own_table = self.options.features is not None or encoder.embedder_options
         all_tied = tied and self.target_tokenizer is tokenizer and source == target
         self.target_embedder = TokenEmbedder(*target)
-        self.source_embedder = self.target_embedder if all_tied else TokenEmbedder(*source)
+        if all_tied and not own_table:
+            self.source_embedder = self.target_embedder
+        else:
+            self.source_embedder = brought.embedder if brought else encoder.make_embedder(source[0])
         self.head = self.target_embedder if tied else TokenEmbedder(*target)
 
         # One pass makes every weight, in the strategy's scope if there is one.
         ids = tf.zeros([1, 2], tf.int32)
         encoder(self.source_embedder(ids))
         self({"source": ids, "target": ids})
+        self.features.freeze(encoder, self.source_embedder)
+        if brought is not None:
+            brought.fill(encoder.summary_layers())
 
-    def build(self, input_shape: Any) -> None:
-        """Sublayers make their weights when data first reaches them."""
+    @property
+    def fine_tuning_rate(self) -> float | None:
+        return self.features.fine_tuning_rate(self.encoder)
+
+    def fresh_weights(self) -> list[keras.Variable]:
+        layers = self.decoder, self.target_embedder, self.head
+        return [weight for layer in layers for weight in layer.trainable_weights]
+
+    def bequeath(self, source: str) -> Brought:
+        """What this model's encoder brings to another task."""
+        return Brought(source, self.tokenizer, self.source_embedder, {})
 
     # Text to ids.
 
+    @property
+    def source_room(self) -> int:
+        """The most pieces in a source."""
+        return self.max_length - 1 - self.tokenizer.opens
+
+    def _framed_source(self, ids: tf.RaggedTensor) -> tf.RaggedTensor:
+        if self.tokenizer.opens:
+            ids = tf.concat([tf.fill([ids.nrows(), 1], self.tokenizer.start_id), ids], axis=1)
+        return _ended(ids, self.tokenizer)
+
     def source_ids(self, text: tf.Tensor) -> tf.Tensor:
         """Strings [batch] -> padded ids [batch, time], cut to `max_length`, with the end id."""
-        ids = self.tokenizer.encode(text)[:, : self.max_length - 1]
-        return _ended(ids, self.tokenizer).to_tensor(self.tokenizer.pad_id)
+        ids = self.tokenizer.encode(text)[:, : self.source_room]
+        return self._framed_source(ids).to_tensor(self.tokenizer.pad_id)
 
     def target_ids(self, text: tf.Tensor) -> tf.Tensor:
         """The same for the other side."""
         ids = self.target_tokenizer.encode(text)[:, : self.max_length - 1]
         return _ended(ids, self.target_tokenizer).to_tensor(self.target_tokenizer.pad_id)
 
-    def batches(
-        self, pairs: Iterable[Sequence[str]], tokens: int = BATCH_TOKENS, seed: int = 0
-    ) -> tf.data.Dataset:
-        """One epoch of (source, target) pairs for `fit`, shuffled anew each time it is read.
-
-        A batch holds at most `tokens` ids on each side, padding included, over all replicas.
-        """
-        return self.plan_batches(pairs, tokens).epoch(seed)
-
     def plan_batches(self, pairs: Iterable[Sequence[str]], tokens: int) -> Batches:
         sides = {"source": self.tokenizer, "target": self.target_tokenizer}
 
         def encode(texts: tf.Tensor) -> dict[str, tf.RaggedTensor]:
+            source, target = (one.encode(texts[:, n]) for n, one in enumerate(sides.values()))
             return {
-                side: _ended(tokenizer.encode(texts[:, column]), tokenizer)
-                for column, (side, tokenizer) in enumerate(sides.items())
+                "source": self._framed_source(source),
+                "target": _ended(target, sides["target"]),
             }
 
         padding = {side: tokenizer.pad_id for side, tokenizer in sides.items()}
@@ -118,7 +138,7 @@ class Translator(Task):
 
     def encode(self, source: tf.Tensor, training: bool = False) -> Encoded:
         mask = tf.not_equal(source, self.tokenizer.pad_id)
-        return self.encoder.encode(self.source_embedder(source), mask, training)
+        return self.features.read(self.encoder, self.source_embedder(source), mask, training)
 
     def decode(self, encoded: Encoded, target: tf.Tensor, training: bool = False) -> Decoded:
         """Teacher forcing: position t reads the target up to t - 1."""
@@ -197,24 +217,19 @@ class Translator(Task):
         return AttentionMaps.from_signature(self._signatures.attention(self._checked(texts)))
 
     def _checked(self, texts: Iterable[str]) -> list[str]:
-        if isinstance(texts, str):
-            raise InputError("expected a list of texts, not one text. Put it in brackets.")
-        texts = list(texts)
-        for number, cut in enumerate(self._signatures.tokenize(texts)["cut"].numpy(), 1):
-            if cut:
-                log.warning(f"Text {number} is longer than {self.max_length} tokens, and was cut.")
+        texts = as_texts(texts)
+        warn_of_cuts(self._signatures.tokenize(texts)["cut"].numpy(), self.max_length)
         return texts
 
     # Saving.
 
     def description(self) -> dict[str, Any]:
-        def layer(one: Any) -> dict[str, Any]:
-            name = keras.saving.get_registered_name(type(one)).rpartition(":")[2]
-            return {"architecture": name, **one.options.model_dump()}
-
         return {
             "task": "translate",
-            "architecture": {"encoder": layer(self.encoder), "decoder": layer(self.decoder)},
+            "architecture": {
+                "encoder": describe_layer(self.encoder),
+                "decoder": describe_layer(self.decoder),
+            },
             "labels": None,
             "limits": {"max_length": self.max_length},
             "search": self.options.model_dump(include={"beam", "length_penalty"}),
@@ -230,25 +245,6 @@ class Translator(Task):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Translator":
         return cls(**{key: keras.saving.deserialize_keras_object(config[key]) for key in config})
-
-
-def load_translator(path: Path) -> Translator:
-    """Open a `.keras` file, without its optimizer."""
-    remedy = "Give a .keras file from `model.save`, or a comparison's runs/NAME/seed-N/model.keras."
-    if not path.exists():
-        raise InputError(f"{path}: there is no such file. {remedy}")
-    if path.suffix != ".keras" or not zipfile.is_zipfile(path):
-        raise InputError(f"{path} is not a Keras file, or is cut off. {remedy}")
-    try:
-        model = keras.saving.load_model(path, compile=False)
-    except (TypeError, ValueError, LookupError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"{path} cannot be opened. If it has layers of your own, name the file that registers "
-            "them with the recipe's `plugins` key or --plugin."
-        ) from error
-    if not isinstance(model, Translator):
-        raise InputError(f"{path} holds another kind of model than a translator. {remedy}")
-    return model
 
 
 def _ended(ids: tf.RaggedTensor, tokenizer: Tokenizer) -> tf.RaggedTensor:

@@ -1,12 +1,11 @@
 """A translator as functions from raw text, for the Keras model and its export alike."""
 
 import functools
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import tensorflow as tf
 
-from zoo.export.savedmodel import Signature
+from zoo.export.savedmodel import IDS, TEXTS, Signature, example_texts, traced
 
 if TYPE_CHECKING:
     from zoo.tasks.translator import Translator
@@ -17,41 +16,31 @@ BLANK = r"[\s\v\pZ\x{85}]*"
 Outputs = dict[str, tf.Tensor]
 
 
-def _traced(function: Callable[..., Any], **inputs: tf.TensorSpec) -> Any:
-    specs = [tf.TensorSpec(spec.shape, spec.dtype, name) for name, spec in inputs.items()]
-    return tf.function(function, input_signature=specs, autograph=False)
-
-
 class TranslatorSignatures:
     """Each public attribute is a `tf.function` that is traced once, on first use."""
 
     def __init__(self, model: "Translator") -> None:
         self._model = model
-        texts, count = tf.TensorSpec([None], tf.string), tf.TensorSpec([], tf.int32)
-        ids = tf.TensorSpec([None, None], tf.int32)
+        count = tf.TensorSpec([], tf.int32)
         search = {"beam": count, "length_penalty": tf.TensorSpec([]), "max_length": count}
         # The signatures share these, which keeps an export small and quick to write and load.
-        self._source = _traced(lambda text: _columns(model.source_ids(text)), text=texts)
-        self._encode = _traced(lambda source: model.encode(source), source=ids)
+        self._source = traced(lambda text: _columns(model.source_ids(text)), text=TEXTS)
+        self._encode = traced(lambda source: model.encode(source), source=IDS)
         self._decode = tf.function(model.decode, autograph=False, reduce_retracing=True)
-        self._best = _traced(self._search, text=texts, **search, n_best=count)
+        self._best = traced(self._search, text=TEXTS, **search, n_best=count)
 
-        self.tokenize = _traced(self._tokenize, text=texts)
-        self.generate = _traced(self._generate, text=texts, **search, n_best=count)
-        self.serving_default = _traced(self._serving_default, text=texts)
-        self.score = _traced(self._score, text=texts, target=texts)
-        self.attention = _traced(self._attention, text=texts)
+        self.tokenize = traced(self._tokenize, text=TEXTS)
+        self.generate = traced(self._generate, text=TEXTS, **search, n_best=count)
+        self.serving_default = traced(self._serving_default, text=TEXTS)
+        self.score = traced(self._score, text=TEXTS, target=TEXTS)
+        self.attention = traced(self._attention, text=TEXTS)
 
     @functools.cached_property
     def has_attention(self) -> bool:
         return bool(self.attention.get_concrete_function().structured_outputs)
 
     def for_export(self) -> dict[str, Signature]:
-        # Texts made of the model's own pieces, since its language is not known here.
-        tokenizer = self._model.tokenizer
-        last = tokenizer.size - 1
-        ids = [[last, last // 2, last // 3], [last * 3 // 4, tokenizer.pad_id, tokenizer.pad_id]]
-        text = {"text": tf.concat([tokenizer.decode(ids), [""]], 0)}
+        text = {"text": example_texts(self._model.tokenizer)}
         search = {"beam": 2, "length_penalty": 0.6, "max_length": 8, "n_best": 2}
         signatures = {
             "serving_default": Signature(self.serving_default, text),
@@ -68,7 +57,7 @@ class TranslatorSignatures:
         return {
             "ids": ids,
             "length": tf.math.count_nonzero(ids != model.tokenizer.pad_id, 1, dtype=tf.int32),
-            "cut": model.tokenizer.encode(text).row_lengths() >= model.max_length,
+            "cut": model.tokenizer.encode(text).row_lengths() > model.source_room,
         }
 
     def _generate(

@@ -37,6 +37,7 @@ class SentencePieceTokenizer(Tokenizer):
             return len(vocabulary) - 1
 
         self.pad_id = own_or_added(processor.pad_id(), "<pad>")
+        self.unknown_id = processor.unk_id()
         self.start_id = own_or_added(processor.bos_id(), "<s>")
         self.end_id = own_or_added(processor.eos_id(), "</s>")
         self.vocabulary = tuple(vocabulary)

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 # Ids 0 to 3 of every learnt vocabulary. No text is ever read as one of these.
 SPECIAL_PIECES = ("<pad>", "<unk>", "<s>", "</s>")
+SPACE = r"\t-\r\x{85}\pZ"  # Unicode's white space, for use inside [ ]
 
 
 class Tokenizer(keras.layers.Layer):
@@ -14,8 +15,14 @@ class Tokenizer(keras.layers.Layer):
 
     vocabulary: tuple[str, ...]
     pad_id = 0
+    unknown_id = 1
     start_id = 2
     end_id = 3
+    mask_id: Any = None
+    strips = True  # whether outer spaces are dropped
+    opens = False  # whether its encoder always reads the start id first, as BERT does
+    separators = 1  # end ids between the two texts of a pair
+    word_prefix = ""  # what makes a word by itself read as it does within a sentence
 
     def __init__(self, name: str | None = None) -> None:
         super().__init__(name=name, dtype="float32")
@@ -29,7 +36,7 @@ class Tokenizer(keras.layers.Layer):
     def encode(self, text: Any) -> tf.RaggedTensor:
         """Strings [batch] -> int32 ids [batch, ragged], without start and end."""
         text = tf.strings.unicode_transcode(tf.convert_to_tensor(text, tf.string), "UTF-8", "UTF-8")
-        return self._in_graph(self._encode, tf.strings.strip(text))
+        return self._in_graph(self._encode, tf.strings.strip(text) if self.strips else text)
 
     def decode(self, ids: Any) -> tf.Tensor:
         """Ids [batch, time] -> strings [batch]. Padding, start and end are left out."""
@@ -52,3 +59,9 @@ class Tokenizer(keras.layers.Layer):
         if tf.executing_eagerly():
             method = tf.function(method, autograph=False).get_concrete_function(argument)
         return method(argument)
+
+
+def regrouped(pieces: tf.RaggedTensor, parts: tf.RaggedTensor) -> tf.RaggedTensor:
+    """From pieces [all parts, piece] and parts [text, part] to pieces [text, piece]."""
+    splits = tf.gather(pieces.row_splits, parts.row_splits)
+    return tf.RaggedTensor.from_row_splits(pieces.values, splits, validate=False)

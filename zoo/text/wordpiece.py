@@ -35,9 +35,12 @@ class WordPieceTokenizer(Tokenizer):
         return self.subwords.tokenize(tf.strings.split(text))
 
     def _decode(self, ids: tf.RaggedTensor) -> tf.Tensor:
-        pieces = tf.gather(tf.constant(self.vocabulary), ids)
-        text = tf.strings.reduce_join(pieces, axis=1, separator=" ")
-        return tf.strings.regex_replace(text, rf"(?:^| ){CONTINUATION}([^ ])", r"\1")
+        return join_pieces(self.vocabulary, ids)
 
     def get_config(self) -> dict[str, Any]:
         return {"name": self.name, "entries": list(self.vocabulary[len(SPECIAL_PIECES) :])}
+
+
+def join_pieces(vocabulary: Sequence[str], ids: tf.RaggedTensor) -> tf.Tensor:
+    text = tf.strings.reduce_join(tf.gather(tf.constant(vocabulary), ids), axis=1, separator=" ")
+    return tf.strings.regex_replace(text, rf"(?:^| ){CONTINUATION}([^ ])", r"\1")

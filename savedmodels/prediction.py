@@ -1,0 +1,77 @@
+"""An export's answers to a user's lines or table."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from savedmodels.exported import Exported
+from zoo.data.tables import Table, as_text
+from zoo.errors import InputError
+
+FORMULA = re.compile(r"\s*[=+\-@]")
+NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
+
+
+def new_columns(model: Exported, *texts: Sequence[str]) -> dict[str, list[Any]]:
+    """By name; the first is the answer itself."""
+    if model.task == "translate":
+        return {"translation": model.texts("text", *texts)}
+    if model.task == "tag":
+        return {"predicted_tags": model.texts("tags", *texts)}
+    found = model.call("serving_default", *texts)
+    if model.task == "embed":
+        return {"embedding": [[float(f"{x:.6g}") for x in one["embedding"]] for one in found]}
+
+    def probabilities(place: int) -> list[float]:
+        return [round(float(one["probabilities"][place]), 6) for one in found]
+
+    if model.task == "classify":
+        labels = enumerate(model.description["labels"])
+        columns = {f"probability_{label}": probabilities(place) for place, label in labels}
+        return {"predicted_label": [one["label"].decode() for one in found], **columns}
+    tokens = [one["tokens"][0].decode() for one in found]
+    return {"predicted_token": tokens, "probability": probabilities(0)}
+
+
+def predict_lines(model: Exported, lines: Sequence[str], name: str, first_line: int) -> list[str]:
+    """One line for each. The two texts of a pair have a tab between them."""
+    texts = [list(lines)]
+    if model.takes_pairs:
+        for number, line in enumerate(lines, first_line):
+            if line.strip() and line.count("\t") != 1:
+                raise InputError(
+                    f"{name}, line {number}: this model takes pairs. Put one tab between the two "
+                    "texts, or give a table."
+                )
+        texts = [[line.partition("\t")[side] for line in lines] for side in (0, 2)]
+    model.warn_of_cuts(texts, name, range(first_line, first_line + len(lines)))
+    answers = zip(lines, next(iter(new_columns(model, *texts).values())), strict=True)
+    return [as_text(one).replace("\n", " ") if line.strip() else "" for line, one in answers]
+
+
+def predict_table(model: Exported, table: Table, inputs: Sequence[Sequence[str]]) -> str:
+    """The table with new columns, as JSON Lines if it was that, and else as delimited text."""
+    texts = [table.text(names) for names in inputs]
+    model.warn_of_cuts(texts, str(table.path), [number for number, _ in table.rows], "row")
+    new, header = new_columns(model, *texts), list(table.header)
+    for name in new:
+        while name in header:  # The table may hold another model's answers already.
+            name += "_2"
+        header.append(name)
+    answers = zip(table.rows, *new.values(), strict=True)
+    rows = [[*cells, *added] for (_, cells), *added in answers]
+    if table.delimiter is None:
+        records = (dict(zip(header, row, strict=True)) for row in rows)
+        return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+    written = io.StringIO()
+    writer = csv.writer(written, delimiter=table.delimiter, lineterminator="\n")
+    writer.writerows([_inert(as_text(cell)) for cell in row] for row in [header, *rows])
+    return written.getvalue()
+
+
+def _inert(cell: str) -> str:
+    """A spreadsheet would run a cell that looks like a formula; after an apostrophe it is text."""
+    return f"'{cell}" if FORMULA.match(cell) and not NUMBER.fullmatch(cell.strip()) else cell

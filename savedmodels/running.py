@@ -1,0 +1,80 @@
+"""Running an export over a test set."""
+
+import collections
+import dataclasses
+import logging
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from savedmodels.exported import Exported
+from savedmodels.metrics import MASK_SEED
+from savedmodels.systems import Output, System, TestSet
+from zoo.data.labelled import label_key
+
+log = logging.getLogger(__name__)
+
+
+def run_system(system: System, tests: Sequence[TestSet]) -> list[Output]:
+    """One output for each test set."""
+    if system.savedmodel is None:
+        return [Output(system.lines or [])]
+    log.info(f"Scoring {system.name}")
+    model = Exported(system.savedmodel)
+    answer, outputs = ANSWERS[model.task], []
+    for test in tests:
+        cut = model.warn_of_cuts(test.columns, test.name)
+        answer(model, test.picked([0]))  # The first call optimises the graph, and is not timed.
+        started = time.perf_counter()
+        output = answer(model, test)
+        outputs.append(
+            dataclasses.replace(
+                output,
+                sentences_per_second=len(test.sources) / (time.perf_counter() - started),
+                parameters=model.description["parameters"],
+                megabytes=model.megabytes,
+                cut=cut,
+                attention=model.attention(*test.picked(test.attention_lines()).columns),
+            )
+        )
+    return outputs
+
+
+def spelt_like(labels: Sequence[str], references: Sequence[str]) -> list[str]:
+    """A model that says POSITIVE is right where the test set says positive."""
+    spelling = {label_key(label): label for label in sorted(set(references))}
+    return [spelling.get(label_key(label), label) for label in labels]
+
+
+def _translate(model: Exported, test: TestSet) -> Output:
+    return Output(model.texts("text", test.sources))
+
+
+def _tag(model: Exported, test: TestSet) -> Output:
+    return Output(model.texts("tags", test.sources))
+
+
+def _classify(model: Exported, test: TestSet) -> Output:
+    found = model.call("serving_default", *test.columns)
+    labels = spelt_like([one["label"].decode() for one in found], test.references)
+    return Output(labels, confidence=np.array([one["probabilities"].max() for one in found]))
+
+
+def _guess_masked(model: Exported, test: TestSet) -> Output:
+    """Four counts a line: right guesses, masked tokens, the commonest piece, and all pieces."""
+    special = set(model.description["never_masked"])
+    tokenized = model.call("tokenize", test.sources)
+    pieces = [[one for one in line["ids"].tolist() if one not in special] for line in tokenized]
+    counts = collections.Counter(one for line in pieces for one in line)
+    commonest = max(counts, key=counts.__getitem__, default=-1)
+    found = zip(model.call("masked_score", test.sources, seed=MASK_SEED), pieces, strict=True)
+    return Output(
+        [
+            f"{one['correct']}\t{one['count']}\t{ids.count(commonest)}\t{len(ids)}"
+            for one, ids in found
+        ]
+    )
+
+
+ANSWERS = {"translate": _translate, "classify": _classify, "tag": _tag, "pretrain": _guess_masked}

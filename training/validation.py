@@ -1,0 +1,71 @@
+"""A model's loss and metric on validation examples, while it trains."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from savedmodels.metrics import corpus_score
+from savedmodels.systems import TestSet
+from zoo.data.by_length import call_by_length
+from zoo.data.labelled import Example
+
+MOST_VALIDATED = 2000
+
+Validate = Callable[[], dict[str, float]]
+
+
+def validation(model: Any, examples: Sequence[Example], tokens: int, metric: str) -> Validate:
+    """On evenly spaced examples."""
+    examples = examples[:: math.ceil(len(examples) / MOST_VALIDATED)]
+    if model.TASK == "translate":
+        return _translating(model, examples, tokens, metric)
+    test = TestSet.for_task(model.TASK, "valid", examples)
+    return lambda: ENCODER_TASKS[model.TASK](model, test, metric)
+
+
+def _translating(model: Any, pairs: Sequence[Example], tokens: int, metric: str) -> Validate:
+    """The metric is that of greedy translations."""
+    batches = model.plan_batches(pairs, tokens)
+    lengths = model.tokenizer.encode([source for source, _ in pairs]).row_lengths().numpy()
+    whole = [one for one, length in zip(pairs, lengths, strict=True) if length <= model.source_room]
+
+    def validate() -> dict[str, float]:
+        loss = model.evaluate(batches.epoch(seed=0), verbose=0)
+        if not math.isfinite(loss):  # The search has no meaning then.
+            return {"loss": loss, "score": 0.0}
+        outputs = model.translate([source for source, _ in whole], beam=1)
+        return {"loss": loss, "score": corpus_score(metric, outputs, [one for _, one in whole])}
+
+    return validate
+
+
+def _classifying(model: Any, test: TestSet, metric: str) -> dict[str, float]:
+    found = call_by_length(model.signatures()["serving_default"].function, *test.columns)
+    loss = _loss([one["probabilities"] for one in found], test.references, model.labels)
+    labels = [one["label"].decode() for one in found]
+    return {"loss": loss, "score": corpus_score(metric, labels, test.references, "classify")}
+
+
+def _tagging(model: Any, test: TestSet, metric: str) -> dict[str, float]:
+    found = model.probabilities(test.sources)
+    loss = _loss(np.concatenate(found), " ".join(test.references).split(), model.labels)
+    tags = [" ".join(model.labels[best] for best in one.argmax(axis=1)) for one in found]
+    return {"loss": loss, "score": corpus_score(metric, tags, test.references, "tag")}
+
+
+def _guessing(model: Any, test: TestSet, metric: str) -> dict[str, float]:
+    found = model.masked_score(test.sources)
+    count = max(found["count"], 1)
+    return {"loss": found["loss"] / count, "score": 100 * found["correct"] / count}
+
+
+def _loss(probabilities: Any, right: Sequence[str], labels: Sequence[str]) -> float:
+    """The cross-entropy where the right label is one that the model has."""
+    place = {label: number for number, label in enumerate(labels)}
+    given = [row[place[one]] for row, one in zip(probabilities, right, strict=True) if one in place]
+    return float(-np.log(np.maximum(given, 1e-30)).sum() / max(len(given), 1))
+
+
+ENCODER_TASKS = {"classify": _classifying, "tag": _tagging, "pretrain": _guessing}

@@ -1,0 +1,61 @@
+"""Which columns of a file hold a task's examples."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import pydantic
+
+from zoo.data.labelled import Example, read_columns, read_labelled
+from zoo.data.lines import PathLike
+from zoo.data.parallel import LineFile
+from zoo.data.tables import TABLES, suffix
+from zoo.data.tagged import read_tagged
+from zoo.errors import InputError
+from zoo.options import Options
+
+
+def _names(value: Any) -> Any:
+    return [str(one) for one in (value if isinstance(value, list | tuple) else [value])]
+
+
+Names = Annotated[list[str], pydantic.BeforeValidator(_names)]
+
+
+class Columns(Options):
+    """A field that is not named here is read from the column of its own name."""
+
+    text: Names = []
+    text_pair: Names = []
+    label: str | int | None = None
+    source: Names = []
+    target: Names = []
+
+    def inputs(self, task: str) -> list[list[str]]:
+        """For each text that a model reads, the columns that are joined to make it."""
+        if task == "translate":
+            return [self.source or ["source"]]
+        return [self.text or ["text"], *([self.text_pair] if self.text_pair else [])]
+
+    def read(
+        self, task: str, path: PathLike, sheet: str | int | None, encoding: str | None
+    ) -> Sequence[Example]:
+        """One file's examples. Those of running text are its lines, blank ones included."""
+        inputs, is_table = self.inputs(task), suffix(path) in TABLES
+        if task == "classify":
+            label = "label" if self.label is None else str(self.label)
+            return read_labelled(
+                path, inputs[0], label, *inputs[1:], sheet=sheet, encoding=encoding
+            )
+        if task == "tag":
+            word = self.text[0] if self.text else None
+            return read_tagged(path, word, self.label, encoding=encoding)
+        if task == "translate" or self.source:
+            sides = [self.source or ["source"], self.target or ["target"]]
+            return read_columns(path, sides, sheet, encoding)
+        if is_table or self.text:  # Each row is a document.
+            rows = read_columns(path, inputs[:1], sheet, encoding)
+            return [line for row in rows for line in (row, ("",))]
+        file = LineFile.check(path, encoding)
+        if not file.last_text:
+            raise InputError(f"{path} is empty. It needs lines of text.")
+        return [(line,) for line in file]

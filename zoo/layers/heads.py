@@ -1,0 +1,35 @@
+"""The layers that turn an encoder's states into predictions."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from zoo.layers.block import ACTIVATIONS
+from zoo.layers.embedder import TokenEmbedder
+from zoo.layers.linear import Linear
+from zoo.layers.norm import LayerNorm
+from zoo.layers.part import Part
+
+
+class MaskedLMHead(Part):
+    """logits = norm(activation(W x)) Eᵀ + b, with the embedder's table E (Devlin et al. 2019)."""
+
+    def __init__(self, embedder: TokenEmbedder, activation: str, epsilon: float) -> None:
+        super().__init__(name="masked_lm")
+        self._logits: Any = embedder.logits  # A method, so the table is not this layer's weight.
+        self.bias = self.add_weight(embedder.table.shape[:1], "zeros", name="bias", autocast=False)
+        self.transform = Linear(embedder.width, ACTIVATIONS[activation], name="masked_lm_transform")
+        self.norm = LayerNorm(epsilon, name="masked_lm_norm")
+
+    def call(self, states: tf.Tensor) -> tf.Tensor:
+        """[tokens, width] -> float32 [tokens, vocabulary]."""
+        return self._logits(self.norm(self.transform(states))) + self.bias
+
+
+def cross_entropy(logits: tf.Tensor, ids: tf.Tensor, smoothing: float) -> tf.Tensor:
+    """The loss of each row of logits [rows, classes], against the right class or a smoothed one."""
+    log_probs = tf.nn.log_softmax(tf.cast(logits, tf.float32))
+    losses = -tf.gather(log_probs, ids, batch_dims=1)
+    if smoothing:
+        return (1 - smoothing) * losses - smoothing * tf.reduce_mean(log_probs, axis=-1)
+    return losses

@@ -1,0 +1,118 @@
+"""A Hugging Face checkpoint, read into the zoo's layers."""
+
+import operator
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from zoo.errors import InputError, at_key
+from zoo.pretrained import hub
+from zoo.pretrained.brought import Brought
+from zoo.pretrained.families import ACTIVATIONS, FAMILIES, Family
+from zoo.pretrained.tensors import Tensors
+from zoo.pretrained.tokenizer_files import TokenizerFiles, read_json
+from zoo.registry import ENCODERS
+
+# Both heads are stored as `classifier`; config.json's `architectures` says which it is.
+LABELLING = {"classifier": "ForSequenceClassification", "tagger": "ForTokenClassification"}
+
+
+class Checkpoint:
+    """Opening one fetches and checks its files; `load` makes the layers."""
+
+    def __init__(self, name: str, changes: Mapping[str, Any]) -> None:
+        self.name = name
+        self.config = read_json(hub.locate(name, hub.CONFIG) / "config.json")
+        self.family = family = _family(name, self.config)
+        self.skipped = self.config.get("pad_token_id", 1) + 1 if family.skips_positions else 0
+        found = {our: self.config[key] for our, key in family.options.items() if key in self.config}
+        found["activation"] = ACTIVATIONS.get(act := found.get("activation", "gelu"), act)
+        found["max_positions"] = found.get("max_positions", 512) - self.skipped
+        self.layer = ENCODERS[family.architecture]
+        with at_key(name):
+            self.options = self.layer.Options.parse({**family.defaults, **found, **changes})
+        self.layers: int = self.options.layers
+        folder = hub.locate(name, hub.EVERYTHING)
+        self.tensors = Tensors(folder, family.prefix)
+        self.tokenizer_files = TokenizerFiles(folder)
+
+    def load(self) -> Any:
+        """The encoder, with what it brings."""
+        family, tensors = self.family, self.tensors
+        encoder = self.layer(**self.options.model_dump())
+        encoder(tf.zeros([1, 1, encoder.embedding_width]))
+        table = tensors.read(f"embeddings.word_embeddings.weight|{family.tied}")
+        embedder = encoder.make_embedder(len(table))
+        self._assign(embedder.table, table)
+        if embedder.segments is not None:
+            self._assign(embedder.segments, tensors.read("embeddings.token_type_embeddings.weight"))
+        positions = tensors.read("embeddings.position_embeddings.weight")
+        self._assign(encoder.positions.table, positions[self.skipped :])
+        self._assign_layer(encoder.embedding_norm, "embeddings.LayerNorm")
+        for number, block in enumerate(encoder.blocks):
+            for ours, stored in family.block_layers.items():
+                layer = operator.attrgetter(ours)(block)
+                self._assign_layer(layer, f"{family.block}.{number}.{stored}")
+
+        heads = {kind: head for kind in family.heads if (head := self._head(kind))}
+        if "pooler" in heads:
+            encoder.pooler.set_weights(list(heads["pooler"].values()))
+        tokenizer = self.tokenizer_files.build(len(table))
+        labels = self._labels(heads)
+        encoder.brought = Brought(self.name, tokenizer, embedder, heads, labels, tensors.unread())
+        return encoder
+
+    def _head(self, kind: str) -> dict[str, np.ndarray]:
+        tensors, classes = self.tensors, self.config.get("architectures")
+        keys = [tensors.find(key) or "" for key in self.family.heads[kind]]
+        if not all(keys) or (kind in LABELLING and classes and LABELLING[kind] not in classes[0]):
+            return {}
+        if kind == "masked_lm" and tensors.find(self.family.tied):
+            if not self.config.get("tie_word_embeddings", True):
+                return {}  # The zoo's head has no table of its own.
+            tensors.read(self.family.tied)
+        return {tensors.name(key): tensors.read(key).T for key in keys}
+
+    def _labels(self, heads: Mapping[str, Mapping[str, np.ndarray]]) -> list[str]:
+        head = heads.get("classifier") or heads.get("tagger")
+        count = len(list(head.values())[-1]) if head else 0
+        names = self.config.get("id2label") or {}
+        return [str(names.get(str(number), f"LABEL_{number}")) for number in range(count)]
+
+    def _assign_layer(self, layer: keras.Layer, stored: str) -> None:
+        """PyTorch keeps a matrix as [outputs, inputs]."""
+        for weight, part in zip(layer.weights, ("weight", "bias"), strict=True):
+            self._assign(weight, self.tensors.read(f"{stored}.{part}").T)
+
+    def _assign(self, weight: keras.Variable, array: np.ndarray) -> None:
+        if tuple(weight.shape) != array.shape:
+            raise InputError(
+                f"{self.name}: a stored weight has the shape {array.shape}, but config.json and "
+                f"the options given call for {tuple(weight.shape)}. Leave the sizes as they were."
+            )
+        weight.assign(array)
+
+
+def _family(name: str, config: Mapping[str, Any]) -> Family:
+    if not config:
+        raise InputError(
+            f"{name} has no config.json. Give a folder that Transformers' `save_pretrained` wrote, "
+            "or a comparison's runs/NAME/seed-N/model.keras."
+        )
+    kind = config.get("model_type", "bert")  # The first BERT checkpoints did not say.
+    if kind not in FAMILIES:
+        raise InputError(
+            f"{name} is a {kind} model, and that family is not supported. "
+            f"Choose one of: {', '.join(FAMILIES)}."
+        )
+    usual = {"position_embedding_type": "absolute", "is_decoder": False, "auto_map": None}
+    for key, value in usual.items():
+        if config.get(key, value) != value:
+            raise InputError(
+                f"{name} sets `{key}`, and so is not a plain {kind} model, which is all that is "
+                "supported. No code that comes with a model is run."
+            )
+    return FAMILIES[kind]

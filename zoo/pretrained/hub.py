@@ -1,0 +1,69 @@
+"""Finding a Hugging Face model's files. Only JSON, text and safetensors are ever fetched."""
+
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+from huggingface_hub import errors
+from huggingface_hub.utils import tqdm
+
+from zoo.errors import InputError
+
+CONFIG = ["config.json"]
+EVERYTHING = [
+    *CONFIG,
+    "model*.safetensors",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "vocab.txt",
+    "vocab.json",
+    "merges.txt",
+]
+
+
+class _PassingBar(tqdm):
+    """Files that are in the cache already should leave no trace on the screen or in a log."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **{"disable": None, **kwargs, "leave": False})
+
+
+def locate(name: str, files: list[str]) -> Path:
+    """The folder `name`, or else the one in the cache that holds these files of that model."""
+    if Path(name).is_dir():
+        return Path(name)
+    try:
+        return Path(
+            huggingface_hub.snapshot_download(
+                name, allow_patterns=files, ignore_patterns="*/*", tqdm_class=_PassingBar
+            )
+        )
+    except errors.HFValidationError as error:
+        raise InputError(f"{name}: there is no such folder, and it is no model's name.") from error
+    except errors.GatedRepoError as error:
+        raise InputError(
+            f"{name} is gated. Accept its terms on Hugging Face, and log in with `hf auth login`."
+        ) from error
+    except (errors.HTTPError, OSError) as error:
+        raise InputError(_explain(name, error)) from error
+
+
+def _explain(name: str, error: Exception) -> str:
+    answers = [one for one in (error, error.__cause__) if isinstance(one, errors.HfHubHTTPError)]
+    if answers and answers[0].response.status_code in (401, 403, 404):
+        return (
+            f"{name}: there is no such folder, and Hugging Face offers no model of that name. "
+            "Check the spelling, as in google-bert/bert-base-uncased. A private model needs "
+            "`hf auth login`."
+        )
+    if isinstance(error, errors.LocalEntryNotFoundError):
+        return (
+            f"{name} is not in the cache, and Hugging Face cannot be reached. Check the network "
+            "and HF_HUB_OFFLINE, or copy the model's folder here and give its path."
+        )
+    return (
+        f"the download of {name} was cut off ({type(error).__name__}). "
+        "Check the network and the free disk space, and run it again."
+    )

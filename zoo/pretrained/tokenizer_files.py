@@ -1,0 +1,138 @@
+"""From a Hugging Face folder's tokenizer files to a tokenizer that runs in the graph."""
+
+import base64
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from zoo.data.lines import read_lines
+from zoo.errors import InputError
+from zoo.text import Tokenizer
+from zoo.text.bert import BertTokenizer
+from zoo.text.byte_level import ByteLevelTokenizer
+from zoo.text.special import SpecialTokens
+from zoo.text.unigram import UnigramTokenizer
+
+# Each role's key in tokenizer_config.json, and its usual spellings.
+ROLES = {
+    "pad": ("pad_token", "[PAD]", "<pad>"),
+    "unknown": ("unk_token", "[UNK]", "<unk>"),
+    "start": ("cls_token", "[CLS]", "<s>"),
+    "end": ("sep_token", "[SEP]", "</s>"),
+    "mask": ("mask_token", "[MASK]", "<mask>"),
+}
+# The steps before the subword model that each kind of tokenizer here takes.
+STEPS = {
+    "WordPiece": {"BertNormalizer", "BertPreTokenizer"},
+    "BPE": {"ByteLevel"},
+    "Unigram": {"Precompiled", "Replace", "Strip", "WhitespaceSplit", "Metaspace"},
+}
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Empty if there is no such file."""
+    try:
+        return json.loads(path.read_bytes()) if path.exists() else {}
+    except ValueError as error:
+        raise InputError(f"{path} is cut off or damaged. Delete it, and fetch it again.") from error
+
+
+class TokenizerFiles:
+    """`tokenizer.json`, or else `vocab.txt`, or else `vocab.json` with `merges.txt`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.config = read_json(folder / "special_tokens_map.json")
+        self.config |= read_json(folder / "tokenizer_config.json")
+        whole = read_json(folder / "tokenizer.json") or self._from_older_files()
+        self.model, self.added = whole["model"], whole["added_tokens"]
+        self.steps = _steps(whole.get("normalizer")) | _steps(whole.get("pre_tokenizer"))
+        self.kind = "BPE" if "merges" in self.model else "WordPiece"
+        self.kind = "Unigram" if "unk_id" in self.model else self.kind
+        if foreign := sorted(self.steps.keys() - STEPS[self.kind]):
+            raise InputError(
+                f"{folder}: a {self.kind} tokenizer with {', '.join(foreign)} is not supported. "
+                "Choose a model with the tokenizer of BERT, RoBERTa or XLM-RoBERTa."
+            )
+
+    def build(self, size: int) -> SpecialTokens:
+        """`size` is the number of rows in the model's embedding table."""
+        vocabulary = self.model["vocab"]
+        if self.kind == "Unigram":
+            vocabulary = {piece: number for number, (piece, _) in enumerate(vocabulary)}
+        tokens = {token["content"]: token for token in self.added}
+        ids = vocabulary | {content: token["id"] for content, token in tokens.items()}
+        if max(ids.values()) >= size:
+            raise InputError(
+                f"{self.folder}: the tokenizer has more ids than the model's {size}. "
+                "Put the tokenizer files that the model was trained with beside it."
+            )
+        spelling = {role: self._spelling(role, ids) for role in ROLES}
+        for content in spelling.values():
+            default = {"content": content, "id": ids[content], "lstrip": content == "<mask>"}
+            tokens.setdefault(content, default)
+        roles = {role: ids[content] for role, content in spelling.items()}
+        # An id without a piece of its own gets one that no word can spell.
+        by_id = {number: piece for piece, number in vocabulary.items() if piece}
+        pieces = [by_id.get(number, f" {number}") for number in range(max(by_id) + 1)]
+        subwords = self._subwords(pieces, spelling["unknown"])
+        separators = 1 if self.kind == "WordPiece" else 2
+        return SpecialTokens(subwords, list(tokens.values()), roles, size, separators)
+
+    def _subwords(self, pieces: list[str], unknown: str) -> Tokenizer:
+        """As in Transformers, tokenizer_config.json overrules tokenizer.json."""
+        config, model = self.config, self.model
+        if self.kind == "Unigram":
+            compiled = self.steps.get("Precompiled", {}).get("precompiled_charsmap") or ""
+            character_map = base64.b64decode(compiled)
+            return UnigramTokenizer.from_scores(model["vocab"], model["unk_id"], character_map)
+        if self.kind == "BPE":
+            merges = [one.split(" ") if isinstance(one, str) else one for one in model["merges"]]
+            space = self.steps.get("ByteLevel", {}).get("add_prefix_space", False)
+            space = config.get("add_prefix_space", space)
+            return ByteLevelTokenizer.from_merges(pieces, merges, space)
+        stored = self.steps.get("BertNormalizer", {})
+        lowercase = config.get("do_lower_case", stored.get("lowercase", True))
+        accents = config.get("strip_accents", stored.get("strip_accents"))
+        ideographs = config.get("tokenize_chinese_chars", stored.get("handle_chinese_chars", True))
+        accents = lowercase if accents is None else accents
+        return BertTokenizer(pieces, unknown, lowercase, accents, ideographs)
+
+    def _spelling(self, role: str, ids: Mapping[str, int]) -> str:
+        key, bert, roberta = ROLES[role]
+        given = self.config.get(key)
+        given = given["content"] if isinstance(given, dict) else given
+        usual = (bert, roberta) if self.kind == "WordPiece" else (roberta, bert)
+        for content in (given, *usual):
+            if content in ids:
+                return str(content)
+        raise InputError(f"{self.folder}: the vocabulary has no {key}, such as {usual[0]}.")
+
+    def _from_older_files(self) -> dict[str, Any]:
+        folder = self.folder
+        if (folder / "vocab.txt").exists():
+            lines = read_lines(folder / "vocab.txt")
+            model: dict[str, Any] = {"vocab": {line: n for n, line in enumerate(lines)}}
+        elif (folder / "vocab.json").exists():
+            merges = [m for m in read_lines(folder / "merges.txt") if not m.startswith("#version")]
+            model = {"vocab": read_json(folder / "vocab.json"), "merges": merges}
+        else:
+            raise InputError(
+                f"{folder} has no tokenizer.json, vocab.txt or vocab.json. Save the model's "
+                "tokenizer there with Transformers' `save_pretrained`."
+            )
+        listed = read_json(folder / "added_tokens.json").items()
+        decoder = self.config.get("added_tokens_decoder", {}).items()
+        added = [{"content": content, "id": number} for content, number in listed]
+        return {"model": model, "added_tokens": added + [t | {"id": int(n)} for n, t in decoder]}
+
+
+def _steps(step: Mapping[str, Any] | None) -> dict[str, Mapping[str, Any]]:
+    """A normaliser's or pre-tokenizer's steps, by type."""
+    if not step:
+        return {}
+    if step["type"] != "Sequence":
+        return {step["type"]: step}
+    inner = step.get("normalizers") or step.get("pretokenizers") or []
+    return {kind: one for member in inner for kind, one in _steps(member).items()}

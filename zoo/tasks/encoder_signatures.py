@@ -1,0 +1,74 @@
+"""A task without a decoder as functions from raw text, for the Keras model and its export alike."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import tensorflow as tf
+
+from zoo.data.batching import padded
+from zoo.export.savedmodel import IDS, TEXTS, Signature, example_texts, traced
+
+Outputs = dict[str, tf.Tensor]
+
+
+class EncoderSignatures:
+    """Each public attribute is a `tf.function` that is traced once, on first use."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self._inputs = dict.fromkeys(["text", "text_pair"][: 1 + model.takes_pairs], TEXTS)
+        # The signatures share these, which keeps an export small and quick to write and load.
+        self.feed = traced(self._feed, **self._inputs)
+        self.encode = traced(self._encode, ids=IDS, segments=IDS)
+
+        self.tokenize = traced(self._tokenize, text=TEXTS)
+        self.tokenize_all = self.tokenize
+        if model.takes_pairs:
+            self.tokenize_all = traced(self._tokenize, **self._inputs)
+        self.serving_default = traced(lambda *texts: model.serve(self, *texts), **self._inputs)
+        self.attention = traced(self._attention, **self._inputs)
+
+    @functools.cached_property
+    def has_attention(self) -> bool:
+        return bool(self.encode.get_concrete_function().structured_outputs.weights)
+
+    def for_export(self) -> dict[str, Signature]:
+        tokenizer = self._model.tokenizer
+        text = example_texts(tokenizer)
+        if tokenizer.mask_id is not None:
+            text = tf.strings.join([text, tokenizer.vocabulary[tokenizer.mask_id]], " ")
+        example = dict(zip(self._inputs, (text, text[::-1]), strict=False))
+        signatures = {
+            "serving_default": Signature(self.serving_default, example),
+            "tokenize": Signature(self.tokenize, {"text": text}),
+        }
+        if self._model.takes_pairs:
+            signatures["tokenize_pair"] = Signature(self.tokenize_all, example)
+        if self.has_attention:
+            signatures["attention"] = Signature(self.attention, example)
+        return signatures
+
+    def _padded(self, framed: Mapping[str, Any]) -> Outputs:
+        return {name: padded(framed[name], value) for name, value in self._model.padding.items()}
+
+    def _feed(self, *texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        batch = self._padded(self._model.frame(*map(self._model.pieces, texts)))
+        return batch["ids"], batch["segments"]
+
+    def _encode(self, ids: tf.Tensor, segments: tf.Tensor) -> Any:
+        return self._model.encode({"ids": ids, "segments": segments})
+
+    def _tokenize(self, *texts: tf.Tensor) -> Outputs:
+        framed = self._model.tokenized(*texts)
+        length = tf.cast(framed["ids"].row_lengths(), tf.int32)
+        return {"ids": self._padded(framed)["ids"], "length": length, "cut": framed["cut"]}
+
+    def _attention(self, *texts: tf.Tensor) -> Outputs:
+        ids, segments = self.feed(*texts)
+        encoded = self.encode(ids, segments)
+        tokens = tf.gather(tf.constant(self._model.tokenizer.vocabulary), ids)
+        tokens = tf.where(encoded.mask, tokens, "")
+        weights = tf.cast(tf.stack(encoded.weights, axis=1), tf.float32)
+        weights = tf.where(encoded.mask[:, None, None, :, None], weights, 0.0)
+        return {"encoder_weights": weights, "encoder_queries": tokens, "encoder_keys": tokens}

@@ -1,0 +1,102 @@
+"""How a task uses its encoder: trained along with it, or frozen and read at some layers."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import keras
+import pydantic
+import tensorflow as tf
+
+from zoo.architectures import Encoded, Encoder
+from zoo.architectures.interfaces import mean_state
+from zoo.errors import InputError
+from zoo.layers.part import Part
+from zoo.options import Options, unknown
+
+NAMES = ("fine-tune", "last", "last-four", "mix")
+RATE_TIMES_WIDTH = 0.04  # 5e-5 for BERT-base and 3e-4 for BERT-Tiny
+
+
+class FeatureOptions(Options):
+    features: Literal["fine-tune", "last", "last-four", "mix"] | int | None = None
+    freeze_embeddings: bool = False
+
+    @pydantic.field_validator("features", mode="before")
+    @classmethod
+    def _a_name_or_a_layer(cls, value: Any) -> Any:
+        if not (value is None or value in NAMES or type(value) is int):
+            raise ValueError(f"{unknown('choice', value, NAMES)} Or give a layer's number.")
+        return value
+
+
+def fine_tuning_by_default(encoder: Encoder, options: Mapping[str, Any]) -> dict[str, Any]:
+    """A task's options, with `features` filled in for a pretrained encoder."""
+    unset = encoder.brought is not None and options.get("features") is None
+    return {**options, "features": "fine-tune"} if unset else dict(options)
+
+
+def check_layer(features: Any, layers: int) -> None:
+    if isinstance(features, int) and not -layers <= features <= layers:
+        raise InputError(
+            f"features: there is no layer {features}. Give 1 to {layers}, or 0 for the embeddings."
+        )
+
+
+class LayerMix(keras.layers.Layer):
+    """y = γ Σ softmax(s)ₗ norm(xₗ), with s and γ learnt (Peters et al. 2018)."""
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        self.scores = self.add_weight(input_shape[-1:], "zeros", name="scores")
+        self.gain = self.add_weight((), "ones", name="gain")
+
+    def call(self, layers: tf.Tensor) -> tf.Tensor:
+        """[batch, time, width, layer] -> [batch, time, width]."""
+        mean, variance = tf.nn.moments(layers, [2], keepdims=True)
+        standard = (layers - mean) * tf.math.rsqrt(variance + 1e-5)
+        return self.gain * tf.reduce_sum(standard * tf.nn.softmax(self.scores), axis=-1)
+
+
+class Features(Part):
+    """Frozen features are one layer's states, the last four side by side, or a learnt mix."""
+
+    def __init__(self, options: FeatureOptions) -> None:
+        super().__init__()
+        self.choice, self.freeze_embeddings = options.features, options.freeze_embeddings
+        self.frozen = self.choice not in (None, "fine-tune")
+        self.mix = LayerMix() if self.choice == "mix" else None
+        self.built = True
+
+    def fine_tuning_rate(self, encoder: Encoder) -> float | None:
+        return RATE_TIMES_WIDTH / encoder.options.width if self.choice == "fine-tune" else None
+
+    def freeze(self, encoder: Encoder, embedder: keras.Layer) -> None:
+        """To be called once their weights exist."""
+        if self.frozen:
+            encoder.trainable = False
+        if self.frozen or self.freeze_embeddings:
+            embedder.trainable = False
+
+    def read(
+        self,
+        encoder: Encoder,
+        vectors: tf.Tensor,
+        mask: tf.Tensor,
+        training: bool,
+        positions: tf.Tensor | None = None,
+    ) -> Encoded:
+        training = training and not self.frozen
+        if positions is None:
+            encoded = encoder.encode(vectors, mask, training)
+        else:
+            encoded = encoder.encode_at(vectors, mask, positions, training)
+        if not self.frozen:
+            return encoded
+        layers = [tf.stop_gradient(layer) for layer in encoded.layers or [encoded.states]]
+        check_layer(self.choice, len(layers))
+        if self.mix is not None:
+            states = self.mix(tf.stack(layers, axis=-1))
+        elif self.choice == "last-four":
+            states = tf.concat(layers[-4:], axis=-1)
+        else:
+            states = [vectors, *layers][self.choice if isinstance(self.choice, int) else -1]
+        return encoded._replace(states=states, summary=mean_state(states, mask))

@@ -1,0 +1,44 @@
+"""The tasks by name, and a stored model as one of them."""
+
+from pathlib import Path
+from typing import Any
+
+from zoo.architectures import Encoder
+from zoo.errors import InputError
+from zoo.keras_file import load_task
+from zoo.options import unknown
+from zoo.tasks.classifier import Classifier
+from zoo.tasks.mask_filler import MaskFiller
+from zoo.tasks.pretrainer import Pretrainer
+from zoo.tasks.tagger import Tagger
+from zoo.tasks.task import Task
+from zoo.tasks.text_embedder import TextEmbedder
+from zoo.tasks.translator import Translator
+
+TASKS: dict[str, Any] = {
+    task.TASK: task
+    for task in (Translator, Classifier, Tagger, Pretrainer, MaskFiller, TextEmbedder)
+}
+# The head that each task needs, in the order in which one is chosen.
+HEADS = {"classify": "classifier", "tag": "tagger", "fill-mask": "masked_lm", "embed": None}
+
+
+def load_as(source: str, task: str | None = None, pairs: bool = False) -> Task:
+    """A `.keras` file or a Hugging Face model, for its own task or another that it is fit for."""
+    if task is not None and task not in TASKS:
+        raise unknown("task", task, TASKS)
+    if source.endswith(".keras"):
+        model = load_task(Path(source))
+        if task in (None, model.TASK):
+            return model
+    encoder = Encoder.from_pretrained(source)
+    assert encoder.brought is not None
+    ready = [name for name, head in HEADS.items() if head is None or head in encoder.brought.heads]
+    task = task or ready[0]
+    if task not in ready:
+        raise InputError(
+            f"{source} has no trained head to {task} with. Choose --task {' or '.join(ready)}, or "
+            f"train one with a recipe that says `pretrained: {source}`."
+        )
+    options = {"pairs": True} if pairs else {}
+    return TASKS[task](encoder, max_length=encoder.max_positions or 512, **options)

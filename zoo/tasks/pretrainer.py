@@ -1,0 +1,175 @@
+"""Learning from text that has no labels."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+import keras
+import pydantic
+import tensorflow as tf
+
+from zoo.architectures import Encoder
+from zoo.data.batching import Batches
+from zoo.data.by_length import call_by_length
+from zoo.data.passages import pack_passages, with_next_sentences
+from zoo.errors import InputError
+from zoo.export.savedmodel import TEXTS, Signature, traced
+from zoo.layers.heads import cross_entropy
+from zoo.layers.linear import Linear
+from zoo.tasks.encoder_signatures import Outputs
+from zoo.tasks.encoder_task import Batch, EncoderTaskOptions
+from zoo.tasks.mask_filler import MaskFiller
+from zoo.tasks.masking import mask_tokens, never_masked
+from zoo.tasks.task import Loss, as_texts
+from zoo.text import Tokenizer
+
+Objective = Literal["bert", "roberta", "tlm"]
+
+
+class PretrainerOptions(EncoderTaskOptions):
+    max_length: int = pydantic.Field(default=128, ge=6)
+    objective: Objective
+
+
+@keras.saving.register_keras_serializable("zoo")
+class Pretrainer(MaskFiller):
+    """A masked language model in training. Its `objective` is one of:
+
+    bert: each passage keeps its masks, and the model also says whether the passage's second part
+        follows its first (Devlin et al. 2019). The default for an encoder with two segments.
+    roberta: new masks at every step, and no sentence task (Liu et al. 2019).
+    tlm: new masks over a sentence and its translation, whose positions start again
+        (Lample and Conneau 2019).
+
+    Examples are lines of running text, with a blank one between documents; for `tlm`, pairs.
+    """
+
+    TASK = "pretrain"
+    Options = PretrainerOptions
+
+    def __init__(
+        self, encoder: Encoder, tokenizer: Tokenizer | None = None, **options: Any
+    ) -> None:
+        if options.get("objective") is None:
+            two_segments = encoder.embedder_options.get("segments", 0) > 1
+            options["objective"] = "bert" if two_segments else "roberta"
+        super().__init__(encoder, tokenizer, **options)
+
+    def make_heads(self) -> None:
+        wanted = self.options.objective == "bert"
+        self.next_sentence = Linear(2, name="next_sentence") if wanted else None
+
+    def heads(self) -> dict[str, keras.Layer]:
+        if self.next_sentence is None:
+            return super().heads()
+        return (
+            super().heads() | self.encoder.summary_layers() | {"next_sentence": self.next_sentence}
+        )
+
+    def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
+        """Padded `ids` and `segments` -> logits [batch, time, vocabulary]."""
+        encoded = self.encode(batch, training)
+        if self.next_sentence is not None and not self.next_sentence.built:
+            self.next_sentence(encoded.summary)
+        return self.head(encoded.states)
+
+    def plan_batches(self, examples: Iterable[str | Sequence[str]], tokens: int) -> Batches:
+        objective, tokenizer, padding = self.options.objective, self.tokenizer, self.padding
+        if isinstance(examples, str):
+            raise InputError("expected lines of text, not one text. Use zoo.data.read_lines(path).")
+
+        def lengths(sentences: list[str]) -> Sequence[int]:
+            return tokenizer.encode([f" {one}" for one in sentences]).row_lengths().numpy()
+
+        fields: Iterable[Sequence[str]] = map(_pair, examples)
+        if objective != "tlm":
+            lines = itertools.chain.from_iterable(map(_lines, examples))
+            room = self.max_length - 2 - tokenizer.separators * (objective == "bert")
+            passages = pack_passages(lines, lengths, room)
+            fields = ((" ".join(passage),) for passage in passages)
+        if objective == "bert":
+            fields, padding = with_next_sentences(passages), padding | {"is_random": 0}
+
+        def encode(texts: tf.Tensor) -> dict[str, Any]:
+            sides = 1 if objective == "roberta" else 2
+            framed = self.frame(*(self.pieces(texts[:, side]) for side in range(sides)))
+            if objective == "bert":
+                is_random = tf.strings.to_number(texts[:, 2:], tf.int32)
+                framed["is_random"] = tf.RaggedTensor.from_tensor(is_random)
+            return framed
+
+        return Batches(fields, encode, padding, tokens, self.max_length)
+
+    def batch_loss(self, batch: Batch, training: bool) -> Loss:
+        """The sentence task counts once for each masked token, so both parts are means."""
+        objective, segments = self.options.objective, batch["segments"]
+        seed = self.optimizer.iterations if training and objective != "bert" else 0
+        masked = mask_tokens(batch["ids"], segments >= 0, self.tokenizer, seed)
+        inputs = {"ids": masked.ids, "segments": segments}
+        if objective == "tlm":
+            inputs["positions"] = positions_by_segment(segments)
+        encoded, places = self.encode(inputs, training), tf.where(masked.chosen)
+        logits = self.head(tf.gather_nd(encoded.states, places))
+        answers = tf.gather_nd(batch["ids"], places)
+        losses = cross_entropy(logits, answers, self.label_smoothing * training)
+        if self.next_sentence is not None:
+            is_random = tf.reshape(batch["is_random"], [-1])
+            by_row = cross_entropy(self.next_sentence(encoded.summary), is_random, 0.0)
+            losses += tf.gather(by_row, places[:, 0])
+        return Loss(tf.reduce_sum(losses), tf.cast(tf.size(losses), tf.float32))
+
+    def _score(self, text: tf.Tensor, seed: tf.Tensor) -> Outputs:
+        """Every chosen token is hidden: one that was left in place would be a free point."""
+        shared = self._signatures
+        ids, segments = shared.feed(text)
+        chosen = mask_tokens(ids, segments >= 0, self.tokenizer, seed).chosen
+        states = shared.encode(tf.where(chosen, self.tokenizer.mask_id, ids), segments).states
+        places = tf.where(chosen)
+        logits, answers = self.head(tf.gather_nd(states, places)), tf.gather_nd(ids, places)
+        by_token = {
+            "correct": tf.cast(tf.argmax(logits, 1, tf.int32) == answers, tf.int32),
+            "count": tf.ones_like(answers),
+            "loss": cross_entropy(logits, answers, 0.0),
+        }
+        return {
+            name: tf.math.unsorted_segment_sum(values, places[:, 0], tf.shape(ids)[0])
+            for name, values in by_token.items()
+        }
+
+    @functools.cached_property
+    def _masked_score(self) -> Any:
+        return traced(self._score, text=TEXTS, seed=tf.TensorSpec([], tf.int32))
+
+    def masked_score(self, texts: Iterable[str], seed: int = 0) -> dict[str, float]:
+        """Over all texts: the tokens masked (`count`), those `correct`, and their summed `loss`."""
+        found = call_by_length(lambda text: self._masked_score(text, seed), as_texts(texts))
+        return {key: float(sum(one[key] for one in found)) for key in ("correct", "count", "loss")}
+
+    def signatures(self) -> dict[str, Signature]:
+        signatures = super().signatures()
+        example = {**signatures["tokenize"].example, "seed": 1}
+        return signatures | {"masked_score": Signature(self._masked_score, example)}
+
+    def description(self) -> dict[str, Any]:
+        own = {"objective": self.options.objective, "never_masked": never_masked(self.tokenizer)}
+        return super().description() | own
+
+
+def positions_by_segment(segments: tf.Tensor) -> tf.Tensor:
+    """Each token's place within its own segment."""
+    first, second = (tf.cast(segments == one, tf.int32) for one in (0, 1))
+    return sum(one * tf.cumsum(one, axis=1, exclusive=True) for one in (first, second))
+
+
+def _lines(example: str | Sequence[str]) -> Sequence[str]:
+    """Each side of a pair is a document of its own."""
+    if isinstance(example, str):
+        return [example]
+    return example if len(example) == 1 else [line for side in example for line in (side, "")]
+
+
+def _pair(example: str | Sequence[str]) -> Sequence[str]:
+    if isinstance(example, str) or len(example) != 2:
+        raise InputError("the objective tlm needs parallel text: pairs of source and target.")
+    return example

@@ -1,0 +1,41 @@
+"""Text to vectors."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from zoo.architectures import Encoder
+from zoo.architectures.interfaces import mean_state
+from zoo.tasks.encoder_signatures import EncoderSignatures, Outputs
+from zoo.tasks.encoder_task import EncoderTask
+from zoo.text import Tokenizer
+
+
+@keras.saving.register_keras_serializable("zoo")
+class TextEmbedder(EncoderTask):
+    """A trained encoder's states, and their mean over a text's tokens. It has nothing to train."""
+
+    TASK = "embed"
+
+    def __init__(
+        self, encoder: Encoder, tokenizer: Tokenizer | None = None, **options: Any
+    ) -> None:
+        super().__init__(encoder, tokenizer, **options)
+        self.finish()
+
+    def serve(self, shared: EncoderSignatures, *texts: tf.Tensor) -> Outputs:
+        encoded = shared.encode(*shared.feed(*texts))
+        hidden = tf.where(encoded.mask[:, :, None], tf.cast(encoded.states, tf.float32), 0.0)
+        return {"hidden": hidden, "embedding": mean_state(hidden, encoded.mask)}
+
+    def embed(self, texts: Iterable[str]) -> np.ndarray:
+        """[text, width]."""
+        return np.array([one["embedding"] for one in self._served(texts)])
+
+    def hidden_states(self, text: str) -> np.ndarray:
+        """Every layer's states for one text: [layer, token, width]."""
+        encoded = self._signatures.encode(*self._signatures.feed([text]))
+        return tf.cast(tf.concat(encoded.layers, axis=0), tf.float32).numpy()

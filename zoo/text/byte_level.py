@@ -1,0 +1,77 @@
+"""RoBERTa's and GPT-2's byte-level BPE (Radford et al. 2019)."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import keras
+import tensorflow as tf
+import tensorflow_text
+from sentencepiece import sentencepiece_model_pb2
+
+from zoo.text.sentencepiece import SentencePieceTokenizer
+from zoo.text.tokenizer import SPACE, regrouped
+
+WORD = rf"'s|'t|'re|'ve|'m|'ll|'d| ?\pL+| ?\pN+| ?[^{SPACE}\pL\pN]+|[{SPACE}]+"
+
+# The vocabulary spells each byte as one visible character.
+_VISIBLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+_OTHERS = [byte for byte in range(256) if byte not in _VISIBLE]
+LETTER_OF_BYTE = [byte if byte in _VISIBLE else 256 + _OTHERS.index(byte) for byte in range(256)]
+
+
+@keras.saving.register_keras_serializable("zoo")
+class ByteLevelTokenizer(SentencePieceTokenizer):
+    """Splits text as GPT-2 does, and leaves the merges to SentencePiece's op.
+
+    keras-nlp's byte-pair tokenizer misreads the digit ६, and its cache grows without bound.
+    """
+
+    strips = False
+    word_prefix = " "
+
+    def __init__(self, proto: bytes, add_prefix_space: bool, name: str | None = None) -> None:
+        super().__init__(proto, name=name)
+        self.add_prefix_space = add_prefix_space
+
+    @classmethod
+    def from_merges(
+        cls, vocabulary: Sequence[str], merges: Sequence[Sequence[str]], add_prefix_space: bool
+    ) -> Self:
+        """SentencePiece ranks a pair by what it spells; for learnt merges that is the same."""
+        model = sentencepiece_model_pb2.ModelProto()  # type: ignore[attr-defined]
+        model.trainer_spec.model_type = model.trainer_spec.BPE
+        spec = model.normalizer_spec
+        spec.add_dummy_prefix = spec.remove_extra_whitespaces = spec.escape_whitespaces = False
+        ranks = dict.fromkeys(map(chr, LETTER_OF_BYTE), 0)
+        for rank, pair in enumerate(merges):
+            ranks.setdefault("".join(pair), rank)
+        for piece in vocabulary:
+            kind = "NORMAL" if piece in ranks else "CONTROL"
+            model.pieces.add(piece=piece, score=-ranks.get(piece, 0), type=kind)
+        # Every text has a spelling in bytes, but SentencePiece insists on an unknown piece.
+        model.pieces.add(piece=" unknown", type="UNKNOWN")
+        return cls(model.SerializeToString(), add_prefix_space)
+
+    def _encode(self, text: tf.Tensor) -> tf.RaggedTensor:
+        if self.add_prefix_space:
+            text = tf.strings.regex_replace(text, "^[^ ]", r" \0")
+        # RE2 cannot look ahead, so a first pass gives the last of several spaces to the next word.
+        chunk = rf"[{SPACE}]?[^{SPACE}]+"
+        chunks = tensorflow_text.regex_split(text, chunk, chunk)
+        words = regrouped(tensorflow_text.regex_split(chunks.values, WORD, WORD), chunks)
+        utf8 = tf.strings.unicode_decode(words.values, "ISO-8859-1")
+        letters = utf8.with_values(tf.gather(LETTER_OF_BYTE, utf8.values))
+        return regrouped(super()._encode(tf.strings.unicode_encode(letters, "UTF-8")), words)
+
+    def _decode(self, ids: tf.RaggedTensor) -> tf.Tensor:
+        byte_of_letter = [b""] * (max(LETTER_OF_BYTE) + 1)
+        for byte, letter in enumerate(LETTER_OF_BYTE):
+            byte_of_letter[letter] = bytes([byte])
+        letters = tf.strings.unicode_decode(super()._decode(ids), "UTF-8")
+        utf8 = tf.gather(tf.constant(byte_of_letter), letters)
+        return tf.strings.unicode_transcode(tf.strings.reduce_join(utf8, 1), "UTF-8", "UTF-8")
+
+    def get_config(self) -> dict[str, Any]:
+        config = super().get_config()
+        del config["escape"]
+        return config | {"add_prefix_space": self.add_prefix_space}
