@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from savedmodels.breakdown import details
@@ -111,6 +111,7 @@ def _score_test(
             estimates[system.name], chosen[system.name] = found[metric], (output, row)
 
     ranked = sorted(estimates, key=lambda name: -estimates[name].score)
+    groups = _comparable({name: estimates[name] for name in ranked}, task)
     comparisons = [
         Comparison(
             a=a,
@@ -121,13 +122,14 @@ def _score_test(
             interval=interval(estimates[a].resampled - estimates[b].resampled),
             p=p_value(metrics[metric], estimates[a], estimates[b]),
         )
-        for a, b in itertools.combinations(ranked, 2)
+        for group in groups
+        for a, b in itertools.combinations(group, 2)
     ]
-    scores = {name: estimates[name].score for name in ranked}
-    blind = blindness(metric, test.references) if scores else None
-    said = blind or verdict(scores, comparisons, metric, len(test.sources), task)
-    if task == "pretrain" and len({one.statistics[:, 1].sum() for one in estimates.values()}) > 1:
-        said = "These models split or cut the text differently, so their scores do not compare."
+    said = " ".join(verdict(one, comparisons, metric, len(test.sources), task) for one in groups)
+    if len(groups) > 1:
+        said = f"Only models that split and cut the text alike are compared. {said}"
+    if ranked:
+        said = blindness(metric, test.references) or said
     return Section(
         test=test,
         verdict=said,
@@ -138,6 +140,15 @@ def _score_test(
         details={name: chosen[name][1].details or {} for name in ranked},
         statistics={name: estimates[name].statistics for name in ranked},
     )
+
+
+def _comparable(estimates: Mapping[str, Estimate], task: str) -> list[dict[str, float]]:
+    """The scores, in groups that answered the same questions: masks depend on the tokenizer."""
+    groups: dict[bytes, dict[str, float]] = {}
+    for name, one in estimates.items():
+        asked = one.statistics[:, 1].tobytes() if task == "pretrain" else b""
+        groups.setdefault(asked, {})[name] = one.score
+    return sorted(groups.values(), key=len, reverse=True) or [{}]
 
 
 def _relative(path: Path | None, out: Path) -> str | None:

@@ -8,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import savedmodels
+from savedmodels import systems
 from savedmodels.breakdown import calibration
 from savedmodels.metrics import corpus_score, make_metrics
+from savedmodels.scoring import score_systems
 from savedmodels.significance import bootstrap, p_value
 from zoo import InputError
 
@@ -78,3 +80,12 @@ def test_other_tools_labels_and_tags_are_scored(hard_inputs, tmp_path):
     row = scored("tag", "conll2003.iob", "B-PER O B-LOC I-LOC O O\n")
     assert row.scores == pytest.approx({"f1": 200 / 3, "accuracy": 400 / 6})
     assert row.details["entity_f1"] == {"LOC": 100, "PER": 0}
+
+
+def test_masked_accuracy_is_compared_only_between_equal_masks(tmp_path):
+    test = systems.TestSet.for_task("pretrain", "test", [("a b",)] * 30)
+    counts = {"good": "2 2 1 9", "poor": "1 2 1 9", "other": "3 3 1 20"}
+    models = [systems.System(name=name, lines=[line] * 30) for name, line in counts.items()]
+    results = score_systems(models, [test], "accuracy", tmp_path, "pretrain")
+    assert [(one.a, one.b) for one in results.comparisons] == [("good", "poor")]
+    assert "good is best" in results.verdicts["test"]

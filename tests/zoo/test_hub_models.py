@@ -7,6 +7,7 @@ import unicodedata
 from pathlib import Path
 
 import pytest
+import regex
 import tokenizers
 
 import zoo
@@ -55,6 +56,8 @@ AWKWARD = [
     "é" * 100 + " " + "é" * 101,
     "",
 ]
+# Those of docs/pretrained.md: two characters whose category has changed; marks, and ties.
+EXCEPTIONS = {"BertTokenizer": "[\u166d\u1734]", "UnigramTokenizer": r"\p{M}|(.)\1\1|[…‴]"}
 
 
 @pytest.mark.parametrize(
@@ -71,7 +74,8 @@ def test_ids_are_those_of_the_tokenizers_library(name, fetch):
     ours = TokenizerFiles(folder).build(read_json(folder / "config.json")["vocab_size"])
     theirs = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
     generate = runpy.run_path(BENCHMARKS / "token_ids.py")["generated"]
-    texts = AWKWARD + generate(300, unicodedata.ucd_3_2_0)
+    known = regex.compile(EXCEPTIONS.get(type(ours.subwords).__name__, "(?!)"))
+    texts = AWKWARD + [one for one in generate(500, unicodedata.ucd_3_2_0) if not known.search(one)]
     expected = [one.ids for one in theirs.encode_batch(texts, add_special_tokens=False)]
     assert ours.encode(texts).to_list() == expected
 

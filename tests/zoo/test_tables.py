@@ -32,6 +32,13 @@ def test_a_label_in_another_spelling_is_the_same_label(hard_inputs, caplog):
     assert "'Positive' was read as 'positive'" in caplog.text
 
 
+def test_a_macintosh_csv_and_labels_as_they_are_typed(tmp_path):
+    labels = ["yes", "yes", "Yes.", "ｙｅｓ", ".", "..", "1.5", "1", "1", "1.0"]
+    (tmp_path / "t.csv").write_bytes("\ra,".join(["text,label", *labels]).encode())
+    found = [label for _, label in read_labelled(tmp_path / "t.csv")]
+    assert found == ["yes"] * 4 + [".", "..", "1.5"] + ["1"] * 3
+
+
 def test_a_row_without_a_label_is_left_out_by_name(hard_inputs, caplog):
     assert read_labelled(hard_inputs / "missing-label.csv") == FOUR[:2] + FOUR[3:]
     assert "row 4, with no 'label'" in caplog.text

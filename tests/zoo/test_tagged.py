@@ -24,6 +24,7 @@ def test_conll_2003_gives_its_last_column(hard_inputs):
         'Ann B-PER\n" O\n\nOslo B-LOC',
         '\ufeff\r\nAnn\tb-per\r\n""""\to\r\n\t\r\n\t\r\nOslo\tB-LOC \r\n',
         '# text = Ann\n1\tAnn\tB-PER\t-\tx\n2\t"\tO\t-\t-\n\n# id = 2\n1\tOslo\tB-LOC\t-\tx\n\n',
+        'Ann\tB-PER\r"\tO\r\rOslo\tB-LOC\r',
         '# a note\nAnn   B-PER\n"     O\n\n\nOslo  B-LOC\n',
     ],
 )

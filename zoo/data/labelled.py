@@ -54,9 +54,9 @@ def read_labelled(
 
 
 def label_key(label: str) -> str:
-    """Equal for `Positive ` and `positive`, and for `1.0` and `1`."""
-    plain = " ".join(unicodedata.normalize("NFC", label).casefold().split())
-    return re.sub(r"^(-?\d+)[.,]0$", r"\1", plain)
+    """Equal for `Positive `, `positive.` and `positive`, and for `1.0` and `1`."""
+    plain = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    return re.sub(r"^(-?\d+)[.,]0$|(?<=\w)\.$", r"\1", plain)
 
 
 def respelt(examples: Sequence[Example], labels: Iterable[str], where: object) -> list[Example]:

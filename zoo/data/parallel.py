@@ -25,6 +25,22 @@ class LineFile:
     @classmethod
     def check(cls, path: PathLike, encoding: str | None = None) -> "LineFile":
         """`encoding` is for a file that is not UTF-8: the other side of a pair often is."""
+        file = cls._decodable(path, encoding)
+        if file.lines == 1 and "\r" in next(iter(file)):
+            raise InputError(
+                f"{path}: its lines seem to end in carriage returns alone, which do not end a "
+                "line. Save it with Unix or Windows line ends."
+            )
+        return file
+
+    @classmethod
+    def rows(cls, path: PathLike, encoding: str | None) -> list[str]:
+        """The lines of a file of columns. Excel's Macintosh formats end them in CR alone."""
+        lines = list(cls._decodable(path, encoding))
+        return lines[0].split("\r") if len(lines) == 1 else lines
+
+    @classmethod
+    def _decodable(cls, path: PathLike, encoding: str | None) -> "LineFile":
         try:
             return cls._scan(path, "utf-8")
         except EncodingError:
@@ -34,15 +50,10 @@ class LineFile:
 
     @classmethod
     def _scan(cls, path: PathLike, encoding: str) -> "LineFile":
-        number, last_text, line = 0, 0, ""
+        number = last_text = 0
         for number, line in enumerate(read_lines(path, encoding), 1):
             if line.strip():
                 last_text = number
-        if number == 1 and "\r" in line:
-            raise InputError(
-                f"{path}: its lines seem to end in carriage returns alone, which do not end a "
-                "line. Save it with Unix or Windows line ends."
-            )
         return cls(path, encoding, number, last_text)
 
     def __iter__(self) -> Iterator[str]:

@@ -73,7 +73,7 @@ def read_table(
     if suffix(path) in WORKBOOKS:
         table = _read_workbook(path, columns, sheet)
     else:
-        lines = list(LineFile.check(path, encoding))
+        lines = LineFile.rows(path, encoding)
         read = _read_json_lines if suffix(path) in JSON_LINES else _read_delimited
         table = read(path, lines, columns)
     if not table.rows:

@@ -45,7 +45,7 @@ def read_tagged(
     `word` and `tag` are column numbers from 1, or CoNLL-U's names. By default they are FORM and
     UPOS; in other files the first column after any numbering, and the last of entity tags.
     """
-    rows = _rows(list(LineFile.check(path, encoding)))
+    rows = _rows(LineFile.rows(path, encoding))
     plain = [cells for _, cells in rows if cells and not cells[0].startswith("#")]
     width = collections.Counter(map(len, plain)).most_common(1)[0][0] if plain else 0
     if width < 2:

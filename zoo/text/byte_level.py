@@ -5,11 +5,10 @@ from typing import Any, Self
 
 import keras
 import tensorflow as tf
-import tensorflow_text
 from sentencepiece import sentencepiece_model_pb2
 
 from zoo.text.sentencepiece import SentencePieceTokenizer
-from zoo.text.tokenizer import SPACE, regrouped
+from zoo.text.tokenizer import SPACE, regrouped, split_around
 
 WORD = rf"'s|'t|'re|'ve|'m|'ll|'d| ?\pL+| ?\pN+| ?[^{SPACE}\pL\pN]+|[{SPACE}]+"
 
@@ -56,9 +55,7 @@ class ByteLevelTokenizer(SentencePieceTokenizer):
         if self.add_prefix_space:
             text = tf.strings.regex_replace(text, "^[^ ]", r" \0")
         # RE2 cannot look ahead, so a first pass gives the last of several spaces to the next word.
-        chunk = rf"[{SPACE}]?[^{SPACE}]+"
-        chunks = tensorflow_text.regex_split(text, chunk, chunk)
-        words = regrouped(tensorflow_text.regex_split(chunks.values, WORD, WORD), chunks)
+        words = split_around(text, rf"[{SPACE}]?[^{SPACE}]+", WORD)
         utf8 = tf.strings.unicode_decode(words.values, "ISO-8859-1")
         letters = utf8.with_values(tf.gather(LETTER_OF_BYTE, utf8.values))
         return regrouped(super()._encode(tf.strings.unicode_encode(letters, "UTF-8")), words)

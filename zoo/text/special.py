@@ -6,9 +6,8 @@ from typing import Any, Self
 
 import keras
 import tensorflow as tf
-import tensorflow_text
 
-from zoo.text.tokenizer import SPACE, Tokenizer, regrouped
+from zoo.text.tokenizer import SPACE, Tokenizer, regrouped, split_around
 
 ROLES = ("pad", "unknown", "start", "end", "mask")
 
@@ -64,7 +63,7 @@ class SpecialTokens(Tokenizer):
             spaces * lstrip + re.escape(content) + spaces * rstrip
             for content, _, lstrip, rstrip in self.tokens
         )
-        parts = tensorflow_text.regex_split(text, pattern, pattern)
+        parts = split_around(text, pattern)
         is_token = tf.strings.regex_full_match(parts.values, pattern)
         spelt = tf.strings.regex_replace(parts.values[is_token], f"^{spaces}|{spaces}$", "")
         contents = tf.constant([token[0].strip() for token in self.tokens])

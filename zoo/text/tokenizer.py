@@ -8,6 +8,7 @@ import tensorflow as tf
 # Ids 0 to 3 of every learnt vocabulary. No text is ever read as one of these.
 SPECIAL_PIECES = ("<pad>", "<unk>", "<s>", "</s>")
 SPACE = r"\t-\r\x{85}\pZ"  # Unicode's white space, for use inside [ ]
+FENCE = b"\xff"  # UTF-8 has no such byte, so no text holds it and no pattern matches across it.
 
 
 class Tokenizer(keras.layers.Layer):
@@ -65,3 +66,14 @@ def regrouped(pieces: tf.RaggedTensor, parts: tf.RaggedTensor) -> tf.RaggedTenso
     """From pieces [all parts, piece] and parts [text, part] to pieces [text, piece]."""
     splits = tf.gather(pieces.row_splits, parts.row_splits)
     return tf.RaggedTensor.from_row_splits(pieces.values, splits, validate=False)
+
+
+def split_around(text: tf.Tensor, *patterns: str) -> tf.RaggedTensor:
+    """[text] -> [text, part], cut before and after each match of each pattern in turn.
+
+    tensorflow-text's `regex_split` loses all that follows a NUL.
+    """
+    for pattern in patterns:
+        text = tf.strings.regex_replace(text, pattern, FENCE + rb"\0" + FENCE)
+    parts = tf.strings.split(text, FENCE)
+    return tf.ragged.boolean_mask(parts, parts != "")
