@@ -19,6 +19,7 @@ from zoo.tasks.optimizers import OPTIMIZERS
 from zoo.tasks.schedule import FollowSchedule, Schedule
 
 CHECKPOINT_SECONDS = 120
+CHECKPOINT_SHARE = 0.05  # of the time, at most: BERT-base's checkpoint is over a gigabyte
 DIVERGED_LOSS = 100  # nats a token; blind guessing among a million ids costs 14
 LOG_STEPS = 10
 
@@ -102,7 +103,8 @@ class Supervisor(keras.callbacks.Callback):
         self.steps, self.minutes = steps, minutes
         self.writer = tf.summary.create_file_writer(str(run.logs))
         self.progress: Any = None
-        self.clock = self.saved = monotonic()
+        self.clock = monotonic()
+        self.next_save = self.clock + CHECKPOINT_SECONDS
 
     def share(self) -> float:
         """How much of the budget is spent."""
@@ -129,7 +131,7 @@ class Supervisor(keras.callbacks.Callback):
 
         if self._validations_due(self.share()) > self._validations_due(before):
             self._validate()
-        elif monotonic() - self.saved > CHECKPOINT_SECONDS:
+        elif monotonic() > self.next_save:
             self._save()
         self.model.stop_training = progress.stopped
         self.clock = monotonic()
@@ -155,8 +157,10 @@ class Supervisor(keras.callbacks.Callback):
         self.run.keep_weights(self.steps_to_keep())
 
     def _save(self) -> None:
+        started = monotonic()
         self.run.save_checkpoint(self.model, self.progress)
-        self.saved = monotonic()
+        ended = monotonic()
+        self.next_save = ended + max(CHECKPOINT_SECONDS, (ended - started) / CHECKPOINT_SHARE)
 
     def _log(self, **groups: dict[str, Any]) -> None:
         with self.writer.as_default(self.progress.steps):

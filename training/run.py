@@ -76,10 +76,9 @@ class Run:
         if not self._latest.exists():
             return Progress()
         with np.load(self._latest) as saved:
+            note = self._parse(str(saved["progress"]))
             for index, variable in enumerate(_state(model)):
                 variable.assign(saved[f"arr_{index}"])
-            note = json.loads(str(saved["progress"]))
-        del note["format"]
         return Progress(**note)
 
     def discard_checkpoints(self) -> None:
@@ -101,7 +100,10 @@ class Run:
             file.close()
 
     def _read(self, path: Path) -> dict[str, Any]:
-        content = json.loads(path.read_bytes())
+        return self._parse(path.read_bytes())
+
+    def _parse(self, stored: str | bytes) -> dict[str, Any]:
+        content = json.loads(stored)
         if content.pop("format") > FORMAT:
             raise InputError(
                 f"{self.folder} was written by a later release. Upgrade attention-zoo."

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import zoo
 from zoo.data.passages import pack_passages, with_next_sentences
+from zoo.precision import computing_in
 from zoo.tasks.fused_adam import FRESH_FACTOR, FusedAdam
 from zoo.tasks.masking import mask_tokens
 from zoo.tasks.pretrainer import positions_by_segment
@@ -181,6 +182,26 @@ def test_frozen_features_are_the_layers_asked_for(pretrained, features):
     }
     assert_allclose(model.encode(batch).states[0], expected[features], atol=1e-3)
     assert len(model.trainable_weights) == (4 if features == "mix" else 2)
+
+
+def test_every_task_learns_in_bfloat16_and_exports_float32(pretrained, tmp_path):
+    with computing_in("bfloat16"):
+        encoders = [zoo.Encoder.from_pretrained(pretrained) for _ in range(3)]
+        models = {
+            zoo.Pretrainer(encoders[0]): ["a b c", "", "b b"],
+            zoo.Tagger(encoders[1], labels="xy", features="mix"): [("a b", "x y")],
+            zoo.Classifier(encoders[2], labels="xy"): [("a b", "x")],
+        }
+    for model, examples in models.items():
+        model.compile()
+        (batch,) = model.batches(examples)
+        assert model.encode(batch).states.dtype == tf.bfloat16
+        before = model.batch_loss(batch, False).total
+        model.train_step(batch)
+        assert model.batch_loss(batch, False).total < before
+    model.export(tmp_path)
+    served = tf.saved_model.load(tmp_path).signatures["serving_default"](tf.constant(["a b"]))
+    assert_allclose(served["probabilities"], model.probabilities(["a b"]), atol=0.02)
 
 
 def test_fused_adam_is_kerass_and_hastens_fresh_weights():

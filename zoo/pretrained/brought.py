@@ -34,7 +34,8 @@ class Brought:
 
     def fill(self, layers: Mapping[str, keras.Layer], labels: Sequence[str] = ()) -> None:
         """Load a task's heads, and name each weight that is left unused or starts random."""
-        unused, random = dict(self.heads), []
+        unused = dict(self.heads)
+        random: list[str] = []
         for kind, layer in layers.items():
             if (arrays := self._fitting(kind, labels)) is not None:
                 layer.set_weights(arrays)
