@@ -92,7 +92,7 @@ def _read(
     if reference is None:
         if task == "translate" and suffix(test) not in TABLES:
             raise InputError(f"{test} has no translations. Give them with --reference FILE.")
-        return columns.read(task, test, sheet, encoding)
+        return list(columns.read(task, test, sheet, encoding))
     if task not in ("translate", "classify") or columns.text_pair:
         raise InputError(f"all that is scored must be in {test}. Leave out --reference.")
     pairs = list(read_parallel(test, reference, encoding=encoding, keep_blank=task == "translate"))

@@ -11,6 +11,7 @@ from pathlib import Path
 from savedmodels.systems import TestSet
 from training.catalogue import DATA_SETS, DATES, fetch_data_set
 from training.dates import generate_dates
+from training.patterns import with_patterns_expanded
 from training.settings import Data, Files
 from training.splits import (
     Stream,
@@ -84,7 +85,7 @@ def load_corpus(data: Data, task: str = "translate") -> Corpus:
         test = TestSet.of(DATES, dates["test"])
         return Corpus(task, dates["train"], dates["valid"], [test], dates)
     phrases = data.name is not None and DATA_SETS[data.name].phrases
-    data = data if data.name is None else _from_catalogue(data.name, task)
+    data = with_patterns_expanded(data) if data.name is None else _from_catalogue(data.name, task)
 
     def read(files: Files, keep_blank: bool = False) -> Iterable[Example]:
         encoding, sheet = files.encoding or data.encoding, files.sheet or data.sheet

@@ -6,7 +6,7 @@ import rich.console
 import rich.progress
 
 from savedmodels.table import duration
-from training.run import Progress
+from training.progress import Progress
 
 
 class Display:

@@ -15,7 +15,7 @@ from savedmodels.scoring import WRITTEN
 from training.recipe import Recipe
 from training.run import Run
 from zoo.errors import InputError
-from zoo.files import make_folder, write_text
+from zoo.files import make_folder, remove_drafts, write_text
 from zoo.registry import ATTENTION, DECODERS, ENCODERS
 
 MARK = "runs/_comparison"  # Model names do not begin with an underscore.
@@ -31,6 +31,7 @@ def run_of(out: Path, name: str, seed: int) -> Run:
 def run_settings(recipe: Recipe, name: str, data: Mapping[str, str]) -> dict[str, Any]:
     """All that decides a model's result. Files count by their content and not by their path."""
     model, settings = recipe.models[name], recipe.models[name].dump()
+    del settings["training"]["micro_batch_tokens"]  # It suits the machine, like the workers.
     if model.origin is not None:
         settings["from"] = pooch.file_hash(str(model.origin))
     if model.pretrained is not None and (source := Path(model.pretrained)).exists():
@@ -77,6 +78,7 @@ def claimed(out: Path, settings: Mapping[str, dict[str, Any]], seeds: list[int])
         raise InputError(f"{out} is in use by another run. Wait for it, or stop it.") from None
     try:
         _check_runs(out, settings, seeds)
+        remove_drafts(out)
         yield
     finally:
         lock.release()
@@ -94,7 +96,7 @@ def _check_runs(out: Path, settings: Mapping[str, dict[str, Any]], seeds: list[i
                 f"{foreign}: this one has no {name} with {seed}. Choose another --out, or keep it "
                 "in the recipe; --only picks what is trained."
             )
-        if change := _first_change(run.settings(), ours[run.folder]):
+        if change := first_change(run.settings(), ours[run.folder]):
             key, before, now = change
             if key.startswith("data."):
                 raise InputError(
@@ -107,13 +109,13 @@ def _check_runs(out: Path, settings: Mapping[str, dict[str, Any]], seeds: list[i
             )
 
 
-def _first_change(
+def first_change(
     stored: Mapping[str, Any], current: Mapping[str, Any], where: str = ""
 ) -> tuple[str, Any, Any] | None:
     """Only stored keys count, so a release that adds a setting still resumes older runs."""
     for key, value in stored.items():
         if isinstance(value, Mapping) and isinstance(current.get(key), Mapping):
-            if inner := _first_change(value, current[key], f"{where}{key}."):
+            if inner := first_change(value, current[key], f"{where}{key}."):
                 return inner
         elif value != current.get(key):
             return where + key, value, current.get(key)

@@ -1,48 +1,23 @@
-"""Training, exporting and comparing the models of a recipe."""
+"""The entry points: from a recipe to exports, and on to their comparison."""
 
-import dataclasses
-import gc
-import logging
-import shutil
+import contextlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import keras
 import tensorflow as tf
 
 from savedmodels import Results
-from savedmodels.metrics import LABELS, blindness, choose_metric
 from savedmodels.scoring import score_systems
-from savedmodels.systems import BASELINES, System, describe_failure
-from training.baselines import train_baselines
-from training.building import build_model, check_model
-from training.corpus import Corpus, load_corpus
-from training.display import Display
-from training.fitting import DivergedError, fit_run
-from training.folder import DATA, claimed, run_of, run_settings, write_recipe
-from training.recipe import Recipe, load_recipe
-from training.run import Run, rank
-from training.settings import TokenizerSettings
-from zoo import text
+from savedmodels.systems import System
+from training.folder import claimed
+from training.job import Job
+from training.recipe import load_recipe
+from training.strategies import choose_strategy
+from training.workers import Workers, losing_workers
 from zoo.data.lines import PathLike
-from zoo.errors import InputError, at_key
-from zoo.export.savedmodel import check_destination
-from zoo.files import atomically
-from zoo.keras_file import load_task
-from zoo.options import unknown
-from zoo.precision import computing_in
-
-LEARNERS = {
-    "bpe": text.learn_bpe,
-    "unigram": text.learn_unigram,
-    "wordpiece": text.learn_wordpiece,
-    "character": text.learn_characters,
-    "word": text.learn_words,
-}
-
-log = logging.getLogger(__name__)
+from zoo.errors import RunError
+from zoo.files import lack_of_space
 
 
 def compare(
@@ -51,14 +26,21 @@ def compare(
     *,
     overrides: Mapping[str, Any] | None = None,
     only: Sequence[str] | None = None,
+    strategy: tf.distribute.Strategy | None = None,
 ) -> Results:
     """Train every model, export it, score the exports and write the report. Run again, it resumes.
 
     `recipe` is a file, a shipped recipe's name or a dict. `overrides` maps dotted keys to values,
     and `only` names the models to train. A model that fails gets a row with the status `failed`.
+    By default `strategy` has every GPU of every worker. Only the chief's results have rows.
     """
-    with _job(recipe, Path(out), overrides, only) as job:
-        return score_systems(job.train(), job.corpus.tests, job.metric, job.out, job.corpus.task)
+    with _job(recipe, Path(out), overrides, only, strategy) as job:
+        systems, task = job.train(), job.corpus.task
+        if not job.workers.is_chief:
+            return Results(
+                task=task, metric=job.metric, rows=[], comparisons=[], verdicts={}, signatures={}
+            )
+        return score_systems(systems, job.corpus.tests, job.metric, job.out, task)
 
 
 def train(
@@ -67,153 +49,46 @@ def train(
     *,
     overrides: Mapping[str, Any] | None = None,
     only: Sequence[str] | None = None,
+    strategy: tf.distribute.Strategy | None = None,
 ) -> list[System]:
     """`compare`, up to the export. Returns each run's `name`, `seed`, `savedmodel` and `error`."""
-    with _job(recipe, Path(out), overrides, only) as job:
+    with _job(recipe, Path(out), overrides, only, strategy) as job:
         return job.train()
 
 
-@contextmanager
+@contextlib.contextmanager
 def _job(
     source: PathLike | Mapping[str, Any],
     out: Path,
     overrides: Mapping[str, Any] | None,
     only: Sequence[str] | None,
-) -> Iterator["Job"]:
-    job = Job(load_recipe(source, overrides), out, only)
-    with claimed(out, job.settings, job.recipe.shared.seeds):
+    strategy: tf.distribute.Strategy | None,
+) -> Iterator[Job]:
+    if strategy is None:
+        in_scope = tf.distribute.has_strategy()
+        strategy = tf.distribute.get_strategy() if in_scope else choose_strategy()
+    workers = Workers(strategy)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(_needing_space(out))
+        if workers.count > 1:
+            stack.enter_context(losing_workers())
+        with workers.sharing_bad_input():
+            job = Job(load_recipe(source, overrides), out, only, workers)
+        with workers.sharing_bad_input():
+            job.check_against_chief()
+            if workers.is_chief:
+                stack.enter_context(claimed(out, job.settings, job.recipe.shared.seeds))
         yield job
 
 
-class Job:
-    """A recipe whose input has been checked, on its way into a folder."""
-
-    def __init__(self, recipe: Recipe, out: Path, only: Sequence[str] | None) -> None:
-        self.out, task = out, recipe.shared.task
-        self.picked = [only] if isinstance(only, str) else list(only or recipe.models)
-        for name in self.picked:
-            if name not in recipe.models and not (task == "classify" and name in BASELINES):
-                raise unknown("model", name, recipe.models)
-        self.corpus: Corpus = load_corpus(recipe.shared.data, task)
-        answers = [example[-1] for example in self.corpus.valid]
-        tested = [answer for test in self.corpus.tests for answer in test.references]
-        self.metric = choose_metric(task, recipe.shared.metric, [*answers, *tested])
-        self.recipe = recipe = recipe.with_metric(self.metric)
-        if blind := blindness(self.metric, answers):
-            log.warning(blind)
-        self.tokenizers: dict[TokenizerSettings, text.Tokenizer] = {}
-        for name, model in recipe.models.items():
-            if name in self.picked:
-                check_model(model, self.corpus, f"models.{name}")
-            if model.tokenizer is not None and model.tokenizer.model is not None:
-                self.tokenizers[model.tokenizer] = text.load_sentencepiece(model.tokenizer.model)
-        self.digests = self.corpus.digests()
-        self.settings = {name: run_settings(recipe, name, self.digests) for name in recipe.models}
-
-    def train(self) -> list[System]:
-        """The picked models, and any others that this folder holds finished."""
-        self._learn_tokenizers()
-        write_recipe(self.out, self.recipe)
-        self.corpus.save_made(self.out / DATA)
-        if tf.config.list_physical_devices("GPU") and self.recipe.shared.budget.minutes is None:
-            tf.config.experimental.enable_op_determinism()
-        systems, baselines = [], self._baselines()
-        for name in self.recipe.models:
-            seeds = [
-                self._system(name, seed, run)
-                for seed, run in self._runs(name).items()
-                if name in self.picked or run.savedmodel.exists()
-            ]
-            systems += self._publish_best(name, seeds)
-        return systems + baselines
-
-    def _baselines(self) -> list[System]:
-        if self.corpus.task != "classify":
-            return []
-        weight = self.recipe.shared.training.class_weight
-        settings = {"data": self.digests, "metric": self.metric, "class_weight": weight}
-        recorded: dict[str, Any] = self._recorded() | {"models": {}}
-        return train_baselines(self.corpus, self.out / "savedmodels", settings, recorded)
-
-    def _recorded(self, *names: str) -> dict[str, Any]:
-        """The recipe for an export's `zoo.json`, from which `zoo predict` takes the columns."""
-        recipe, columns = (
-            self.recipe.dump(*names),
-            self.corpus.columns.model_dump(exclude_defaults=True),
-        )
-        if columns and isinstance(recipe["data"], str):
-            recipe["data"] = {"name": recipe["data"], "columns": columns}
-        return recipe
-
-    def _runs(self, name: str) -> dict[int, Run]:
-        return {seed: run_of(self.out, name, seed) for seed in self.recipe.shared.seeds}
-
-    def _learn_tokenizers(self) -> None:
-        for name in filter(self.picked.__contains__, self.recipe.models):
-            settings = self.recipe.models[name].tokenizer
-            done = all(run.trained for run in self._runs(name).values())
-            if settings is not None and settings not in self.tokenizers and not done:
-                with at_key("tokenizer.size"):
-                    learnt = LEARNERS[settings.kind](self.corpus.texts(), settings.size)
-                self.tokenizers[settings] = learnt
-
-    def _system(self, name: str, seed: int, run: Run) -> System:
-        label = name if len(self.recipe.shared.seeds) == 1 else f"{name}, seed {seed}"
-        try:
-            if run.savedmodel.exists():
-                log.info(f"{label}: already trained")
-            else:
-                with Display(label, LABELS[self.corpus.task][self.metric]) as display:
-                    self._train_and_export(name, seed, run, display)
-        except InputError:
-            raise
-        except Exception as error:  # One model's failure must not cost the others their turn.
-            log.debug("Traceback", exc_info=True)
-            if isinstance(error, DivergedError):
-                run.discard_checkpoints()  # They lead nowhere, and would bar other settings.
-            log.warning(f"{label} failed. {describe_failure(error)}")
-            return System(name=name, seed=seed, chosen=False, error=describe_failure(error))
-        finally:
-            gc.collect()  # A model's graphs hang in reference cycles.
-        summary = run.summary()
-        return System(
-            name=name,
-            seed=seed,
-            chosen=False,
-            savedmodel=run.savedmodel,
-            keras=run.keras,
-            steps=summary["steps"],
-            train_seconds=summary["seconds"],
-            curve=summary["curve"],
-        )
-
-    def _train_and_export(self, name: str, seed: int, run: Run, display: Display) -> None:
-        shared, recipe = self.recipe.shared, self.recipe.models[name]
-        if run.trained:
-            model = load_task(run.keras)
-        else:
-            run.begin(self.settings[name])
-            keras.utils.set_random_seed(seed)
-            with computing_in(recipe.training.precision):
-                tokenizer = self.tokenizers[recipe.tokenizer] if recipe.tokenizer else None
-                model = build_model(recipe, self.corpus, tokenizer, shared.export)
-            settings, budget = recipe.training, shared.budget
-            fit_run(model, run, self.corpus, settings, budget, self.metric, seed, display)
-        display.exporting()
-        model.export(run.savedmodel, recipe=self._recorded(name) | {"seeds": [seed]})
-
-    def _publish_best(self, name: str, seeds: list[System]) -> list[System]:
-        """Copy the export that is best on validation to `savedmodels/NAME`."""
-        runs = self._runs(name)
-        finished = [seed for seed, run in runs.items() if run.savedmodel.exists()]
-        if not finished:
-            return seeds
-        best = max(finished, key=lambda seed: rank(runs[seed].summary()["validation"]))
-        path = self.out / "savedmodels" / name
-        check_destination(path)
-        with atomically(path) as draft:
-            shutil.copytree(runs[best].savedmodel, draft)
-        return [
-            dataclasses.replace(one, chosen=True, savedmodel=path) if one.seed == best else one
-            for one in seeds
-        ]
+@contextlib.contextmanager
+def _needing_space(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if cause := lack_of_space(error):
+            raise RunError(
+                f"the disk is full ({cause}). Make room in {out} and in the temporary folder "
+                "(TMPDIR). The last whole checkpoint is kept, and the same command resumes."
+            ) from error
+        raise

@@ -136,6 +136,7 @@ class Training(Options):
     label_smoothing: Probability = 0.1
     class_weight: Literal["balanced"] | None = None
     batch_tokens: Count = BATCH_TOKENS
+    micro_batch_tokens: Count | None = None  # on one replica at once; null: its whole share
     max_length: int = pydantic.Field(default=_TRANSLATOR.max_length, ge=2)
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     validations: Count = 8

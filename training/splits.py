@@ -22,9 +22,10 @@ class Stream:
 
     parts: Sequence[Iterable[Example]]
     held_out: Collection[bytes] = ()
+    end: int | None = None
 
     def __iter__(self) -> Iterator[Example]:
-        examples = itertools.chain(*self.parts)
+        examples = itertools.islice(itertools.chain(*self.parts), self.end)
         return (one for one in examples if not self.held_out or _key(one) not in self.held_out)
 
 
@@ -55,13 +56,15 @@ def split_by_label(train: Stream, parts: Sequence[str]) -> Split:
 
 def split_contiguously(train: Stream, parts: Sequence[str]) -> Split:
     """Running text gives up its last lines."""
-    lines = list(train)
-    with_text = [number for number, (line,) in enumerate(lines) if line.strip()]
-    size, held = _size(len(with_text), len(with_text) - 1, parts), {}
+    with_text = (number for number, (line,) in enumerate(train) if line.strip())
+    last = collections.deque(with_text, round(MOST_HELD_OUT / HELD_OUT_SHARE))
+    size = _size(len(last), len(last) - 1, parts)
+    end = last[-len(parts) * size]
+    tail, held = list(itertools.islice(train, end, None)), {}
     for number, part in enumerate(parts, 1):
-        start = with_text[-number * size]
-        lines, held[part] = lines[:start], lines[start:]
-    return lines, held
+        start = last[-number * size] - end
+        tail, held[part] = tail[:start], tail[start:]
+    return Stream(train.parts, end=end), held
 
 
 def without_sub_phrases(phrases: Sequence[Example], count: int) -> Split:

@@ -19,7 +19,7 @@ from zoo.architectures import (
     TransformerDecoder,
     TransformerEncoder,
 )
-from zoo.errors import InputError
+from zoo.errors import InputError, RunError
 from zoo.registry import register_attention, register_decoder, register_encoder
 from zoo.tasks.classifier import Classifier
 from zoo.tasks.pretrainer import Pretrainer
@@ -40,6 +40,7 @@ __all__ = [
     "RNNDecoder",
     "RNNEncoder",
     "RobertaEncoder",
+    "RunError",
     "Schedule",
     "Tagger",
     "TextEmbedder",

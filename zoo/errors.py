@@ -1,4 +1,4 @@
-"""The one exception for input that the user can put right."""
+"""The exceptions whose messages are meant for the user."""
 
 import contextlib
 from collections.abc import Iterator
@@ -6,6 +6,10 @@ from collections.abc import Iterator
 
 class InputError(ValueError):
     """A file, option or recipe key is wrong. The message names it and gives the remedy."""
+
+
+class RunError(RuntimeError):
+    """A disk or a worker has failed. The message says what is kept, and how to go on."""
 
 
 @contextlib.contextmanager

@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+from zoo_cli.launcher import launch, local_share
+
 Recipe = Annotated[
     str, typer.Argument(metavar="RECIPE", help="A YAML file, or a shipped recipe's name.")
 ]
@@ -15,6 +17,22 @@ Set = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in budget.steps=500."),
 ]
 Only = Annotated[str | None, typer.Option(metavar="A,B", help="Train only these models.")]
+Replicas = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N", min=1, max=64, help="Use N GPUs, not all; without any, split the CPU in N."
+    ),
+]
+Workers = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, max=64, help="Train in N processes on this machine."),
+]
+WorkerTimeout = Annotated[
+    int,
+    typer.Option(
+        metavar="SECONDS", min=5, max=86400, help="How long to wait for a late or silent worker."
+    ),
+]
 Encoding = Annotated[
     str | None, typer.Option(metavar="NAME", help="Of text that is not UTF-8, such as cp1252.")
 ]
@@ -63,3 +81,13 @@ def recipe_options(set_: Sequence[str] | None, only: str | None) -> dict[str, An
             overrides[key] = read_yaml(value)
     names = [name.strip() for name in (only or "").split(",") if name.strip()]
     return {"overrides": overrides, "only": names}
+
+
+def strategy(replicas: int | None, workers: int | None, timeout: int) -> Any:
+    """`--replicas` and `--workers`. With several workers, this process only waits for them."""
+    share = local_share()
+    if share is None and workers is not None and workers > 1:
+        raise typer.Exit(launch(workers))
+    from training.strategies import choose_strategy
+
+    return choose_strategy(replicas, timeout, alone=workers == 1, share=share or (0, 1))

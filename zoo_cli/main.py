@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from zoo_cli import compare, evaluate, export, listing, predict, train
+from zoo_cli.launcher import LOST
 
 app = typer.Typer(
     add_completion=False,
@@ -43,7 +44,7 @@ def _zoo(
 ) -> None:
     """Train attention models on your own data, export them as SavedModels, and compare them.
 
-    The exit status is 1 if a model failed, and 2 for bad input.
+    The exit status is 1 if a model failed, 2 for bad input, and 3 if a worker or the disk failed.
     """
 
 
@@ -63,11 +64,11 @@ def main() -> None:
         if debug:
             raise
         from savedmodels.systems import describe_failure
-        from zoo import InputError
+        from zoo import InputError, RunError
 
-        if isinstance(error, InputError):
+        if isinstance(error, InputError | RunError):
             print(f"error: {error}", file=sys.stderr)
-            sys.exit(2)
+            sys.exit(2 if isinstance(error, InputError) else LOST)
         print(f"error: {describe_failure(error)} (--debug shows where)", file=sys.stderr)
         sys.exit(1)
 

@@ -1,4 +1,5 @@
 import functools
+import gzip
 import hashlib
 import http.server
 import os
@@ -55,7 +56,7 @@ def test_labels_are_split_in_proportion_and_all_stay_in_training(sizes):
 def test_running_text_gives_up_its_last_lines():
     lines = [(str(n) if n % 2 else "",) for n in range(40)]
     train, held = split_contiguously(Stream([lines]), ["test", "valid"])
-    assert (train, held["valid"], held["test"]) == (lines[:33], lines[33:37], lines[37:])
+    assert ([*train], held["valid"], held["test"]) == (lines[:33], lines[33:37], lines[37:])
 
 
 def test_no_part_of_a_held_out_sentence_stays_in_training():
@@ -63,6 +64,22 @@ def test_no_part_of_a_held_out_sentence_stays_in_training():
     texts = [sentence, sentence[3:], "very dull", "dull", "very good", "all right"]
     train, held = without_sub_phrases([(text, "0") for text in texts], 5)
     assert (held["valid"], train) == ([(sentence, "0")], [("very good", "0"), ("all right", "0")])
+
+
+def test_stars_match_many_files_and_pair_them_by_name(tmp_path):
+    folder = tmp_path / "odd [1]"
+    folder.mkdir()
+    for stem in ("b.en", "a", ".hidden"):
+        for side in ("en", "de"):
+            (folder / f"{stem}.{side}.gz").write_bytes(gzip.compress(f"{stem} {side}\n".encode()))
+    files = {"source": folder / "*.en.gz", "target": folder / "*.de.gz"}
+    data = Data.parse(dict.fromkeys(("train", "valid", "test"), files))
+    assert list(load_corpus(data).train) == [("a en", "a de"), ("b.en en", "b.en de")]
+    (folder / "a.de.gz").rename(folder / "c.de.gz")
+    with pytest.raises(InputError, match=r"data\.train: .*c\.de\.gz has no partner"):
+        load_corpus(data)
+    with pytest.raises(InputError, match="no file matches"):
+        load_corpus(Data.parse({"train": folder / "*.txt"}), "pretrain")
 
 
 def test_a_translator_reads_a_tables_columns(tmp_path):

@@ -10,7 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import training
 import zoo
-from training import fitting
+from training import fitting, supervisor
 from training.run import Run
 
 TINY = dict(architecture="transformer", layers=1, width=16, heads=2, feed_forward=16)
@@ -236,7 +236,7 @@ def test_minutes_leave_out_compilation(recipe, tmp_path, scripted, no_export, mo
 
     scripted(*range(4))
     monkeypatch.setattr(fitting.FollowSchedule, "on_train_batch_begin", tick)
-    monkeypatch.setattr(fitting, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(supervisor, "monotonic", lambda: clock[0])
     training.train(recipe, tmp_path, overrides={"budget.minutes": 1})
     assert (summary(tmp_path)["steps"], summary(tmp_path)["seconds"]) == (21, 60)
 

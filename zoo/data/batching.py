@@ -1,6 +1,7 @@
 """Batches of about the same number of tokens, from examples of about the same length.
 
-The examples are read and tokenised once, into temporary files that each hold a pool of them.
+The examples are read and tokenised once, into pools in a temporary file, which has no name and so
+goes with the process, however that ends.
 An epoch streams a few pools at a time, so memory does not grow with the corpus. Reading the text
 through `Dataset.from_generator` instead would halve the speed of training: that op retunes malloc
 for the whole process, so that every large tensor is mapped afresh.
@@ -59,8 +60,8 @@ class Batches:
         max_length: int,
     ) -> None:
         self._padding = dict(padding)
-        self._folder = tempfile.TemporaryDirectory(prefix="zoo-batches-")
-        self._pools: list[str] = []
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (the data sets hold it open)
+        self._pool_ends = [0]
         self.per_epoch = read = kept = cut = 0
         first_too_long = None
         texts_spec = tf.TensorSpec([None, None], tf.string)
@@ -90,18 +91,22 @@ class Batches:
     def epoch(self, seed: int) -> tf.data.Dataset:
         """Every example once, in a new order each time the data set is iterated."""
         seeds = tf.data.Dataset.random(seed, rerandomize_each_iteration=True).take(1)
-        declared = tf.data.experimental.assert_cardinality(self.per_epoch)
-        return self._holding_files(seeds.flat_map(self._shuffled).apply(declared))
+        return self._finished(seeds.flat_map(self._shuffled), self.per_epoch)
 
     def stream(self, seed: int, start: int = 0) -> tf.data.Dataset:
         """Epoch after epoch without end, from batch `start` on. Only `seed` decides the order."""
         first_epoch, offset = divmod(start, self.per_epoch)
         seeds = tf.data.Dataset.counter((seed << 24) + first_epoch)
-        return self._holding_files(seeds.flat_map(self._shuffled).skip(offset))
+        batches = seeds.flat_map(self._shuffled).skip(offset)
+        return self._finished(batches, tf.data.INFINITE_CARDINALITY)
 
-    def _holding_files(self, batches: tf.data.Dataset) -> tf.data.Dataset:
-        batches = batches.prefetch(2)
-        batches.folder = self._folder  # The files are removed with the last reference to this.
+    def _finished(self, batches: tf.data.Dataset, length: int) -> tf.data.Dataset:
+        # Every worker makes the same batches and takes its rows, so their number does not matter.
+        options, by_rows = tf.data.Options(), tf.data.experimental.AutoShardPolicy.DATA
+        options.experimental_distribute.auto_shard_policy = by_rows
+        declared = tf.data.experimental.assert_cardinality(length)
+        batches = batches.apply(declared).prefetch(2).with_options(options)
+        batches.file = self._file  # It is removed with the last reference to this.
         return batches
 
     def _write_pool(
@@ -116,20 +121,24 @@ class Batches:
             rows = tf.gather(ids[name], fitting)
             parts += [rows.values, rows.row_splits]
         serialized = [tf.io.serialize_tensor(tf.cast(part, tf.int32)) for part in parts]
-        self._pools.append(f"{self._folder.name}/{len(self._pools)}")
-        tf.io.write_file(self._pools[-1], tf.io.serialize_tensor(serialized))
+        self._file.write(tf.io.serialize_tensor(serialized).numpy())
+        self._file.flush()
+        self._pool_ends.append(self._file.tell())
         self.per_epoch += len(ends) - 1
         return lengths <= max_length
 
     def _shuffled(self, seed: tf.Tensor) -> tf.data.Dataset:
         def read(number: tf.Tensor) -> tf.data.Dataset:
-            return self._read_pool(tf.gather(self._pools, number), seed, number)
+            start, end = (tf.gather(ends, number + side) for side in (0, 1))
+            pool = tf.data.FixedLengthRecordDataset(path, end - start, start, ends[-1] - end)
+            return pool.flat_map(lambda record: self._read_pool(record, seed, number))
 
-        order = _permutation(len(self._pools), seed, -1)
+        path, ends = f"/dev/fd/{self._file.fileno()}", tf.constant(self._pool_ends, tf.int64)
+        order = _permutation(len(self._pool_ends) - 1, seed, -1)
         return tf.data.Dataset.from_tensor_slices(order).interleave(read, POOLS_AT_ONCE)
 
-    def _read_pool(self, path: tf.Tensor, seed: tf.Tensor, number: tf.Tensor) -> tf.data.Dataset:
-        serialized = tf.io.parse_tensor(tf.io.read_file(path), tf.string)
+    def _read_pool(self, pool: tf.Tensor, seed: tf.Tensor, number: tf.Tensor) -> tf.data.Dataset:
+        serialized = tf.io.parse_tensor(pool, tf.string)
         ends, lengths, *parts = (
             tf.reshape(tf.io.parse_tensor(part, tf.int32), [-1])
             for part in tf.unstack(serialized, 2 + 2 * len(self._padding))

@@ -1,6 +1,7 @@
 """Which columns of a file hold a task's examples."""
 
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
 import pydantic
@@ -38,7 +39,7 @@ class Columns(Options):
 
     def read(
         self, task: str, path: PathLike, sheet: str | int | None, encoding: str | None
-    ) -> Sequence[Example]:
+    ) -> Iterable[Example]:
         """One file's examples. Those of running text are its lines, blank ones included."""
         inputs, is_table = self.inputs(task), suffix(path) in TABLES
         if task == "classify":
@@ -58,4 +59,14 @@ class Columns(Options):
         file = LineFile.check(path, encoding)
         if not file.last_text:
             raise InputError(f"{path} is empty. It needs lines of text.")
-        return [(line,) for line in file]
+        return RunningText(file)
+
+
+@dataclasses.dataclass(frozen=True)
+class RunningText:
+    """Lines that stream from disk each time they are iterated."""
+
+    file: LineFile
+
+    def __iter__(self) -> Iterator[Example]:
+        return ((line,) for line in self.file)

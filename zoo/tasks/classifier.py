@@ -14,7 +14,7 @@ from zoo.layers.heads import cross_entropy
 from zoo.tasks.encoder_signatures import EncoderSignatures, Outputs
 from zoo.tasks.encoder_task import Batch
 from zoo.tasks.labelling import LabellingOptions, LabellingTask
-from zoo.tasks.task import Loss
+from zoo.tasks.objective import Loss
 
 
 class ClassifierOptions(LabellingOptions):

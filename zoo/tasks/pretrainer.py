@@ -21,7 +21,8 @@ from zoo.tasks.encoder_signatures import Outputs
 from zoo.tasks.encoder_task import Batch, EncoderTaskOptions
 from zoo.tasks.mask_filler import MaskFiller
 from zoo.tasks.masking import mask_tokens, never_masked
-from zoo.tasks.task import Loss, as_texts
+from zoo.tasks.objective import Loss
+from zoo.tasks.task import as_texts
 from zoo.text import Tokenizer
 
 Objective = Literal["bert", "roberta", "tlm"]

@@ -17,7 +17,8 @@ from zoo.layers.heads import cross_entropy
 from zoo.tasks.encoder_signatures import EncoderSignatures, Outputs
 from zoo.tasks.encoder_task import Batch
 from zoo.tasks.labelling import LabellingOptions, LabellingTask
-from zoo.tasks.task import Loss, as_texts
+from zoo.tasks.objective import Loss
+from zoo.tasks.task import as_texts
 from zoo.text.tokenizer import regrouped
 
 Sentence = str | Sequence[str]  # words between spaces, or a list of them

@@ -1,12 +1,11 @@
 """What all tasks share: one training step, compiling, and export."""
 
-import concurrent.futures
 import logging
 import os
 import types
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import keras
 import tensorflow as tf
@@ -17,6 +16,8 @@ from zoo.export.savedmodel import Signature, write_savedmodel
 from zoo.precision import computing_in
 from zoo.tasks import optimizers
 from zoo.tasks.fused_adam import FusedAdam
+from zoo.tasks.objective import Loss, Objective
+from zoo.tasks.replicas import ReplicatedModel, is_chief, outside_any_scope
 from zoo.tasks.schedule import FollowSchedule, Schedule
 from zoo.text import Tokenizer
 
@@ -26,21 +27,7 @@ FINE_TUNING_TOKENS = 512
 log = logging.getLogger(__name__)
 
 
-class Loss(NamedTuple):
-    """A sum and a count, so that replicas with unequal batches can be added up exactly."""
-
-    total: tf.Tensor
-    items: tf.Tensor
-
-
-class Objective(NamedTuple):
-    name: str
-    loss: Callable[[Any, bool], Loss]  # of a batch, and whether this is training
-    variables: Sequence[keras.Variable]
-    optimizer: keras.Optimizer
-
-
-class Task(keras.Model):
+class Task(ReplicatedModel):
     """A model that owns its tokenizers, batches, objectives and serving signatures."""
 
     TASK: ClassVar[str]
@@ -93,6 +80,7 @@ class Task(keras.Model):
         *,
         schedule: Schedule | Mapping[str, Any] | None = None,
         label_smoothing: float | None = None,
+        accumulation_steps: int = 1,
         run_eagerly: bool = False,
         steps_per_execution: int = 1,
     ) -> None:
@@ -100,8 +88,13 @@ class Task(keras.Model):
 
         For fine-tuning it is Adam instead, at a rate that suits the encoder's width.
         An optimizer that is given keeps its own learning rate, unless `schedule` is given too.
+        With `accumulation_steps`, each replica takes its share of a batch in that many passes,
+        which needs less memory and gives the same update.
         """
-        with self.distribute_strategy.scope():
+        if not isinstance(accumulation_steps, int) or accumulation_steps < 1:
+            raise InputError(f"accumulation_steps is a count from 1, not {accumulation_steps!r}.")
+        self.accumulation_steps = accumulation_steps
+        with self._making_mirrored_metrics():
             if optimizer is None and self.fine_tuning_rate:
                 gentle = Schedule(learning_rate=self.fine_tuning_rate)
                 optimizer, schedule = optimizers.adamw(), schedule or gentle
@@ -124,9 +117,7 @@ class Task(keras.Model):
             for objective in self.objectives():
                 if not objective.optimizer.built:
                     objective.optimizer.build(objective.variables)
-                # Keras clips each replica's gradients before it adds them up, which makes the
-                # result depend on the number of replicas. `train_step` adds them up first.
-                objective.optimizer._all_reduce_sum_gradients = list
+                self._give_summed_gradients_to(objective.optimizer)
             if isinstance(self.optimizer, FusedAdam) and self.fine_tuning_rate:
                 self.optimizer.hasten(self.fresh_weights())
 
@@ -145,31 +136,24 @@ class Task(keras.Model):
     def train_step(self, batch: Any) -> dict[str, tf.Tensor]:
         logs = {}
         for objective in self.objectives():
-            with tf.GradientTape() as tape:
-                loss = objective.loss(batch, True)
-            logs[objective.name], items = self._record(objective, loss)
-            scale = tf.math.divide_no_nan(1.0, items)
-            gradients = tape.gradient(loss.total, objective.variables, output_gradients=scale)
-            # The tape's own `unconnected_gradients="zero"` fails on a Keras variable.
-            dense = [
-                tf.zeros(variable.shape) if gradient is None else tf.convert_to_tensor(gradient)
-                for gradient, variable in zip(gradients, objective.variables, strict=True)
-            ]
-            objective.optimizer.apply(_sum_over_replicas(dense), objective.variables)
-        return logs
+            with self._own_randomness():
+                loss, gradients = objective.differentiate(batch, self.accumulation_steps)
+            objective.optimizer.apply(gradients, objective.variables)
+            logs[objective.name] = self._record(objective, loss)
+        return self._as_logs(logs)
 
     def test_step(self, batch: Any) -> dict[str, tf.Tensor]:
-        return {one.name: self._record(one, one.loss(batch, False))[0] for one in self.objectives()}
+        logs = {
+            one.name: self._record(one, one.evaluate(batch, self.accumulation_steps))
+            for one in self.objectives()
+        }
+        return self._as_logs(logs)
 
-    def _record(self, objective: Objective, loss: Loss) -> tuple[tf.Tensor, tf.Tensor]:
-        """Add a loss to the epoch's mean. Returns this step's mean and count, over all replicas."""
-        mean = getattr(self._means, objective.name)
-        mean.update_state(tf.math.divide_no_nan(*loss), loss.items)
-        total, items = _sum_over_replicas(list(loss))
-        return tf.math.divide_no_nan(total, items), items
-
-    def _maybe_symbolic_build(self, *args: Any, **kwargs: Any) -> None:
-        """A task is built when made. Keras would average the replicas' ids (keras#20585)."""
+    def _record(self, objective: Objective, loss: Loss) -> tf.Tensor:
+        """Returns the step's mean. Every replica adds it to the epoch's, with the same weight."""
+        mean = tf.math.divide_no_nan(*loss)
+        getattr(self._means, objective.name).update_state(mean, loss.items)
+        return mean
 
     def get_build_config(self) -> None:
         """A task is built when made."""
@@ -181,6 +165,7 @@ class Task(keras.Model):
             "optimizer": keras.optimizers.serialize(self.optimizer),
             "schedule": self.schedule and self.schedule.model_dump(),
             "label_smoothing": self.label_smoothing,
+            "accumulation_steps": self.accumulation_steps,
         }
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
@@ -190,8 +175,10 @@ class Task(keras.Model):
         """Write a float32 SavedModel that takes raw text, once it has given this model's outputs.
 
         An earlier export at `filepath` is replaced; any other file or folder is refused.
-        `recipe` is recorded in its `zoo.json`.
+        `recipe` is recorded in its `zoo.json`. Of several workers, only the chief writes.
         """
+        if not is_chief(self.distribute_strategy):
+            return
 
         def write(model: Task) -> None:
             extra = {"parameters": model.count_params(), "recipe": recipe}
@@ -206,13 +193,10 @@ class Task(keras.Model):
             model.set_weights(weights)
             write(model)
 
-        if tf.distribute.has_strategy() or self._distribute_strategy is not None:
-            # A SavedModel loaded in a strategy's scope cannot be called there, and so not checked.
-            # The scope belongs to this thread.
-            with concurrent.futures.ThreadPoolExecutor(1) as outside_the_scope:
-                outside_the_scope.submit(write_plain_copy, self.get_weights()).result()
-        elif self.compute_dtype != "float32":
-            write_plain_copy(self.get_weights())
+        distributed = tf.distribute.has_strategy() or self._distribute_strategy is not None
+        if distributed or self.compute_dtype != "float32":
+            weights = self.get_weights()
+            outside_any_scope(lambda: write_plain_copy(weights))
         else:
             write(self)
 
@@ -233,8 +217,3 @@ def warn_of_cuts(cut: Iterable[bool], max_length: int) -> None:
     for number, is_cut in enumerate(cut, 1):
         if is_cut:
             log.warning(f"Text {number} is longer than {max_length} tokens, and was cut.")
-
-
-def _sum_over_replicas(tensors: list[tf.Tensor]) -> list[tf.Tensor]:
-    context = tf.distribute.get_replica_context()
-    return context.all_reduce("SUM", tensors) if context.num_replicas_in_sync > 1 else tensors

@@ -18,7 +18,8 @@ from zoo.layers.embedder import TokenEmbedder
 from zoo.pretrained import Brought
 from zoo.search.beam import Hypotheses, beam_search
 from zoo.tasks.features import FeatureOptions, Features, fine_tuning_by_default
-from zoo.tasks.task import Loss, Task, as_texts, describe_layer, warn_of_cuts
+from zoo.tasks.objective import Loss
+from zoo.tasks.task import Task, as_texts, describe_layer, warn_of_cuts
 from zoo.tasks.translator_signatures import MAX_BEAM, TranslatorSignatures
 from zoo.text import Tokenizer
 

@@ -1,0 +1,222 @@
+"""Training and exporting the models of a recipe."""
+
+import contextlib
+import dataclasses
+import gc
+import logging
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from savedmodels.metrics import LABELS, blindness, choose_metric
+from savedmodels.systems import BASELINES, System, describe_failure
+from training.baselines import train_baselines
+from training.building import build_model, check_model
+from training.corpus import Corpus, load_corpus
+from training.display import Display
+from training.fitting import fit_run
+from training.folder import DATA, first_change, run_of, run_settings, write_recipe
+from training.progress import rank
+from training.recipe import Recipe
+from training.run import Run
+from training.settings import TokenizerSettings
+from training.supervisor import DivergedError
+from training.workers import Workers
+from zoo import text
+from zoo.errors import InputError, RunError, at_key
+from zoo.export.savedmodel import check_destination
+from zoo.files import atomically, lack_of_space
+from zoo.keras_file import load_task
+from zoo.options import unknown
+from zoo.precision import computing_in
+
+LEARNERS = {
+    "bpe": text.learn_bpe,
+    "unigram": text.learn_unigram,
+    "wordpiece": text.learn_wordpiece,
+    "character": text.learn_characters,
+    "word": text.learn_words,
+}
+
+log = logging.getLogger(__name__)
+
+
+class Job:
+    """A recipe whose input has been checked, on its way into a folder.
+
+    Only the chief reads and writes that folder. It tells the other workers what to train.
+    """
+
+    def __init__(
+        self, recipe: Recipe, out: Path, only: Sequence[str] | None, workers: Workers
+    ) -> None:
+        self.out, self.workers, task = out, workers, recipe.shared.task
+        self.picked = [only] if isinstance(only, str) else list(only or recipe.models)
+        for name in self.picked:
+            if name not in recipe.models and not (task == "classify" and name in BASELINES):
+                raise unknown("model", name, recipe.models)
+        self.corpus: Corpus = load_corpus(recipe.shared.data, task)
+        answers = [example[-1] for example in self.corpus.valid]
+        tested = [answer for test in self.corpus.tests for answer in test.references]
+        self.metric = choose_metric(task, recipe.shared.metric, [*answers, *tested])
+        self.recipe = recipe = recipe.with_metric(self.metric)
+        if blind := blindness(self.metric, answers):
+            log.warning(blind)
+        self.tokenizers: dict[TokenizerSettings, text.Tokenizer] = {}
+        for name, model in recipe.models.items():
+            if name in self.picked:
+                check_model(model, self.corpus, f"models.{name}")
+            if model.tokenizer is not None and model.tokenizer.model is not None:
+                self.tokenizers[model.tokenizer] = text.load_sentencepiece(model.tokenizer.model)
+        self.digests = self.corpus.digests()
+        self.settings = {name: run_settings(recipe, name, self.digests) for name in recipe.models}
+
+    def check_against_chief(self) -> None:
+        own = {name: self.settings[name] for name in self.picked}
+        chiefs = self.workers.from_chief(own)
+        if change := first_change(chiefs, own):
+            raise InputError(
+                f"this worker differs from the chief in `models.{change[0]}`. Give every worker "
+                "the same command, recipe and data."
+            )
+
+    def train(self) -> list[System]:
+        """The picked models, and any others that this folder holds finished."""
+        if tf.config.list_physical_devices("GPU") and self.recipe.shared.budget.minutes is None:
+            tf.config.experimental.enable_op_determinism()
+        with self.workers.sharing_bad_input():
+            if self.workers.is_chief:
+                self._learn_tokenizers()
+        if not self.workers.is_chief:
+            self._follow()
+            return []
+        write_recipe(self.out, self.recipe)
+        self.corpus.save_made(self.out / DATA)
+        systems, baselines = [], self._baselines()
+        for name in self.recipe.models:
+            seeds = [
+                self._system(name, seed, run)
+                for seed, run in self._runs(name).items()
+                if name in self.picked or run.savedmodel.exists()
+            ]
+            systems += self._publish_best(name, seeds)
+        self.workers.from_chief(None)
+        return systems + baselines
+
+    def _follow(self) -> None:
+        while order := self.workers.from_chief():
+            name, seed, tokenizer = order
+            with contextlib.suppress(DivergedError):
+                self._fit(name, seed, keras.saving.deserialize_keras_object(tokenizer), None)
+            gc.collect()
+
+    def _baselines(self) -> list[System]:
+        if self.corpus.task != "classify":
+            return []
+        weight = self.recipe.shared.training.class_weight
+        settings = {"data": self.digests, "metric": self.metric, "class_weight": weight}
+        recorded: dict[str, Any] = self._recorded() | {"models": {}}
+        return train_baselines(self.corpus, self.out / "savedmodels", settings, recorded)
+
+    def _recorded(self, *names: str) -> dict[str, Any]:
+        """The recipe for an export's `zoo.json`, from which `zoo predict` takes the columns."""
+        recipe, columns = (
+            self.recipe.dump(*names),
+            self.corpus.columns.model_dump(exclude_defaults=True),
+        )
+        if columns and isinstance(recipe["data"], str):
+            recipe["data"] = {"name": recipe["data"], "columns": columns}
+        return recipe
+
+    def _runs(self, name: str) -> dict[int, Run]:
+        return {seed: run_of(self.out, name, seed) for seed in self.recipe.shared.seeds}
+
+    def _learn_tokenizers(self) -> None:
+        for name in filter(self.picked.__contains__, self.recipe.models):
+            settings = self.recipe.models[name].tokenizer
+            done = all(run.trained for run in self._runs(name).values())
+            if settings is not None and settings not in self.tokenizers and not done:
+                with at_key("tokenizer.size"):
+                    learnt = LEARNERS[settings.kind](self.corpus.texts(), settings.size)
+                self.tokenizers[settings] = learnt
+
+    def _system(self, name: str, seed: int, run: Run) -> System:
+        label = name if len(self.recipe.shared.seeds) == 1 else f"{name}, seed {seed}"
+        try:
+            if run.savedmodel.exists():
+                log.info(f"{label}: already trained")
+            else:
+                with Display(label, LABELS[self.corpus.task][self.metric]) as display:
+                    self._train_and_export(name, seed, run, display)
+        except (InputError, RunError):
+            raise
+        except Exception as error:  # One model's failure must not cost the others their turn.
+            # Workers diverge together, but after a crash nobody knows where the others are.
+            out_of_step = self.workers.count > 1 and not run.trained
+            if lack_of_space(error) or (out_of_step and not isinstance(error, DivergedError)):
+                raise
+            log.debug("Traceback", exc_info=True)
+            if isinstance(error, DivergedError):
+                run.checkpoints.discard()  # They lead nowhere, and would bar other settings.
+            log.warning(f"{label} failed. {describe_failure(error)}")
+            return System(name=name, seed=seed, chosen=False, error=describe_failure(error))
+        finally:
+            gc.collect()  # A model's graphs hang in reference cycles.
+        summary = run.summary()
+        return System(
+            name=name,
+            seed=seed,
+            chosen=False,
+            savedmodel=run.savedmodel,
+            keras=run.keras,
+            steps=summary["steps"],
+            train_seconds=summary["seconds"],
+            curve=summary["curve"],
+        )
+
+    def _train_and_export(self, name: str, seed: int, run: Run, display: Display) -> None:
+        if run.trained:
+            model = load_task(run.keras)
+        else:
+            run.begin(self.settings[name])
+            settings = self.recipe.models[name].tokenizer
+            tokenizer = self.tokenizers[settings] if settings else None
+            self.workers.from_chief([name, seed, keras.saving.serialize_keras_object(tokenizer)])
+            model = self._fit(name, seed, tokenizer, (run, display))
+        run.checkpoints.discard()
+        display.exporting()
+        model.export(run.savedmodel, recipe=self._recorded(name) | {"seeds": [seed]})
+
+    def _fit(
+        self,
+        name: str,
+        seed: int,
+        tokenizer: text.Tokenizer | None,
+        output: tuple[Run, Display] | None,
+    ) -> Any:
+        shared, recipe = self.recipe.shared, self.recipe.models[name]
+        keras.utils.set_random_seed(seed)
+        with self.workers.strategy.scope(), computing_in(recipe.training.precision):
+            model = build_model(recipe, self.corpus, tokenizer, shared.export)
+        fit_run(model, self.corpus, shared, recipe.training, seed, self.workers, output)
+        return model
+
+    def _publish_best(self, name: str, seeds: list[System]) -> list[System]:
+        """Copy the export that is best on validation to `savedmodels/NAME`."""
+        runs = self._runs(name)
+        finished = [seed for seed, run in runs.items() if run.savedmodel.exists()]
+        if not finished:
+            return seeds
+        best = max(finished, key=lambda seed: rank(runs[seed].summary()["validation"]))
+        path = self.out / "savedmodels" / name
+        check_destination(path)
+        with atomically(path) as draft:
+            shutil.copytree(runs[best].savedmodel, draft)
+        return [
+            dataclasses.replace(one, chosen=True, savedmodel=path) if one.seed == best else one
+            for one in seeds
+        ]

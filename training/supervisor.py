@@ -1,0 +1,114 @@
+"""The callback that decides when to validate, to save and to stop: the same on every worker."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from time import monotonic
+from typing import Any
+
+import keras
+
+from training.progress import Progress, rank
+from training.recorder import Recorder
+from training.settings import Training
+from training.signals import Signals
+from training.validation import Validate
+from training.workers import Workers
+from zoo.errors import RunError
+
+DIVERGED_LOSS = 100  # nats a token; blind guessing among a million ids costs 14
+
+
+class DivergedError(RuntimeError):
+    """The loss has left all reasonable bounds."""
+
+
+class Supervisor(keras.callbacks.Callback):
+    """Keeps the clock and validates at even shares of the budget, which is `steps` or `minutes`.
+
+    The chief's clock and scores count for all workers. Only it has a `recorder`.
+    """
+
+    def __init__(
+        self,
+        progress: Progress,
+        settings: Training,
+        steps: int,
+        minutes: float | None,
+        validate: Validate,
+        workers: Workers,
+        recorder: Recorder | None,
+    ) -> None:
+        super().__init__()
+        self.progress, self.settings, self.steps, self.minutes = progress, settings, steps, minutes
+        self.validate, self.workers, self.recorder = validate, workers, recorder
+        self.signals = Signals()
+        self._clock = monotonic()
+
+    def share(self) -> float:
+        """How much of the budget is spent."""
+        return self._share(self.progress.steps, self.progress.seconds)
+
+    def _share(self, steps: int, seconds: float) -> float:
+        return steps / self.steps if self.minutes is None else seconds / (60 * self.minutes)
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self.signals.held = True  # Not before: the first step is long, and has nothing to lose.
+        progress = self.progress
+        progress.steps += 1
+        loss = _finite(float(logs["loss"]), f"step {progress.steps}")
+        # The first step of a process is mostly compilation.
+        seconds = monotonic() - self._clock if batch > 0 and self.workers.is_chief else 0
+        seconds, signalled = self.workers.total([seconds, self.signals.pending])
+        progress.seconds += seconds
+        if self.recorder:
+            self.recorder.stepped(progress, self.share(), loss)
+        if signalled:
+            self._leave()
+        self.validate_if_due()
+        if self.recorder:
+            self.recorder.save_if_due(progress)
+        self.model.stop_training = progress.stopped
+        self._clock = monotonic()
+
+    def validate_if_due(self) -> None:
+        progress, count = self.progress, self.settings.validations
+        last = progress.curve[-1] if progress.curve else {"step": 0, "seconds": 0}
+        before = self._share(last["step"], last["seconds"])
+        if math.floor(self.share() * count) <= math.floor(before * count):
+            return
+        with self._between_steps():
+            found = self.workers.from_chief(self.validate())
+        _finite(found["loss"], "validation")
+        progress.curve.append({"step": progress.steps, "seconds": progress.seconds, **found})
+        best = max(progress.curve, key=rank)
+        since_best = sum(point["step"] > best["step"] for point in progress.curve)
+        progress.stopped = self.share() >= 1 or since_best == self.settings.patience
+        if self.recorder:
+            self.recorder.validated(progress, self.share(), found)
+
+    def _leave(self) -> None:
+        """Some worker has had a signal. All wait for the chief to save, and then end."""
+        if self.recorder:
+            self.recorder.interrupted(self.progress)
+        self.workers.total([0, 0])
+        with self.signals.allowed():
+            if self.workers.count > 1:
+                raise RunError("another worker was told to stop. The same command resumes.")
+
+    @contextlib.contextmanager
+    def _between_steps(self) -> Iterator[None]:
+        """The model's state is whole here, so it is saved if a signal or a lost worker comes."""
+        try:
+            with self.signals.allowed():
+                yield
+        except BaseException as error:
+            if self.recorder and (self.workers.count > 1 or not isinstance(error, Exception)):
+                self.recorder.interrupted(self.progress)
+            raise
+
+
+def _finite(loss: float, when: str) -> float:
+    if not loss < DIVERGED_LOSS:
+        raise DivergedError(f"the loss was {loss:.3g} at {when}. Lower training.learning_rate.")
+    return loss
