@@ -2,7 +2,7 @@
 
 import functools
 import os
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeAlias
 
 import pydantic
 import tensorflow as tf
@@ -14,6 +14,7 @@ from training.workers import losing_workers
 from zoo.errors import InputError
 
 resolvers = tf.distribute.cluster_resolver
+Cluster: TypeAlias = tf.distribute.cluster_resolver.ClusterResolver
 
 TIMEOUT = 60
 EXAMPLE = '{"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "worker", "index": 0}}'
@@ -71,7 +72,7 @@ def choose_strategy(
     )
 
 
-def find_cluster() -> resolvers.ClusterResolver | None:
+def find_cluster() -> Cluster | None:
     """From `TF_CONFIG`, or else from Slurm's variables; none if there is only one worker."""
     if os.environ.get("TF_CONFIG", "").strip() not in ("", "{}"):
         cluster = _from_tf_config()
@@ -82,7 +83,7 @@ def find_cluster() -> resolvers.ClusterResolver | None:
     return cluster if sum(map(len, cluster.cluster_spec().as_dict().values())) > 1 else None
 
 
-def _from_tf_config() -> resolvers.ClusterResolver:
+def _from_tf_config() -> Cluster:
     try:
         TFConfig.model_validate_json(os.environ["TF_CONFIG"])
     except pydantic.ValidationError as error:
@@ -95,7 +96,7 @@ def _from_tf_config() -> resolvers.ClusterResolver:
     return resolvers.TFConfigClusterResolver()
 
 
-def _from_slurm() -> resolvers.ClusterResolver:
+def _from_slurm() -> Cluster:
     try:
         # The resolver fails without GPUs, so it is told of one for each task. Slurm assigns them.
         slurm = resolvers.SlurmClusterResolver(
@@ -137,9 +138,7 @@ def _devices(replicas: int | None, number: int, sharing: int) -> list[str]:
     return [f"CPU:{index}" for index in range(replicas or 1)]
 
 
-def _join(
-    cluster: resolvers.ClusterResolver, devices: list[str], timeout: int
-) -> tf.distribute.Strategy:
+def _join(cluster: Cluster, devices: list[str], timeout: int) -> tf.distribute.Strategy:
     spec = cluster.cluster_spec()
     if devices[0].startswith("CPU") and len(devices) > 1:
         raise InputError("a worker without a GPU is one replica. Use more workers, not --replicas.")
@@ -151,6 +150,7 @@ def _join(
         heartbeat_timeout_in_ms=1000 * timeout,
         coordinated_jobs=[CoordinatedJob(name=j, num_tasks=spec.num_tasks(j)) for j in spec.jobs],
     )
+    context().coordination_service.cluster_register_with_barrier = True  # The chief's wait, too.
     resolved = resolvers.SimpleClusterResolver(
         spec,
         task_type=cluster.task_type,

@@ -28,8 +28,8 @@ def launch(count: int) -> int:
         for worker in workers:
             stack.callback(worker.wait)
             stack.callback(worker.kill)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda received, _: chief.send_signal(received))
+        for kind in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(kind, lambda received, _: chief.send_signal(received))
 
         while chief.poll() is None and not any(worker.poll() for worker in workers):
             time.sleep(0.1)

@@ -52,6 +52,8 @@ def main() -> None:
     debug = "--debug" in sys.argv  # It may stand before or after the command.
     if not debug:
         _silence_native_libraries()
+        # It takes one trace for each of several models for retracing, and warns.
+        logging.getLogger("tensorflow").setLevel(logging.ERROR)
     handler = _Notes()
     for package in ("zoo", "savedmodels", "training"):
         logger = logging.getLogger(package)
