@@ -76,6 +76,7 @@ def _job(
             job = Job(load_recipe(source, overrides), out, only, workers)
         with workers.sharing_bad_input():
             job.check_against_chief()
+        with workers.sharing_bad_input():
             if workers.is_chief:
                 stack.enter_context(claimed(out, job.settings, job.recipe.shared.seeds))
         yield job

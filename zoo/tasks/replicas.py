@@ -39,7 +39,7 @@ def sum_over_replicas(tensors: Sequence[tf.Tensor]) -> list[tf.Tensor]:
 
 
 def outside_any_scope(function: Callable[[], None]) -> None:
-    """A SavedModel loaded in a strategy's scope cannot be called there. Scopes are per thread."""
+    """In a scope, all workers must make each variable together. Scopes are per thread."""
     if not tf.distribute.has_strategy():
         return function()
     with concurrent.futures.ThreadPoolExecutor(1) as thread:
@@ -101,10 +101,12 @@ class ReplicatedModel(keras.Model):
             seed.assign(seed - tf.cast([SEED_STRIDE * replica, 0], seed.dtype))
 
     def save(self, *args: Any, **kwargs: Any) -> None:
-        """Of several workers only the chief writes: they would garble a shared file."""
-        if is_chief(self.distribute_strategy):
-            super().save(*args, **kwargs)
+        self._write_alone(super().save, *args, **kwargs)
 
     def save_weights(self, *args: Any, **kwargs: Any) -> None:
+        self._write_alone(super().save_weights, *args, **kwargs)
+
+    def _write_alone(self, write: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+        """Several workers would garble a shared file. Keras makes an optimizer while it saves."""
         if is_chief(self.distribute_strategy):
-            super().save_weights(*args, **kwargs)
+            outside_any_scope(lambda: write(*args, **kwargs))
