@@ -1,6 +1,7 @@
 import itertools
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,7 @@ import keras
 import tensorflow as tf
 
 zoo.testing.split_cpu()
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it ignored.
 # Optimising a tiny model's graph takes longer than running it. Subprocesses keep the default.
 tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
 hypothesis.settings.register_profile(
