@@ -3,16 +3,20 @@
 import csv
 import io
 import json
+import logging
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from savedmodels.exported import Exported
+from zoo.data.labelled import listed
 from zoo.data.tables import Table, as_text
 from zoo.errors import InputError
 
 FORMULA = re.compile(r"\s*[=+\-@]")
 NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
+
+log = logging.getLogger(__name__)
 
 
 def new_columns(model: Exported, *texts: Sequence[str]) -> dict[str, list[Any]]:
@@ -36,6 +40,24 @@ def new_columns(model: Exported, *texts: Sequence[str]) -> dict[str, list[Any]]:
     return {"predicted_token": tokens, "probability": probabilities(0)}
 
 
+def _answer(
+    model: Exported, texts: Sequence[Sequence[str]], name: str, numbers: Sequence[int], unit: str
+) -> dict[str, list[Any]]:
+    """`new_columns`, with None where there is no text, and notes on what could not be read."""
+    model.warn_of_cuts(texts, name, numbers, unit)
+    has_text = [bool("".join(one).strip()) for one in zip(*texts, strict=True)]
+    new = {
+        column: [one if filled else None for one, filled in zip(found, has_text, strict=True)]
+        for column, found in new_columns(model, *texts).items()
+    }
+    if "probability" in new:
+        best = zip(numbers, new["probability"], strict=True)
+        if maskless := [number for number, probability in best if probability == 0]:
+            mask = model.description["mask"]
+            log.warning(f"{name}, {listed(unit, maskless)}: no {mask} was found to fill.")
+    return new
+
+
 def predict_lines(model: Exported, lines: Sequence[str], name: str, first_line: int) -> list[str]:
     """One line for each. The two texts of a pair have a tab between them."""
     texts = [list(lines)]
@@ -47,16 +69,15 @@ def predict_lines(model: Exported, lines: Sequence[str], name: str, first_line: 
                     "texts, or give a table."
                 )
         texts = [[line.partition("\t")[side] for line in lines] for side in (0, 2)]
-    model.warn_of_cuts(texts, name, range(first_line, first_line + len(lines)))
-    answers = zip(lines, next(iter(new_columns(model, *texts).values())), strict=True)
-    return [as_text(one).replace("\n", " ") if line.strip() else "" for line, one in answers]
+    new = _answer(model, texts, name, range(first_line, first_line + len(lines)), "line")
+    return [as_text(one).replace("\n", " ") for one in next(iter(new.values()))]
 
 
 def predict_table(model: Exported, table: Table, inputs: Sequence[Sequence[str]]) -> str:
     """The table with new columns, as JSON Lines if it was that, and else as delimited text."""
     texts = [table.text(names) for names in inputs]
-    model.warn_of_cuts(texts, str(table.path), [number for number, _ in table.rows], "row")
-    new, header = new_columns(model, *texts), list(table.header)
+    new = _answer(model, texts, str(table.path), [number for number, _ in table.rows], "row")
+    header = list(table.header)
     for name in new:
         while name in header:  # The table may hold another model's answers already.
             name += "_2"

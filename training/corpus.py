@@ -114,9 +114,8 @@ def load_corpus(data: Data, task: str = "translate") -> Corpus:
                 Stream([train]), missing
             )
         for part, examples in held.items():
-            log.warning(
-                f"data has no `{part}`, so {len(examples)} examples were split off `train`."
-            )
+            count = sum(map(any, examples))  # In plain text, blank lines only part the documents.
+            log.warning(f"data has no `{part}`, so {count} examples were split off `train`.")
         made = {"train": train, **held}
         valid, tests = valid or held["valid"], tests or {"test": held["test"]}
 

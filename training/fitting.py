@@ -19,6 +19,7 @@ from training.validation import validation
 from training.workers import Workers
 from zoo.errors import at_key
 from zoo.tasks.optimizers import OPTIMIZERS
+from zoo.tasks.replicas import is_chief
 from zoo.tasks.schedule import FollowSchedule, Schedule
 
 log = logging.getLogger(__name__)
@@ -83,12 +84,15 @@ def _compile(model: Any, settings: Training) -> Schedule:
         )
     strategy = model.distribute_strategy
     each = settings.batch_tokens / strategy.num_replicas_in_sync
+    passes = math.ceil(each / (settings.micro_batch_tokens or each))
+    if strategy.num_replicas_in_sync * passes > 1 and is_chief(strategy):
+        log.info(f"Replicas: {strategy.num_replicas_in_sync}. Passes a step on each: {passes}.")
     with strategy.scope():
         model.compile(
             OPTIMIZERS[settings.optimizer](settings.weight_decay, settings.clip_norm),
             schedule=schedule,
             label_smoothing=settings.label_smoothing,
-            accumulation_steps=math.ceil(each / (settings.micro_batch_tokens or each)),
+            accumulation_steps=passes,
         )
     return schedule
 

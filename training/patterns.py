@@ -40,5 +40,5 @@ def _matches(pattern: Path) -> dict[tuple[str, ...], Path]:
     stars = re.compile("([^/]*)".join(map(re.escape, fixed)))
     names = glob.glob("*".join(map(glob.escape, fixed)))  # noqa: PTH207 (it skips hidden files)
     if not names:
-        raise InputError(f"no file matches {pattern}. Check the path.")
+        raise InputError(f"no file matches {pattern}. Put your files there, or name others.")
     return {match.groups(): Path(name) for name in names if (match := stars.fullmatch(name))}

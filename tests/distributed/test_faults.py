@@ -29,7 +29,9 @@ def test_sigterm_saves_and_sigkill_loses_only_steps(start, finish, unbroken, tmp
     saved = re.search(r"saved at step (\d+)", said)[1]
 
     second = start("train", tmp_path, "--replicas", "2", SLOW="1")
-    assert f"resuming from step {saved}\n" in second.read_until("validation loss")
+    said = second.read_until("validation loss")
+    assert f"resuming from step {saved}\n" in said
+    assert "Replicas: 2." in said
     second.kill()
     second.wait()
     (tmp_path / CHECKPOINTS / ".latest.npz.x.zoo-draft").mkdir()

@@ -55,12 +55,13 @@ def pretrained(tmp_path_factory):
     return folder / "out", training.compare(recipe, folder / "out")
 
 
-def test_pretraining_beats_the_commonest_piece(pretrained):
+def test_pretraining_beats_the_commonest_piece(pretrained, caplog):
     out, results = pretrained
     (row,) = results.rows
     assert row.scores["accuracy"] > 90 > 50 > row.scores["commonest"] > 0
     model = Exported(out / row.savedmodel)
     assert predict_lines(model, ["e e [MASK] e e e", "", "a"], "text", 1) == ["e", "", ""]
+    assert "text, line 3: no <mask> was found" in caplog.text
 
 
 def test_its_encoder_is_exported_to_embed(pretrained, tmp_path):
@@ -133,7 +134,7 @@ def test_predict_returns_the_table_and_cells_stay_text(classified, run_zoo, tmp_
         ["-1", "c, d", "'=1+1"],
         ["NA", "", ""],
     ]
-    assert rows[0][3] == "yes"
+    assert (rows[0][3], rows[2][3:]) == ("yes", ["", "", ""])
     assert float(rows[0][4]) + float(rows[0][5]) == pytest.approx(1, abs=1e-5)
 
 

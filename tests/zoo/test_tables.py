@@ -68,6 +68,11 @@ def test_stray_quotes_in_a_tsv_do_not_swallow_rows(tmp_path):
     assert read_labelled(tmp_path / "t.tsv") == [('"Go', "a"), ("on", "b"), ('then"', "a")]
 
 
+def test_a_columns_name_may_be_wrapped_in_its_cell(tmp_path):
+    (tmp_path / "t.csv").write_text('Reviews, "March\n"Review\ntext",label\ngood,1\n')
+    assert read_labelled(tmp_path / "t.csv", text="review text") == [("good", "1")]
+
+
 def test_json_lines_and_several_text_columns(tmp_path):
     records = [{"Title": "Fine", "body": "007", "stars": 5}, {"body": "Poor", "stars": 1.0}]
     (tmp_path / "t.jsonl.gz").write_bytes(
@@ -99,6 +104,7 @@ def test_a_workbooks_sheet_is_found_or_named(tmp_path):
         ("t.csv", "Reviews, March\n\nreview;stars\na;1\n", "no column 'text'.* are: review, stars"),
         ("t.csv", "text,label\na, b,c\n", "row 2: 3 cells under a header of 2"),
         ("t.csv", 'text,label\na,b\n"c,d\ne,f\n', "line 3: .*in quotes"),
+        ("t.csv", 'id;review;n\n1;"a\nb";2\n2;c;3\n', "Its columns are: id, review, n"),
         ("t.csv", "text,Text,label\na,b,c\n", "2 columns named 'text'"),
         ("t.csv", "text,label\n", "no rows"),
         ("t.csv", "", "is empty"),

@@ -3,8 +3,8 @@ task: classify
 data: sst2
 tokenizer: {kind: bpe, size: 4000}
 metric: accuracy
-budget: {steps: 300}
-training: {batch_tokens: 512, validations: 1}
+budget: {steps: 2000}
+training: {batch_tokens: 512, validations: 4}
 models:
   # These three share an optimizer, so that they differ in nothing but their first weights.
   from-nothing:

@@ -3,8 +3,8 @@
 task: pretrain
 data: wikitext2
 tokenizer: {kind: bpe, size: 4000}
-budget: {steps: 600}
-training: {max_length: 64, validations: 1}
+budget: {steps: 6000}  # Fixed and fresh masks differ only from the second epoch on.
+training: {max_length: 64, validations: 4}
 models:
   bert: {architecture: bert, preset: tiny, dropout: 0, attention_dropout: 0, objective: bert}
   roberta: {architecture: bert, preset: tiny, dropout: 0, attention_dropout: 0, objective: roberta}

@@ -2,7 +2,7 @@
 # Universal NER (Mayhew et al. 2024), CC BY-SA 4.0.
 task: tag
 data: uner-en
-budget: {steps: 100}
+budget: {steps: 300}
 training: {batch_tokens: 512, validations: 1}
 models:
   fine-tuned: {pretrained: &bert distilbert/distilbert-base-cased}

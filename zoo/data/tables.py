@@ -131,11 +131,12 @@ def _read_json_lines(path: PathLike, lines: Sequence[str], columns: Sequence[str
 
 
 def _read_delimited(path: PathLike, lines: Sequence[str], columns: Sequence[str]) -> Table:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-    tops = {
+    top = [line.replace("\r", " ") + "\n" for line in lines[:HEADER_WITHIN]]
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS, sum(map(len, top))))
+    tops = {  # The row that would start on each line: a cell in quotes may go on below it.
         delimiter: [
-            next(csv.reader([line.replace("\r", " ")], delimiter=delimiter, skipinitialspace=True))
-            for line in lines[:HEADER_WITHIN]
+            next(csv.reader(top[start:], delimiter=delimiter, skipinitialspace=True))
+            for start in range(len(top))
         ]
         for delimiter in ("\t" if suffix(path) == ".tsv" else "") + DELIMITERS
     }
@@ -188,9 +189,10 @@ def _find_headers(
     names = max(guesses)[-1] if guesses else []
     if not names:
         raise InputError(f"{path} is empty. It needs a header, and one example in each row.")
+    shown = ", ".join(" ".join(name[:40].split()) for name in names)
     missing = next(name for name in columns if _key(name) not in map(_key, names))
     raise InputError(
-        f"{path} has no column '{missing}'. Its columns are: {', '.join(n[:40] for n in names)}. "
+        f"{path} has no column '{missing}'. Its columns are: {shown}. "
         "Name the ones to read with the recipe's `data.columns` or --column, or add a header."
     )
 
