@@ -38,6 +38,12 @@ def test_replicas_that_accumulate_give_the_weights_of_one_device(kind):
     assert_allclose(found, on_one_device(f"{kind}-sgd"), atol=1e-4, equal_nan=False)
 
 
+def test_adam_finds_no_rounding_errors_to_magnify():
+    """A bias on attention's keys has only those for a gradient, and would drift by 1e-4."""
+    found = train("pretrain-muon", tf.distribute.get_strategy(), passes=3)
+    assert_allclose(found, on_one_device("pretrain-muon"), atol=2e-5, equal_nan=False)
+
+
 def test_a_mean_of_means_does_not():
     found = train("meanofmeans-sgd", tf.distribute.get_strategy(), passes=2)
     assert np.abs(found - on_one_device("transformer-sgd"))[:-2].max() > 1e-3

@@ -14,7 +14,10 @@ class Linear(keras.layers.Dense):
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
         outputs = tf.matmul(tf.reshape(inputs, [-1, inputs.shape[-1]]), self.kernel)
         if self.bias is not None:
-            outputs = tf.nn.bias_add(outputs, self.bias)
+            outputs = tf.nn.bias_add(outputs, self._offset())
         outputs = self.activation(outputs)
         leading = tf.unstack(tf.shape(inputs), inputs.shape.rank)[:-1]
         return tf.reshape(outputs, [*leading, self.units])
+
+    def _offset(self) -> tf.Tensor:
+        return self.bias

@@ -15,6 +15,17 @@ class KeysAndValues(NamedTuple):
     values: tf.Tensor
 
 
+class KeyProjection(Linear):
+    """Its bias, which checkpoints have, counts as zero and is not learnt.
+
+    A bias on the keys adds the same to all scores of a query, and the softmax takes that out. Its
+    gradient would be rounding error alone, which Adam magnifies into steps that differ by device.
+    """
+
+    def _offset(self) -> tf.Tensor:
+        return 0.0 * self.bias
+
+
 class MultiHeadAttention(Part):
     """head = softmax(Q Kᵀ / sqrt(width / heads)) V      output = [head₁ … headₙ] Wₒ
 
@@ -26,7 +37,7 @@ class MultiHeadAttention(Part):
         super().__init__(**kwargs)
         self.width, self.heads = width, heads
         self.query = Linear(width)
-        self.key = Linear(width)
+        self.key = KeyProjection(width)
         self.value = Linear(width)
         self.combine = Linear(width, kernel_initializer="zeros")
         self.dropout = keras.layers.Dropout(dropout)
