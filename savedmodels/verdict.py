@@ -39,9 +39,10 @@ def verdict(
     tied = [rival.b for rival in rivals if not is_clear(rival, lines)]
     if not tied:
         second = min(rivals, key=lambda rival: rival.difference)
+        p = "p < 0.001" if second.p < 0.001 else f"p = {second.p:.3f}"
         return (
             f"{best} is best, with {scored}: {second.difference:.1f} ahead of {second.b}, "
-            f"which is more than the test set's noise (p = {second.p:.3f})."
+            f"which is more than the test set's noise ({p})."
         )
     beaten = [rival.b for rival in rivals if rival.b not in tied]
     ahead = f" It is clearly ahead of {_listed(beaten)}." if beaten else ""

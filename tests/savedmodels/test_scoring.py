@@ -76,6 +76,12 @@ def test_a_tiny_test_set_names_no_winner():
     assert "cannot tell" in verdict({"a": 10, "b": 1}, [gap], "bleu", lines=1)
 
 
+@pytest.mark.parametrize(("p", "words"), [(1e-9, "(p < 0.001)"), (0.0141, "(p = 0.014)")])
+def test_a_p_value_is_never_rounded_to_zero(p, words):
+    gap = Comparison(a="a", b="b", test="t", metric="bleu", difference=9, interval=[8, 10], p=p)
+    assert words in verdict({"a": 10, "b": 1}, [gap], "bleu", lines=100)
+
+
 def test_results_show_as_a_table(compare_lines):
     results = compare_lines(["a", "b", "c", "d"], mine=["a ", "B", "", "d"])
     frame = results.to_frame()
