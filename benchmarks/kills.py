@@ -15,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import h5py
+import tensorflow as tf
 import yaml
 
 RECIPE = {
@@ -32,8 +33,10 @@ PHASES = ["training", "saving", "export"]
 
 def weights(out: Path) -> dict[str, bytes]:
     """Of the model and its optimizer in the `.keras` file, and of the published export."""
-    found = {path.name: path.read_bytes() for path in out.glob("savedmodels/model/variables/*")}
-    found = {name: content for name, content in found.items() if name.endswith(".index")}
+    export = tf.train.load_checkpoint(str(out / "savedmodels/model/variables/variables"))
+    # The export also lists its layers' names, which a model gets anew when it is loaded.
+    names = [name for name in export.get_variable_to_shape_map() if "VARIABLE_VALUE" in name]
+    found = {name: export.get_tensor(name).tobytes() for name in names}
 
     def note(name: str, item: h5py.HLObject) -> None:
         if isinstance(item, h5py.Dataset):
