@@ -15,6 +15,7 @@ from zoo.errors import InputError
 from zoo.export.savedmodel import Signature, write_savedmodel
 from zoo.precision import computing_in
 from zoo.tasks import optimizers
+from zoo.tasks.allocator import ReuseMemory
 from zoo.tasks.fused_adam import FusedAdam
 from zoo.tasks.objective import Loss, Objective
 from zoo.tasks.replicas import ReplicatedModel, is_chief, outside_any_scope
@@ -130,6 +131,8 @@ class Task(ReplicatedModel):
         scheduled = any(isinstance(callback, FollowSchedule) for callback in callbacks)
         if self.compiled and self.schedule is not None and not scheduled:
             callbacks.insert(0, FollowSchedule(self.schedule))
+        if self._distribute_strategy is not None:
+            callbacks.append(ReuseMemory())
         # Batches come shuffled; Keras would warn that it cannot shuffle a data set.
         return super().fit(*args, callbacks=callbacks, **{"shuffle": False, **kwargs})
 
