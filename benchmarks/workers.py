@@ -1,8 +1,8 @@
 """Target tokens a second of two workers with a core each, against one worker with one core.
 
-python benchmarks/workers.py [--rounds 3] [--steps 120]
+python benchmarks/workers.py [--tokens 1500] [--rounds 3] [--steps 120]
 
-Each worker has 1,500 tokens a step, of Multi30k, for the `tiny` Transformer.
+Each worker has `--tokens` a step, of Multi30k, for the `tiny` Transformer.
 """
 
 import argparse
@@ -22,14 +22,12 @@ import numpy as np
 from training.corpus import load_corpus
 from training.settings import Data
 
-TOKENS = 1500
 
-
-def tokens_per_second(workers: int, steps: int, out: Path) -> float:
+def tokens_per_second(workers: int, tokens: int, steps: int, out: Path) -> float:
     cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:workers]))
     settings = [
         f"budget.steps={steps}",
-        f"models.transformer.training={{batch_tokens: {TOKENS * workers}, validations: 1}}",
+        f"models.transformer.training={{batch_tokens: {tokens * workers}, validations: 1}}",
     ]
     command = ["taskset", "-c", cores, sys.executable, "-m", "zoo_cli", "train", "multi30k"]
     command += ["--only=transformer", f"--workers={workers}", f"--out={out}"]
@@ -41,20 +39,24 @@ def tokens_per_second(workers: int, steps: int, out: Path) -> float:
     process.wait()
 
     model: zoo.Translator = keras.saving.load_model(run / "model.keras", compile=False)
-    batches = model.plan_batches(load_corpus(Data(name="multi30k-en-de")).train, TOKENS * workers)
+    batches = model.plan_batches(load_corpus(Data(name="multi30k-en-de")).train, tokens * workers)
     timed = batches.stream(seed=1).take(steps).skip(1)  # The clock leaves out the first step.
-    tokens = sum(np.count_nonzero(batch["target"]) for batch in timed)
-    return tokens / json.loads((run / "summary.json").read_bytes())["seconds"]
+    written = sum(np.count_nonzero(batch["target"]) for batch in timed)
+    return written / json.loads((run / "summary.json").read_bytes())["seconds"]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tokens", type=int, default=1500)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--steps", type=int, default=120)
     given, ratios = parser.parse_args(), []
     for _ in range(given.rounds):
         with tempfile.TemporaryDirectory() as folder:
-            one, two = (tokens_per_second(n, given.steps, Path(folder, str(n))) for n in (1, 2))
+            one, two = (
+                tokens_per_second(n, given.tokens, given.steps, Path(folder, str(n)))
+                for n in (1, 2)
+            )
         ratios.append(two / one)
         print(f"one worker {one:.0f}, two {two:.0f}: {two / one:.2f}", flush=True)
     print(f"median {statistics.median(ratios):.2f}, from {min(ratios):.2f} to {max(ratios):.2f}")
