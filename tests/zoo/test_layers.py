@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 import zoo
 from zoo.layers import Memory
 from zoo.layers.block import BlockOptions, TransformerBlock
+from zoo.layers.dropout import Dropout
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.positions import SinusoidalPositions
 from zoo.registry import ATTENTION
@@ -174,3 +175,14 @@ def test_the_papers_presets_have_the_stated_parameter_counts(preset, width, inne
 def test_impossible_options_give_the_remedy(make, message):
     with pytest.raises(zoo.InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize("rate", [0.01, 0.1, 0.5, 0.9])
+def test_dropout_drops_every_unit_alike_and_apart(rate):
+    layer, ones = Dropout(rate, seed=1), tf.ones([20_000, 21])
+    first, second = (layer(ones, training=True).numpy() for _ in range(2))
+    assert_allclose((first == 0).mean(axis=0), rate, atol=0.015)
+    assert_allclose(first.mean(), 1, atol=0.02)
+    assert_allclose(np.corrcoef(np.hstack([first, second]).T), np.eye(42), atol=0.06)
+    assert_allclose(layer(ones), 1)
+    assert layer(ones[:0], training=True).shape == (0, 21)

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Self
 
-import keras
 import pydantic
 import tensorflow as tf
 
 from zoo.architectures.interfaces import Decoded, Decoder, Encoded, Encoder, SequenceLayer
 from zoo.layers.attention import Memory
 from zoo.layers.cells import CELLS, Cell, State, scan
+from zoo.layers.dropout import Dropout
 from zoo.layers.linear import Linear
 from zoo.layers.norm import LayerNorm
 from zoo.options import Count, Options, Probability
@@ -57,7 +57,7 @@ class RNNStack(SequenceLayer):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.dropout = keras.layers.Dropout(self.options.dropout)
+        self.dropout = Dropout(self.options.dropout)
         self.norm = LayerNorm()
 
     @property
@@ -155,8 +155,9 @@ class RNNDecoder(RNNStack, Decoder):
         kept = [self.dropout(ones, training=training) for _ in self.cells[1:]]
 
         def step(projected: tf.Tensor, state: RNNState) -> tuple[Any, RNNState]:
-            features, weights, state = self._advance(projected[:, None], fixed, state, kept)
-            return tf.nest.map_structure(lambda one: one[:, 0], (features, weights)), state
+            # The gradient of a slice would copy; that of a squeeze does not.
+            *outputs, state = self._advance(tf.expand_dims(projected, 1), fixed, state, kept)
+            return tf.nest.map_structure(lambda one: tf.squeeze(one, 1), outputs), state
 
         (features, weights), _ = scan(step, self.cells[0].project(vectors), state)
         hidden = self._read_out(self.dropout(features, training=training), vectors)

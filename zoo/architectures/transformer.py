@@ -15,6 +15,7 @@ from zoo.architectures.interfaces import (
     mean_state,
 )
 from zoo.layers.block import BlockMemory, BlockOptions, TransformerBlock
+from zoo.layers.dropout import Dropout
 from zoo.layers.linear import Linear
 from zoo.layers.multi_head import KeysAndValues
 from zoo.layers.norm import LayerNorm
@@ -61,7 +62,7 @@ class TransformerStack(SequenceLayer):
             else SinusoidalPositions()
         )
         self.resize = Linear(options.width)
-        self.dropout = keras.layers.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
         pre_norm = options.norm == "pre"
         self.final_norm = LayerNorm(options.epsilon) if pre_norm else keras.layers.Identity()
 

@@ -8,6 +8,7 @@ import keras
 import pydantic
 import tensorflow as tf
 
+from zoo.layers.dropout import Dropout
 from zoo.layers.linear import Linear
 from zoo.layers.multi_head import KeysAndValues, MultiHeadAttention
 from zoo.layers.norm import LayerNorm
@@ -68,7 +69,7 @@ class Residual(Part):
         super().__init__(**kwargs)
         self.pre_norm = options.norm == "pre"
         self.norm = LayerNorm(options.epsilon)
-        self.dropout = keras.layers.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
 
     def enter(self, x: tf.Tensor) -> tf.Tensor:
         return self.norm(x) if self.pre_norm else x

@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-import keras
 import tensorflow as tf
 
 from zoo.layers.attention.base import masked_softmax
+from zoo.layers.dropout import Dropout
 from zoo.layers.linear import Linear
 from zoo.layers.part import Part
 
@@ -40,7 +40,7 @@ class MultiHeadAttention(Part):
         self.key = KeyProjection(width)
         self.value = Linear(width)
         self.combine = Linear(width, kernel_initializer="zeros")
-        self.dropout = keras.layers.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def prepare(self, vectors: tf.Tensor) -> KeysAndValues:
         return KeysAndValues(self._split(self.key(vectors)), self._split(self.value(vectors)))

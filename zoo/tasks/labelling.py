@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from zoo.architectures import Encoder
 from zoo.errors import InputError
+from zoo.layers.dropout import Dropout
 from zoo.layers.linear import Linear
 from zoo.options import unknown
 from zoo.tasks.encoder_task import EncoderTask, EncoderTaskOptions
@@ -37,7 +38,7 @@ class LabellingTask(EncoderTask):
             labels = encoder.brought.labels
         distinct = tuple(dict.fromkeys(map(str, labels)))
         super().__init__(encoder, tokenizer, labels=distinct, **options)
-        self.dropout = keras.layers.Dropout(HEAD_DROPOUT)
+        self.dropout = Dropout(HEAD_DROPOUT)
         small = keras.initializers.RandomNormal(stddev=0.02)
         self.head = Linear(len(distinct), kernel_initializer=small, name=self.HEAD)
         self.finish()

@@ -25,5 +25,6 @@ class AdditiveAttention(Attention):
         return self.u(values)
 
     def score(self, query: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
-        hidden = tf.tanh(self.w(query)[:, :, None] + keys[:, None])  # [batch, beam, source, hidden]
+        asked = tf.expand_dims(self.w(query), 2)
+        hidden = tf.tanh(asked + tf.expand_dims(keys, 1))  # [batch, beam, source, hidden]
         return tf.tensordot(hidden, tf.cast(self.v, hidden.dtype), axes=1)
