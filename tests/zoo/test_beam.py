@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zoo.search.beam import beam_search
+from zoo.search.top import best_candidates
 
 END = 0
 
@@ -64,3 +65,15 @@ def test_a_finished_hypothesis_is_set_aside_and_the_penalty_decides():
     assert search(table, 1, 0.0).ids[0, 0].numpy().tolist() == [1, 2, END, END]
     assert search(table, 2, 0.0).ids[0, 0].numpy().tolist() == [END] * 4
     assert search(table, 2, 1.0).ids[0, 0].numpy().tolist() == [1, 2, END, END]
+
+
+@given(st.integers(0, 10**6), st.integers(1, 5), st.integers(2, 200), st.floats(0, 1))
+def test_the_best_blocks_hold_the_best_candidates(seed, beam, size, forbidden):
+    random = np.random.default_rng(seed)
+    scores, log_probs = (np.float32(random.normal(size=[3, beam, *more])) for more in ([], [size]))
+    log_probs[random.random(log_probs.shape) < forbidden] = -np.inf
+    totals = scores[:, :, None] + log_probs
+    values, parents, ids = map(np.array, best_candidates(scores, log_probs, 2 * beam))
+    assert values.tolist() == (-np.sort(-totals.reshape(3, -1)))[:, : 2 * beam].tolist()
+    pointed_at, possible = totals[np.arange(3)[:, None], parents, ids], values > -np.inf
+    assert pointed_at[possible].tolist() == values[possible].tolist()

@@ -3,7 +3,7 @@
 from typing import Any
 
 import keras
-import keras_nlp
+import numpy as np
 import tensorflow as tf
 
 from zoo.layers.part import Part
@@ -12,14 +12,13 @@ from zoo.layers.part import Part
 class SinusoidalPositions(Part):
     """P[t, 2i] = sin(t / 10000^(2i / width)), and cos for 2i + 1 (Vaswani et al. 2017)."""
 
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        # bfloat16 cannot tell position 256 from 257.
-        self.sines = keras_nlp.layers.SinePositionEncoding(dtype="float32")
-
     def call(self, vectors: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
         count = tf.maximum(tf.reduce_max(positions), 0) + 1
-        table = self.sines(tf.zeros([1, count, vectors.shape[-1]]))[0]
+        column = np.arange(vectors.shape[-1])
+        rates = np.float32(10000.0 ** (-(column - column % 2) / len(column)))
+        # In float32, since bfloat16 cannot tell position 256 from 257.
+        angles = tf.cast(tf.range(count), tf.float32)[:, None] * rates
+        table = tf.where(column % 2 == 0, tf.sin(angles), tf.cos(angles))
         return vectors + tf.gather(tf.cast(table, vectors.dtype), positions)
 
 

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from zoo.search.top import best_candidates
+
 IMPOSSIBLE = float("-inf")
 
 # (last ids [batch, beam], position, fixed, state) -> log-probabilities [batch, beam, ids], state
@@ -59,11 +61,10 @@ def beam_search(
         allowed = (tf.range(size) == end_id) | (position + 1 < max_length)
         if constraint is not None:
             allowed &= constraint(live.ids[:, :, 1:], search.fixed)
-        totals = live.scores[:, :, None] + (log_probs + tf.where(allowed, 0.0, IMPOSSIBLE))
+        log_probs += tf.where(allowed, 0.0, IMPOSSIBLE)
 
         # At most `beam` candidates end, so twice as many always leave `beam` that go on.
-        totals, choices = tf.math.top_k(tf.reshape(totals, [-1, beam * size]), 2 * beam)
-        parents, tokens = choices // size, choices % size
+        totals, parents, tokens = best_candidates(live.scores, log_probs, 2 * beam)
         ids = tf.concat([_pick(live.ids, parents), tokens[:, :, None]], axis=2)
         ends = tokens == end_id
         penalty = tf.pow((6.0 + tf.cast(position, tf.float32)) / 6.0, length_penalty)
