@@ -25,7 +25,8 @@ def run_system(system: System, tests: Sequence[TestSet]) -> list[Output]:
     answer, outputs = ANSWERS[model.task], []
     for test in tests:
         cut = model.warn_of_cuts(test.columns, test.name)
-        answer(model, test.picked([0]))  # The first call optimises the graph, and is not timed.
+        # Not timed: the first call optimises the graph, and XLA compiles for each new shape.
+        answer(model, test if model.description.get("needs_xla") else test.picked([0]))
         started = time.perf_counter()
         output = answer(model, test)
         outputs.append(

@@ -189,7 +189,8 @@ class Job:
             model = self._fit(name, seed, tokenizer, (run, display))
         run.checkpoints.discard()
         display.exporting()
-        model.export(run.savedmodel, recipe=self._recorded(name) | {"seeds": [seed]})
+        recipe = self._recorded(name) | {"seeds": [seed]}
+        model.export(run.savedmodel, precision=self.recipe.shared.export.precision, recipe=recipe)
 
     def _fit(
         self,

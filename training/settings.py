@@ -12,6 +12,7 @@ from zoo.data.tables import TABLES, suffix
 from zoo.errors import InputError
 from zoo.options import Count, Options, Probability, unknown
 from zoo.tasks.optimizers import MUON_WEIGHT_DECAY
+from zoo.tasks.precisions import Precision
 from zoo.tasks.schedule import Schedule
 from zoo.tasks.task import BATCH_TOKENS, FINE_TUNING_TOKENS
 from zoo.tasks.translator import TranslatorOptions
@@ -179,6 +180,6 @@ class Training(Options):
 
 
 class Export(Options):
-    precision: Literal["float32"] = "float32"
+    precision: Precision = "float32"
     beam: int = pydantic.Field(default=_TRANSLATOR.beam, ge=1, le=MAX_BEAM)
     length_penalty: pydantic.NonNegativeFloat = _TRANSLATOR.length_penalty

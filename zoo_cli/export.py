@@ -23,7 +23,10 @@ def command(
     pairs: Annotated[
         bool, typer.Option("--pairs", help="A Hugging Face classifier reads pairs of texts.")
     ] = False,
-    precision: Annotated[Literal["float32"], typer.Option(help="Of its weights.")] = "float32",
+    precision: Annotated[
+        Literal["float32", "bfloat16", "int8"],
+        typer.Option(help="Of its matrices. An int8 export needs XLA."),
+    ] = "float32",
     plugin: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A file that registers its layers.")
     ] = None,
@@ -37,5 +40,5 @@ def command(
     if out.is_file() or (out.is_dir() and any(out.iterdir())):
         raise InputError(f"{out} is not empty. Choose another --out, or remove it.")
     load_plugins(plugin or [])
-    load_as(source, task, pairs).export(out)
+    load_as(source, task, pairs).export(out, precision=precision)
     print(out)

@@ -56,14 +56,18 @@ def write_savedmodel(
     signatures: Mapping[str, Signature],
     description: Mapping[str, Any],
 ) -> None:
-    """Write `path` whole or not at all. `held` has the variables and tables that are used."""
+    """Write `path` whole or not at all. `held` has the tables that are used.
+
+    Of the variables, only those that a signature reads are written.
+    """
     check_destination(path)
-    module = tf.Module()
-    module.held = list(held)
     functions = {name: signature.function for name, signature in signatures.items()}
+    traces = [function.get_concrete_function() for function in functions.values()]
+    module = tf.Module()
+    module.held = [*held, *{id(one): one for trace in traces for one in trace.variables}.values()]
 
     versions = {library: importlib.metadata.version(library) for library in LIBRARIES}
-    described = {"format": FORMAT, **description, "needs_xla": False, "versions": versions}
+    described = {"format": FORMAT, "needs_xla": False, **description, "versions": versions}
     with atomically(path.resolve()) as draft:
         tf.saved_model.save(module, str(draft), functions)
         (draft / DESCRIPTION).write_text(json.dumps(described, indent=2) + "\n", encoding="utf-8")

@@ -6,6 +6,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from zoo.layers.matrices import Matrix
+
 
 class TokenEmbedder(keras.layers.Layer):
     """One table E [vocabulary, width] that serves both ways (Press and Wolf 2017).
@@ -14,6 +16,8 @@ class TokenEmbedder(keras.layers.Layer):
 
     BERT's is not `scaled`, and adds one of `segments` vectors to tell the texts of a pair apart.
     """
+
+    lowered: Matrix | None = None
 
     def __init__(
         self, vocabulary_size: int, width: int, scaled: bool = True, segments: int = 0
@@ -32,7 +36,8 @@ class TokenEmbedder(keras.layers.Layer):
         self.built = True
 
     def call(self, ids: tf.Tensor, segments: tf.Tensor | None = None) -> tf.Tensor:
-        vectors = tf.gather(self.table, ids) * self.scale
+        rows = tf.gather(self.table, ids) if self.lowered is None else self.lowered.rows(ids)
+        vectors = rows * self.scale
         if self.segments is not None:
             which = tf.zeros_like(ids) if segments is None else segments
             last = self.segments.shape[0] - 1
@@ -41,7 +46,11 @@ class TokenEmbedder(keras.layers.Layer):
 
     def logits(self, hidden: tf.Tensor) -> tf.Tensor:
         """[..., width] -> float32 [..., vocabulary]."""
-        logits = _logits(tf.reshape(hidden, [-1, self.width]), self.table)
+        rows = tf.reshape(hidden, [-1, self.width])
+        if self.lowered is None:
+            logits = _logits(rows, self.table)
+        else:
+            logits = self.lowered.affine(rows, None, keras.activations.linear)
         leading = tf.unstack(tf.shape(hidden), hidden.shape.rank)[:-1]
         return tf.reshape(logits, [*leading, self.table.shape[0]])
 

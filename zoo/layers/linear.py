@@ -3,6 +3,8 @@
 import keras
 import tensorflow as tf
 
+from zoo.layers.matrices import Matrix
+
 
 class Linear(keras.layers.Dense):
     """y = x W + b, over the last axis.
@@ -11,11 +13,16 @@ class Linear(keras.layers.Dense):
     kernel-sized product per sentence and then sums them.
     """
 
+    lowered: Matrix | None = None
+
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
-        outputs = tf.matmul(tf.reshape(inputs, [-1, inputs.shape[-1]]), self.kernel)
-        if self.bias is not None:
-            outputs = tf.nn.bias_add(outputs, self._offset())
-        outputs = self.activation(outputs)
+        rows = tf.reshape(inputs, [-1, inputs.shape[-1]])
+        bias = None if self.bias is None else self._offset()
+        if self.lowered is None:
+            outputs = tf.matmul(rows, self.kernel)
+            outputs = self.activation(outputs if bias is None else tf.nn.bias_add(outputs, bias))
+        else:
+            outputs = self.lowered.affine(rows, bias, self.activation)
         leading = tf.unstack(tf.shape(inputs), inputs.shape.rank)[:-1]
         return tf.reshape(outputs, [*leading, self.units])
 

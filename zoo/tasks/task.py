@@ -5,7 +5,7 @@ import os
 import types
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_args
 
 import keras
 import tensorflow as tf
@@ -13,11 +13,13 @@ import tensorflow as tf
 from zoo.data.batching import Batches
 from zoo.errors import InputError
 from zoo.export.savedmodel import Signature, write_savedmodel
+from zoo.options import unknown
 from zoo.precision import computing_in
 from zoo.tasks import optimizers
 from zoo.tasks.allocator import ReuseMemory
 from zoo.tasks.fused_adam import FusedAdam
 from zoo.tasks.objective import Loss, Objective
+from zoo.tasks.precisions import Precision, lower
 from zoo.tasks.replicas import ReplicatedModel, is_chief, outside_any_scope
 from zoo.tasks.schedule import FollowSchedule, Schedule
 from zoo.text import Tokenizer
@@ -174,30 +176,41 @@ class Task(ReplicatedModel):
     def compile_from_config(self, config: dict[str, Any]) -> None:
         self.compile(**keras.saving.deserialize_keras_object(config))
 
-    def export(self, filepath: str | os.PathLike[str], *, recipe: Any = None) -> None:
-        """Write a float32 SavedModel that takes raw text, once it has given this model's outputs.
+    def export(
+        self,
+        filepath: str | os.PathLike[str],
+        *,
+        precision: Precision = "float32",
+        recipe: Any = None,
+    ) -> None:
+        """Write a SavedModel that takes raw text, once it has given this model's outputs.
 
+        `precision` is that of its matrices: `float32`, `bfloat16`, or `int8`, which needs XLA.
         An earlier export at `filepath` is replaced; any other file or folder is refused.
         `recipe` is recorded in its `zoo.json`. Of several workers, only the chief writes.
         """
+        if precision not in get_args(Precision):
+            raise unknown("precision", precision, get_args(Precision))
         if not is_chief(self.distribute_strategy):
             return
 
         def write(model: Task) -> None:
             extra = {"parameters": model.count_params(), "recipe": recipe}
-            # Tracking the model itself would also write its optimizer, which is twice its size.
+            extra |= {"precision": precision, "needs_xla": precision == "int8"}
             tokenizers = [layer for layer in model.layers if isinstance(layer, Tokenizer)]
-            held = [*(weight.value for weight in model.weights), *tokenizers]
-            write_savedmodel(Path(filepath), held, model.signatures(), model.description() | extra)
+            described = model.description() | extra
+            write_savedmodel(Path(filepath), tokenizers, model.signatures(), described)
 
         def write_plain_copy(weights: list[Any]) -> None:
             with computing_in("float32"):
                 model = self.from_config(self.get_config())
             model.set_weights(weights)
+            weights.clear()
+            lower(model, precision)
             write(model)
 
         distributed = tf.distribute.has_strategy() or self._distribute_strategy is not None
-        if distributed or self.compute_dtype != "float32":
+        if distributed or {self.compute_dtype, precision} != {"float32"}:
             weights = self.get_weights()
             outside_any_scope(lambda: write_plain_copy(weights))
         else:

@@ -1,0 +1,73 @@
+"""Matrices in fewer bits, which stand in for a layer's own in an export."""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+ROW_COUNTS = [8, *(factor << power for power in range(3, 29) for factor in (2, 3))]
+
+Activation = Callable[[tf.Tensor], tf.Tensor]
+
+
+class Matrix:
+    """W [outputs, inputs]. Its methods take and give float32."""
+
+    def __init__(self, values: tf.Tensor) -> None:
+        self.values = tf.Variable(values, trainable=False)
+
+    def rows(self, ids: tf.Tensor) -> tf.Tensor:
+        return tf.cast(tf.gather(self.values, ids), tf.float32)
+
+    def affine(self, x: tf.Tensor, bias: Any, activation: Activation) -> tf.Tensor:
+        """activation(x Wᵀ + bias), for x [rows, inputs]. The bias may be None."""
+        raise NotImplementedError
+
+
+class BFloat16Matrix(Matrix):
+    def __init__(self, values: tf.Tensor) -> None:
+        super().__init__(tf.cast(values, tf.bfloat16))
+
+    def affine(self, x: tf.Tensor, bias: Any, activation: Activation) -> tf.Tensor:
+        y = tf.matmul(tf.cast(x, tf.bfloat16), self.values, transpose_b=True)
+        if bias is not None:
+            y = tf.nn.bias_add(y, tf.cast(bias, tf.bfloat16))
+        return tf.cast(activation(y), tf.float32)
+
+
+class Int8Matrix(Matrix):
+    """Each row of W and of x has a scale of its own, so no token affects another's rounding.
+
+    Only XLA has a fast int8 product for every processor. It compiles once for each shape, so the
+    rows are padded to 8, 16, 24, 32, 48, 64, 96 and so on.
+    """
+
+    def __init__(self, values: tf.Tensor) -> None:
+        whole, scales = _quantized(values)
+        super().__init__(whole)
+        self.scales = tf.Variable(scales[:, 0], trainable=False)
+
+    def rows(self, ids: tf.Tensor) -> tf.Tensor:
+        return super().rows(ids) * tf.gather(self.scales, ids)[..., None]
+
+    def affine(self, x: tf.Tensor, bias: Any, activation: Activation) -> tf.Tensor:
+        rows, counts = tf.shape(x)[0], tf.constant(ROW_COUNTS)
+        enough = tf.reduce_min(tf.where(counts < rows, ROW_COUNTS[-1], counts))
+        padded = tf.ensure_shape(tf.pad(x, [[0, enough - rows], [0, 0]]), [None, x.shape[1]])
+        bias = tf.zeros(self.scales.shape) if bias is None else bias
+        weights = map(tf.convert_to_tensor, (self.values, self.scales, bias))
+        return _int8_affine(padded, *weights, activation)[:rows]
+
+
+def _quantized(x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    scales = tf.maximum(tf.reduce_max(tf.abs(x), axis=1, keepdims=True), 1e-30) / 127
+    return tf.cast(tf.round(x / scales), tf.int8), scales
+
+
+@tf.function(jit_compile=True, autograph=False)
+def _int8_affine(
+    x: tf.Tensor, values: tf.Tensor, scales: tf.Tensor, bias: tf.Tensor, activation: Activation
+) -> tf.Tensor:
+    whole, own_scales = _quantized(x)
+    sums = tf.matmul(whole, values, transpose_b=True, output_type=tf.int32)
+    return activation(tf.cast(sums, tf.float32) * own_scales * scales + bias)
