@@ -1,8 +1,10 @@
 """A SavedModel that the zoo wrote, used through its signatures."""
 
+import functools
 import json
 import logging
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,8 @@ from zoo.data.labelled import listed
 from zoo.errors import InputError
 from zoo.export.attention_maps import AttentionMaps
 from zoo.export.savedmodel import DESCRIPTION, FORMAT
+
+CALLERS = 2  # Many ops are too small to share among cores, so batches overlap instead.
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +73,9 @@ class Exported:
 
     def call(self, signature: str, *columns: Sequence[str], **scalars: int) -> list[dict[str, Any]]:
         """A signature's outputs for each text or pair, in order."""
-        return call_by_length(lambda *texts: self._call(signature, *texts, **scalars), *columns)
+        call = functools.partial(self._call, signature, **scalars)
+        with ThreadPoolExecutor(CALLERS) as pool:
+            return call_by_length(call, *columns, map_=pool.map)
 
     def texts(self, output: str, *columns: Sequence[str]) -> list[str]:
         """One of `serving_default`'s outputs that is a string."""

@@ -1,7 +1,8 @@
 """`zoo predict`"""
 
-import itertools
+import select
 import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -42,14 +43,27 @@ def command(
         return
 
     if file == "-":
-        name, typed = "standard input", sys.stdin.isatty()
+        name = "standard input"
         lines = decode_lines(sys.stdin.buffer, name, encoding or "utf-8")
     else:
-        name, typed, lines = file, False, iter(LineFile.check(file, encoding))
+        name, lines = file, iter(LineFile.check(file, encoding))
     model, number = Exported(savedmodel), 1
-    while texts := list(itertools.islice(lines, 1 if typed else LINES_AT_ONCE)):
+    for texts in _arrived(lines, from_stdin=file == "-"):
         _write("".join(f"{line}\n" for line in predict_lines(model, texts, name, number)))
         number += len(texts)
+
+
+def _arrived(lines: Iterable[str], from_stdin: bool) -> Iterator[list[str]]:
+    """As many lines as there are: a person or a program may wait for the answer to each."""
+    texts = []
+    for line in lines:
+        texts.append(line)
+        waiting = from_stdin and not select.select([sys.stdin], [], [], 0)[0]
+        if waiting or len(texts) == LINES_AT_ONCE:
+            yield texts
+            texts = []
+    if texts:
+        yield texts
 
 
 def _write(text: str) -> None:

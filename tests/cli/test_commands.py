@@ -1,4 +1,5 @@
 import json
+import select
 import subprocess
 import sys
 
@@ -86,3 +87,14 @@ def test_bad_input_exits_2_with_one_message(run_zoo, tmp_path, arguments, messag
 
 def test_debug_shows_the_traceback(run_zoo, tmp_path):
     assert "Traceback" in run_zoo("predict", tmp_path, "--debug")[2]
+
+
+def test_predict_answers_a_line_before_the_next_is_written(exported):
+    command = [sys.executable, "-m", "zoo_cli", "predict", exported]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as zoo:
+        for line, answer in [(b"one two three\n", b"eins zwei drei\n"), (b"\n", b"\n")]:
+            zoo.stdin.write(line)
+            zoo.stdin.flush()
+            assert select.select([zoo.stdout], [], [], 300)[0]
+            assert zoo.stdout.readline() == answer
+    assert zoo.returncode == 0

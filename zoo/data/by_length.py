@@ -16,16 +16,21 @@ def map_by_length(
     function: Callable[[list[Item]], Sequence[Result]],
     texts: Sequence[Item],
     length: Callable[[Any], int] = len,
+    map_: Callable[..., Iterator[Any]] = map,
 ) -> list[Result]:
-    """`function`'s result for each text, in the order of `texts`."""
+    """`function`'s result for each text, in the order of `texts`. `map_` may be a thread pool's."""
     results: dict[int, Result] = {}
-    for batch in _batches([length(text) for text in texts]):
-        results.update(zip(batch, function([texts[index] for index in batch]), strict=True))
+    batches = list(_batches([length(text) for text in texts]))
+    found = map_(lambda batch: function([texts[index] for index in batch]), batches)
+    for batch, answers in zip(batches, found, strict=True):
+        results.update(zip(batch, answers, strict=True))
     return [results[index] for index in range(len(texts))]
 
 
 def call_by_length(
-    signature: Callable[..., Mapping[str, tf.Tensor]], *columns: Sequence[str]
+    signature: Callable[..., Mapping[str, tf.Tensor]],
+    *columns: Sequence[str],
+    map_: Callable[..., Iterator[Any]] = map,
 ) -> list[dict[str, Any]]:
     """A signature's outputs for each row of its columns of text, as NumPy values."""
 
@@ -35,7 +40,7 @@ def call_by_length(
         return [{name: one[row] for name, one in arrays.items()} for row in range(len(rows))]
 
     rows = list(zip(*columns, strict=True))
-    return map_by_length(call, rows, lambda row: sum(map(len, row)))
+    return map_by_length(call, rows, lambda row: sum(map(len, row)), map_)
 
 
 def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:
