@@ -83,7 +83,7 @@ def make_metrics(
         masked = Counted(0, f"masked:15%|mask-seed:{MASK_SEED}")
         return {"accuracy": masked, "commonest": Counted(2, "of:all-pieces")}
     return {
-        "bleu": SacreMetric(sacrebleu.BLEU()),
+        "bleu": SacreMetric(sacrebleu.BLEU(force=True)),
         "chrf": SacreMetric(sacrebleu.CHRF()),
         "exact_match": ExactMatch(),
     }

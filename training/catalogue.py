@@ -31,10 +31,10 @@ def _parts(pattern: str, **names: str) -> dict[str, list[str]]:
     return {part: [pattern.format(one) for one in text.split()] for part, text in names.items()}
 
 
-def _multi30k(pair: str) -> DataSet:
+def _multi30k(pair: str, pattern: str = "multi30k/{}.{}.gz") -> DataSet:
     stems = {"train": "train", "valid": "val", "test": "test_2016_flickr"}
     parts = {
-        part: [f"multi30k/{stem}.{language}.gz" for language in pair.split("-")]
+        part: [pattern.format(stem, language) for language in pair.split("-")]
         for part, stem in stems.items()
     }
     return DataSet(("translate", "pretrain"), parts, parallel=True)
@@ -47,6 +47,8 @@ DATES = "dates"  # is generated, not downloaded
 DATA_SETS = {
     DATES: DataSet(("translate",)),
     **{f"multi30k-{pair}": _multi30k(pair) for pair in ("en-de", "de-en", "en-fr", "fr-en")},
+    # Lower-cased and tokenised, as papers score it.
+    "multi30k-tok-en-de": _multi30k("en-de", "multi30k-tok/{}.lc.norm.tok.{}"),
     # SST-2's test labels are not public, so papers report on its development set.
     "sst2": DataSet(
         ("classify",),
