@@ -9,6 +9,7 @@ import pytest
 
 import training
 import zoo
+from zoo.layers.dropout import Dropout
 
 
 def test_format_1_opens_and_resumes_to_the_same_weights(tmp_path, monkeypatch):
@@ -16,6 +17,8 @@ def test_format_1_opens_and_resumes_to_the_same_weights(tmp_path, monkeypatch):
     with zipfile.ZipFile(Path(__file__).parents[1] / "formats/1.zip") as stored:
         stored.extractall(tmp_path)
     monkeypatch.setattr(zoo.Translator, "export", lambda *_, **__: None)
+    # The stored figure comes from Keras's masks, drawn from the same random state.
+    monkeypatch.setattr(Dropout, "call", keras.layers.Dropout.call)
     finished, resumed = training.train(tmp_path / "recipe.yaml", tmp_path / "out")
 
     model = keras.saving.load_model(finished.keras)
