@@ -1,6 +1,6 @@
 """Target tokens a second of two workers with a core each, against one worker with one core.
 
-python benchmarks/workers.py [--tokens 1500] [--rounds 3] [--steps 120]
+python benchmarks/workers.py [--tokens 3125] [--rounds 3] [--steps 50]
 
 Each worker has `--tokens` a step, of Multi30k, for the `tiny` Transformer.
 """
@@ -47,9 +47,9 @@ def tokens_per_second(workers: int, tokens: int, steps: int, out: Path) -> float
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tokens", type=int, default=1500)
+    parser.add_argument("--tokens", type=int, default=3125)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--steps", type=int, default=120)
+    parser.add_argument("--steps", type=int, default=50)
     given, ratios = parser.parse_args(), []
     for _ in range(given.rounds):
         with tempfile.TemporaryDirectory() as folder:

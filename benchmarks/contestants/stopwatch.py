@@ -1,0 +1,52 @@
+"""How every contestant is timed. It runs in each peer's environment, so it imports nothing more."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+Job = dict[str, Any]
+Work = Callable[[list[Any]], list[Any]]
+
+
+def measure(load: Callable[[Job], Work]) -> None:
+    """Read a job from standard input, and print the time that its `items` take after `warm_up`.
+
+    With `rehearse` they are run once before, for a contestant that compiles for each shape.
+    """
+    job = json.load(sys.stdin)
+    started = time.perf_counter()
+    work = load(job)
+    loaded = time.perf_counter()
+    work(job["warm_up"][:1])
+    called = time.perf_counter()
+    work(job["warm_up"][1:])
+    if job.get("rehearse"):
+        work(job["items"])
+    warm = time.perf_counter()
+    outputs = work(job["items"])
+    seconds = time.perf_counter() - warm
+    # `getrusage` would count the memory of the process that started this one.
+    (kib,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    times = {"load_seconds": loaded - started, "first_call_seconds": called - loaded}
+    times["warm_up_seconds"] = warm - called
+    print(
+        json.dumps({**times, "seconds": seconds, "peak_gib": int(kib) / 2**20, "outputs": outputs})
+    )
+
+
+def in_batches(work: Work, size: int, callers: int, length: Callable[[Any], int] = len) -> Work:
+    """`work` on batches of similar length, `callers` at a time, with the outputs in order."""
+
+    def on_all(items: Sequence[Any]) -> list[Any]:
+        order = sorted(range(len(items)), key=lambda index: -length(items[index]))
+        batches = [[items[i] for i in order[n : n + size]] for n in range(0, len(order), size)]
+        with ThreadPoolExecutor(callers) as pool:
+            found = [output for batch in pool.map(work, batches) for output in batch]
+        return [output for _, output in sorted(zip(order, found, strict=True))]
+
+    return on_all

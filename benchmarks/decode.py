@@ -1,0 +1,124 @@
+"""Beam search from a SavedModel against CTranslate2, on the same weights and sentences.
+
+python benchmarks/decode.py MODEL.keras [--only WORK...] [--rounds 3] [--json]
+
+MODEL is a Transformer trained on Multi30k with tied BPE embeddings, such as that of `zoo train
+multi30k`; it translates the 2016 test set. `base` has random weights and writes 20 tokens.
+"""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import zoo  # isort: skip (it must come before TensorFlow)
+import keras
+import numpy as np
+import race
+import sacrebleu
+import tensorflow as tf
+from race import Contestant
+
+from training.corpus import load_corpus
+from training.settings import Data
+
+# Each work's number of sentences, and the batch sizes that are tried.
+WORKS = {"tiny": (1000, [32, 128]), "tiny, one at a time": (100, [1]), "base": (64, [32])}
+
+
+def random_base(pairs: Any) -> zoo.Translator:
+    keras.utils.set_random_seed(0)
+    sides = zoo.TransformerEncoder(preset="base"), zoo.TransformerDecoder(preset="base")
+    model = zoo.Translator(*sides, zoo.text.learn_bpe(pairs, size=32_000), max_length=21)
+    noise = np.random.default_rng(0)  # Some matrices start at zero, and would check nothing.
+    model.set_weights([one + noise.normal(0, 0.01, one.shape) for one in model.get_weights()])
+    return model
+
+
+def named_weights(model: zoo.Translator) -> dict[str, np.ndarray]:
+    layers = {}
+    for side, stack in (("encoder", model.encoder), ("decoder", model.decoder)):
+        layers[f"{side}.norm"] = stack.final_norm
+        for number, block in enumerate(stack.blocks):
+            parts = {"expand": block.expand, "contract": block.contract}
+            parts["norm"] = block.around_feed_forward.norm
+            kinds = {"self": (block.self_attention, block.around_self)}
+            if side == "decoder":
+                kinds["cross"] = block.cross_attention["source"], block.around_cross["source"]
+            for kind, (attention, residual) in kinds.items():
+                parts[f"{kind}.norm"] = residual.norm
+                for name in ("query", "key", "value", "combine"):
+                    parts[f"{kind}.{name}"] = getattr(attention, name)
+            layers |= {f"{side}.{number}.{name}": part for name, part in parts.items()}
+    nothing = tf.zeros([model.max_length, model.encoder.options.width])
+    return {
+        "table": model.head.table.numpy(),
+        "positions": model.encoder.positions(nothing, tf.range(model.max_length)).numpy(),
+        **{f"{n}.{one.name}": one.numpy() for n, part in layers.items() for one in part.weights},
+    }
+
+
+def prepare(model: zoo.Translator, folder: Path) -> dict[str, Any]:
+    """Write the model for CTranslate2, and describe it."""
+    np.savez(folder / "weights.npz", **named_weights(model))
+    (folder / "tokenizer.model").write_bytes(model.tokenizer.subwords.proto)
+    return {
+        **model.encoder.options.model_dump(include={"heads", "norm", "epsilon"}),
+        "layers": [model.encoder.options.layers, model.decoder.options.layers],
+        "beam": model.options.beam,
+        "max_length": model.max_length,
+        "folder": str(folder),
+        "output": "text",
+    }
+
+
+def count_operations(model: zoo.Translator, sources: list[str], written: list[str]) -> float:
+    """Two for each matrix weight and token; a hypothesis is taken to be as long as the best."""
+    read, wrote = np.count_nonzero(model.source_ids(sources)), model.target_ids(written)
+    keys = 2 * model.decoder.options.layers * model.decoder.options.width**2
+    each_step = race.matrix_weights(model.decoder) - keys + np.prod(model.head.table.shape)
+    steps = model.options.beam * np.count_nonzero(wrote)
+    return 2.0 * ((race.matrix_weights(model.encoder) + keys) * read + each_step * steps)
+
+
+def measure(work: str, model: zoo.Translator, corpus: Any, rounds: int) -> list[race.Run]:
+    count, batches = WORKS[work]
+    sources, references = corpus.tests[0].sources[:count], corpus.tests[0].references[:count]
+    parallel = "none" if batches == [1] else "batches"
+    choices = {"batch": batches, "parallel": ["ops", parallel]}
+    peer = Contestant("CTranslate2", "decode_ctranslate2.py", "ctranslate2")
+    peers = [
+        Contestant(
+            f"{peer.name} {one}", peer.script, peer.environment, choices | {"precision": [one]}
+        )
+        for one in ("float32", "int8")
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        job = prepare(model, Path(folder))
+        job |= {"items": sources, "warm_up": [source for source, _ in corpus.valid][:17]}
+        ours = race.exports(model, Path(folder), batch=batches[-1:], parallel=[parallel])
+        runs = race.race(ours + peers, job, rounds)
+        # The two end a beam and penalise length differently, but a greedy search is the same.
+        greedy = {"beam": 1, "batch": 64, "parallel": "ops", "precision": "float32"}
+        theirs = peer.run(job | greedy)["outputs"]
+    written = runs["zoo float32"][0]["outputs"]
+    rows = race.summarize(work, runs, count, count_operations(model, sources, written))
+    for row, (first, *_) in zip(rows, runs.values(), strict=True):
+        row["checks"] = {"characters a line": np.mean([len(line) for line in first["outputs"]])}
+        if work != "base":
+            row["checks"]["BLEU"] = sacrebleu.corpus_bleu(first["outputs"], [references]).score
+    same = np.equal(model.translate(sources, beam=1), theirs)
+    rows[len(ours)]["checks"]["share of greedy outputs equal to ours"] = same.mean()
+    return rows
+
+
+if __name__ == "__main__":
+    parser = race.arguments(__doc__, list(WORKS))
+    parser.add_argument("model")
+    given, corpus, rows = parser.parse_args(), load_corpus(Data(name="multi30k-en-de")), []
+    for work in given.only:
+        if work == "base":
+            model = random_base(corpus.train)
+        else:
+            model = keras.saving.load_model(given.model, compile=False)
+        rows += measure(work, model, corpus, given.rounds)
+    race.report(rows, "sentences", given.json)

@@ -1,0 +1,177 @@
+"""What `train.py`, `decode.py` and `encode.py` share: the zoo and its peers, run in turn.
+
+A contestant is a script in `contestants/`, run in a process and an environment of its own. Each of
+its settings is tried once, and the fastest enters the rounds.
+"""
+
+import argparse
+import dataclasses
+import functools
+import itertools
+import json
+import math
+import os
+import platform
+import re
+import statistics
+import subprocess
+import sys
+import timeit
+import venv
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import tensorflow as tf
+
+from zoo.tasks.precisions import Precision
+
+HERE = Path(__file__).parent
+ENVIRONMENTS = Path(os.environ.get("ZOO_PEERS", HERE.parent / "out/peers"))
+REQUIREMENTS = {
+    "ctranslate2": ["ctranslate2==4.9.4", "sentencepiece"],
+    "opennmt": ["OpenNMT-tf[tensorflow]==2.32.0"],
+    "pytorch": ["torch==2.13.0", "numpy"],
+    "transformers": ["torch==2.13.0", "transformers==5.27.1", "onnxruntime", "onnx"],
+}
+CORES = len(os.sched_getaffinity(0))
+
+Run = dict[str, Any]  # what `contestants/stopwatch.py` prints
+
+
+@dataclasses.dataclass(frozen=True)
+class Contestant:
+    name: str
+    script: str
+    environment: str | None = None  # None is this one
+    choices: Mapping[str, Sequence[Any]] = dataclasses.field(default_factory=dict)
+
+    def settings(self) -> list[dict[str, Any]]:
+        combined = itertools.product(*self.choices.values())
+        return [dict(zip(self.choices, values, strict=True)) for values in combined]
+
+    def run(self, job: Mapping[str, Any]) -> Run:
+        command = [python_of(self.environment), HERE / "contestants" / self.script]
+        given = json.dumps({"cores": CORES, **job})
+        done = subprocess.run(command, input=given, capture_output=True, text=True)
+        if done.returncode:
+            raise RuntimeError(f"{self.name} failed:\n{done.stderr[-3000:]}")
+        return json.loads(done.stdout.splitlines()[-1])
+
+
+def exports(model: Any, folder: Path, **choices: Sequence[Any]) -> list[Contestant]:
+    """The zoo's export of `model` in each precision."""
+    contestants = []
+    for precision in get_args(Precision):
+        model.export(folder / f"zoo-{precision}", precision=precision)
+        own = {"precision": [precision], "rehearse": [precision == "int8"]}
+        own["onednn"] = [True, False] if precision == "float32" else [True]
+        named = f"zoo {precision}", "serve_savedmodel.py"
+        contestants.append(Contestant(*named, None, {**choices, **own}))
+    return contestants
+
+
+def python_of(environment: str | None) -> Path:
+    """The interpreter of a peer, which is installed on first use."""
+    if environment is None:
+        return Path(sys.executable)
+    folder, wanted = ENVIRONMENTS / environment, REQUIREMENTS[environment]
+    python, stamp = folder / "bin/python", folder / "installed.json"
+    if not stamp.exists() or json.loads(stamp.read_bytes()) != wanted:
+        venv.create(folder, with_pip=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *wanted], check=True)
+        stamp.write_text(json.dumps(wanted))
+    return python
+
+
+def race(
+    contestants: Sequence[Contestant], job: Mapping[str, Any], rounds: int
+) -> dict[str, list[Run]]:
+    """Each contestant's runs of `job`, with its best settings."""
+
+    def run(contestant: Contestant, settings: dict[str, Any]) -> Run:
+        found = contestant.run({**job, **settings}) | {"settings": settings}
+        print(f"{contestant.name} {settings}: {found['seconds']:.2f} s", file=sys.stderr)
+        return found
+
+    def trial(contestant: Contestant, settings: dict[str, Any]) -> float:
+        try:
+            return run(contestant, settings)["seconds"]
+        except RuntimeError as error:  # Not every peer has every precision for every model.
+            print(settings, error, file=sys.stderr)
+            return math.inf
+
+    def best(contestant: Contestant) -> dict[str, Any]:
+        first, *others = every = contestant.settings()
+        return min(every, key=functools.partial(trial, contestant)) if others else first
+
+    chosen = [(contestant, best(contestant)) for contestant in contestants]
+    runs: dict[str, list[Run]] = {contestant.name: [] for contestant in contestants}
+    for _ in range(rounds):
+        for contestant, settings in chosen:
+            runs[contestant.name].append(run(contestant, settings))
+    return runs
+
+
+def summarize(work: str, runs: Mapping[str, list[Run]], items: int, operations: float) -> list[Run]:
+    """A row for each contestant. A peer's `ratios` are the zoo's speeds over its own."""
+
+    def ratio(ours: list[Run], its: list[Run]) -> dict[str, float]:
+        each = [other["seconds"] / our["seconds"] for our, other in zip(ours, its, strict=True)]
+        return {"median": statistics.median(each), "lowest": min(each), "highest": max(each)}
+
+    zoos, rows = [name for name in runs if name.startswith("zoo")], []
+    for name, own in runs.items():
+        figures = ("seconds", "load_seconds", "first_call_seconds", "warm_up_seconds", "peak_gib")
+        row = {key: statistics.median(run[key] for run in own) for key in figures}
+        rows.append(
+            {"work": work, "name": name, "settings": own[0]["settings"], **row}
+            | {"per_second": items / row["seconds"]}
+            | {"ratios": {one: ratio(runs[one], own) for one in zoos if name not in zoos}}
+            | {"share_of_peak": operations / row["seconds"] / matrix_peak()}
+        )
+    return rows
+
+
+@functools.cache
+def matrix_peak(size: int = 2048) -> float:
+    """Operations a second in a large float32 matrix product."""
+    matrix = tf.random.normal([size, size])
+    return 2 * size**3 / min(timeit.repeat(lambda: (matrix @ matrix).numpy(), repeat=10, number=1))
+
+
+def matrix_weights(layer: Any) -> int:
+    """How many of a layer's weights take part in matrix products."""
+    matrices = (one for one in layer.weights if one.ndim == 2 and "embedding" not in one.name)
+    return sum(one.shape[0] * one.shape[1] for one in matrices)
+
+
+def arguments(description: str | None, works: Sequence[str] = ()) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    if works:
+        parser.add_argument("--only", nargs="+", choices=works, default=works)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--json", action="store_true")
+    return parser
+
+
+def report(rows: Sequence[Run], unit: str, as_json: bool) -> None:
+    named = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    processor = named[1] if named else platform.machine()
+    machine = {"processor": processor, "cores": CORES, "float32_peak": matrix_peak()}
+    if as_json:
+        print(json.dumps({**machine, "unit": unit, "rows": rows}, indent=2))
+        return
+    print(f"{processor}, {CORES} cores, {matrix_peak() / 1e9:.0f} GFLOP/s in float32")
+    for work, own in itertools.groupby(rows, lambda row: row["work"]):
+        print(f"\n{work}")
+        for row in own:
+            print(
+                "  {name:22}{per_second:9,.1f} {unit}/s, {share_of_peak:.0%} of the peak, "
+                "{peak_gib:.1f} GiB, loading {load_seconds:.1f} s, first call "
+                "{first_call_seconds:.2f} s, warm-up {warm_up_seconds:.1f} s "
+                "{settings}".format(unit=unit, **row),
+                *(f"{key}: {value:.4g}" for key, value in row.get("checks", {}).items()),
+            )
+            for name, one in row["ratios"].items():
+                print("    {}: {median:.2f}× [{lowest:.2f}, {highest:.2f}]".format(name, **one))
