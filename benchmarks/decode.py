@@ -106,8 +106,9 @@ def measure(work: str, model: zoo.Translator, corpus: Any, rounds: int) -> list[
         row["checks"] = {"characters a line": np.mean([len(line) for line in first["outputs"]])}
         if work != "base":
             row["checks"]["BLEU"] = sacrebleu.corpus_bleu(first["outputs"], [references]).score
-    same = np.equal(model.translate(sources, beam=1), theirs)
-    rows[len(ours)]["checks"]["share of greedy outputs equal to ours"] = same.mean()
+    if work != "base":  # With random weights, CTranslate2's greedy lines come out empty.
+        same = np.equal(model.translate(sources, beam=1), theirs)
+        rows[len(ours)]["checks"]["share of greedy outputs equal to ours"] = same.mean()
     return rows
 
 
