@@ -26,7 +26,7 @@ def make_model(job: Job) -> opennmt.models.SequenceToSequence:
             share_embeddings=shared,
         )
     encoder = opennmt.encoders.LSTMEncoder(1, width // 2, bidirectional=True, dropout=0.1)
-    bridge = opennmt.layers.CopyBridge
+    bridge = opennmt.layers.DenseBridge
     decoder = opennmt.decoders.AttentionalRNNDecoder(1, width, bridge_class=bridge, dropout=0.1)
     return opennmt.models.SequenceToSequence(*embedders, encoder, decoder, share_embeddings=shared)
 
