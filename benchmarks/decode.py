@@ -97,18 +97,17 @@ def measure(work: str, model: zoo.Translator, corpus: Any, rounds: int) -> list[
         job |= {"items": sources, "warm_up": [source for source, _ in corpus.valid][:17]}
         ours = race.exports(model, Path(folder), batch=batches[-1:], parallel=[parallel])
         runs = race.race(ours + peers, job, rounds)
-        # The two end a beam and penalise length differently, but a greedy search is the same.
-        greedy = {"beam": 1, "batch": 64, "parallel": "ops", "precision": "float32"}
-        theirs = peer.run(job | greedy)["outputs"]
-    written = runs["zoo float32"][0]["outputs"]
-    rows = race.summarize(work, runs, count, count_operations(model, sources, written))
-    for row, (first, *_) in zip(rows, runs.values(), strict=True):
-        row["checks"] = {"characters a line": np.mean([len(line) for line in first["outputs"]])}
-        if work != "base":
-            row["checks"]["BLEU"] = sacrebleu.corpus_bleu(first["outputs"], [references]).score
-    if work != "base":  # With random weights, CTranslate2's greedy lines come out empty.
-        same = np.equal(model.translate(sources, beam=1), theirs)
-        rows[len(ours)]["checks"]["share of greedy outputs equal to ours"] = same.mean()
+        written = runs["zoo float32"][0]["outputs"]
+        rows = race.summarize(work, runs, count, count_operations(model, sources, written))
+        for row, (first, *_) in zip(rows, runs.values(), strict=True):
+            row["checks"] = {"characters a line": np.mean([len(line) for line in first["outputs"]])}
+            if work != "base":
+                row["checks"]["BLEU"] = sacrebleu.corpus_bleu(first["outputs"], [references]).score
+        if work != "base":  # With random weights, CTranslate2's greedy lines come out empty.
+            # The two end a beam and penalise length differently, but a greedy search is the same.
+            greedy = {"beam": 1, "batch": 64, "parallel": "ops", "precision": "float32"}
+            same = np.equal(model.translate(sources, beam=1), peer.run(job | greedy)["outputs"])
+            rows[len(ours)]["checks"]["share of greedy outputs equal to ours"] = same.mean()
     return rows
 
 

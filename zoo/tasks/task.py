@@ -205,12 +205,12 @@ class Task(ReplicatedModel):
             with computing_in("float32"):
                 model = self.from_config(self.get_config())
             model.set_weights(weights)
-            weights.clear()
+            weights.clear()  # The caller holds this list, and it is as large as the model.
             lower(model, precision)
             write(model)
 
         distributed = tf.distribute.has_strategy() or self._distribute_strategy is not None
-        if distributed or {self.compute_dtype, precision} != {"float32"}:
+        if distributed or self.compute_dtype != "float32" or precision != "float32":
             weights = self.get_weights()
             outside_any_scope(lambda: write_plain_copy(weights))
         else:
