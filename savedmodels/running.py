@@ -10,7 +10,7 @@ import numpy as np
 
 from savedmodels.exported import Exported
 from savedmodels.metrics import MASK_SEED
-from savedmodels.systems import Output, System, TestSet
+from savedmodels.systems import Form, Output, System, TestSet
 from zoo.data.labelled import label_key
 
 log = logging.getLogger(__name__)
@@ -23,6 +23,7 @@ def run_system(system: System, tests: Sequence[TestSet]) -> list[Output]:
     log.info(f"Scoring {system.name}")
     model = Exported(system.savedmodel)
     answer, outputs = ANSWERS[model.task], []
+    named = [model.description.get(key) for key in Form._fields]  # Older exports have no digest.
     for test in tests:
         cut = model.warn_of_cuts(test.columns, test.name)
         # Not timed: the first call optimises the graph, and XLA compiles for each new shape.
@@ -35,6 +36,7 @@ def run_system(system: System, tests: Sequence[TestSet]) -> list[Output]:
                 sentences_per_second=len(test.sources) / (time.perf_counter() - started),
                 parameters=model.description["parameters"],
                 megabytes=model.megabytes,
+                form=None if None in named else Form._make(named),
                 cut=cut,
                 attention=model.attention(*test.picked(test.attention_lines()).columns),
             )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from savedmodels.breakdown import details
 from savedmodels.metrics import blindness, make_metrics
+from savedmodels.precisions import originals
 from savedmodels.report import Section, render_report
 from savedmodels.results import Comparison, Results, Row
 from savedmodels.running import run_system
@@ -125,7 +126,12 @@ def _score_test(
         for group in groups
         for a, b in itertools.combinations(group, 2)
     ]
-    said = " ".join(verdict(one, comparisons, metric, len(test.sources), task) for one in groups)
+    outputs = {name: chosen[name][0] for name in ranked}
+    # Between architectures, a model's other precisions are not its rivals.
+    aside = set(originals(outputs)) if len(ranked) - len(originals(outputs)) > 1 else set()
+    rivals = [one for one in comparisons if not aside & {one.a, one.b}]
+    contests = [{name: one[name] for name in one if name not in aside} for one in groups]
+    said = " ".join(verdict(one, rivals, metric, len(test.sources), task) for one in contests)
     if len(groups) > 1:
         said = f"Only models that split and cut the text alike are compared. {said}"
     if ranked:
@@ -136,7 +142,7 @@ def _score_test(
         rows=rows,
         comparisons=comparisons,
         metrics=metrics,
-        outputs={name: chosen[name][0] for name in ranked},
+        outputs=outputs,
         details={name: chosen[name][1].details or {} for name in ranked},
         statistics={name: estimates[name].statistics for name in ranked},
     )

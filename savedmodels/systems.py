@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -65,12 +66,21 @@ class System:
     curve: Sequence[Mapping[str, float]] = ()  # seconds, validation loss and score
 
 
+class Form(NamedTuple):
+    """How an export holds a model."""
+
+    weights: str  # a digest of them as trained
+    precision: str
+    xla: bool
+
+
 @dataclasses.dataclass(frozen=True)
 class Output:
     lines: Sequence[str]
     parameters: int | None = None
     megabytes: float | None = None
     sentences_per_second: float | None = None
+    form: Form | None = None
     cut: int | None = None  # how many inputs were too long
     confidence: np.ndarray | None = None  # a classifier's probability of each of its answers
     attention: Sequence[Mapping[str, AttentionMap]] = ()  # of the test set's `attention_lines`

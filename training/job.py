@@ -5,13 +5,14 @@ import dataclasses
 import gc
 import logging
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import keras
 import tensorflow as tf
 
+from savedmodels.exported import read_description
 from savedmodels.metrics import LABELS, blindness, choose_metric
 from savedmodels.systems import BASELINES, System, describe_failure
 from training.baselines import train_baselines
@@ -103,7 +104,8 @@ class Job:
                 for seed, run in self._runs(name).items()
                 if name in self.picked or run.savedmodel.exists()
             ]
-            systems += self._publish_best(name, seeds)
+            seeds = self._publish_best(name, seeds)
+            systems += seeds + [other for one in seeds if one.chosen for other in self._also(one)]
         self.workers.from_chief(None)
         return systems + baselines
 
@@ -190,7 +192,8 @@ class Job:
         run.checkpoints.discard()
         display.exporting()
         recipe = self._recorded(name) | {"seeds": [seed]}
-        model.export(run.savedmodel, precision=self.recipe.shared.export.precision, recipe=recipe)
+        export = self.recipe.shared.export
+        model.export(run.savedmodel, precision=export.precision, xla=export.xla, recipe=recipe)
 
     def _fit(
         self,
@@ -221,3 +224,16 @@ class Job:
             dataclasses.replace(one, chosen=True, savedmodel=path) if one.seed == best else one
             for one in seeds
         ]
+
+    def _also(self, best: System) -> Iterator[System]:
+        """Export it in the other precisions, as `savedmodels/NAME-PRECISION`."""
+        assert best.keras and best.savedmodel
+        export, described = self.recipe.shared.export, read_description(best.savedmodel)
+        for precision in dict.fromkeys(one for one in export.also if one != export.precision):
+            name = f"{best.name}-{precision}"
+            path = best.savedmodel.with_name(name)
+            if not path.exists() or read_description(path)["weights"] != described.get("weights"):
+                log.info(f"{name}: exporting")
+                model = load_task(best.keras)
+                model.export(path, precision=precision, xla=export.xla, recipe=described["recipe"])
+            yield dataclasses.replace(best, name=name, savedmodel=path, curve=())

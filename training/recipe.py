@@ -145,6 +145,8 @@ def _parse(values: Any, overrides: Mapping[str, Any], folder: Path) -> Recipe:
             raise InputError(
                 f"models: every report has a row '{name}' already. Remove or rename it."
             )
+        if taken := {f"{name}-{one}" for one in shared.export.also} & set(shared.models):
+            raise InputError(f"models: `export.also` needs the name '{min(taken)}'. Rename that.")
         models[str(name)] = parse_model(
             model, f"models.{name}", shared.task, values["training"], shared.tokenizer, folder
         )

@@ -181,5 +181,7 @@ class Training(Options):
 
 class Export(Options):
     precision: Precision = "float32"
+    also: Annotated[list[Precision], pydantic.BeforeValidator(as_list)] = []
+    xla: bool = False
     beam: int = pydantic.Field(default=_TRANSLATOR.beam, ge=1, le=MAX_BEAM)
     length_penalty: pydantic.NonNegativeFloat = _TRANSLATOR.length_penalty

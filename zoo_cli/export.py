@@ -27,6 +27,9 @@ def command(
         Literal["float32", "bfloat16", "int8"],
         typer.Option(help="Of its matrices. An int8 export needs XLA."),
     ] = "float32",
+    xla: Annotated[
+        bool, typer.Option("--xla", help="Compile it: faster, once it has met each shape.")
+    ] = False,
     plugin: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A file that registers its layers.")
     ] = None,
@@ -40,5 +43,5 @@ def command(
     if out.is_file() or (out.is_dir() and any(out.iterdir())):
         raise InputError(f"{out} is not empty. Choose another --out, or remove it.")
     load_plugins(plugin or [])
-    load_as(source, task, pairs).export(out, precision=precision)
+    load_as(source, task, pairs).export(out, precision=precision, xla=xla)
     print(out)

@@ -11,6 +11,7 @@ import plotly.offline
 
 from savedmodels.breakdown import disagreements
 from savedmodels.metrics import LABELS, UNITS, Metric
+from savedmodels.precisions import precision_table
 from savedmodels.report import charts
 from savedmodels.results import Comparison, Results, Row
 from savedmodels.significance import TESTS
@@ -66,6 +67,7 @@ def render_report(results: Results, sections: Sequence[Section], systems: Sequen
         several_seeds=several_seeds(results.rows),
         charts=charts,
         score_table=score_table,
+        precision_table=precision_table,
         overview=overview,
         is_clear=is_clear,
         plotly_js=plotly.offline.get_plotlyjs(),

@@ -65,7 +65,7 @@ def test_a_lowered_export_is_smaller_and_translates_alike_without_onednn(
         assert_array_equal(one, other)
 
 
-@pytest.mark.parametrize("precision", MATRICES)
+@pytest.mark.parametrize("precision", ["bfloat16", "int8"])
 @pytest.mark.parametrize("kind", [zoo.RNNEncoder, zoo.BertEncoder])
 def test_encoders_keep_their_states(kind, precision, trained):
     keras.utils.set_random_seed(0)

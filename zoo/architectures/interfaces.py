@@ -132,3 +132,10 @@ class Decoder(SequenceLayer):
     ) -> tuple[tf.Tensor, Any]:
         """vectors [batch, beam, embedding width] -> hidden of that shape, and the next state."""
         raise NotImplementedError
+
+    def reserve(self, state: Any, positions: Any) -> Any:
+        """The state with room for `positions` in all, so that steps up to there keep its shapes.
+
+        Only an XLA export calls it, and only a decoder whose state grows needs to define it.
+        """
+        return state

@@ -22,6 +22,7 @@ from zoo.layers.norm import LayerNorm
 from zoo.layers.positions import LearnedPositions, SinusoidalPositions
 from zoo.options import Count
 from zoo.registry import register_decoder, register_encoder
+from zoo.xla import InPlace, padded_to
 
 
 class TransformerOptions(BlockOptions):
@@ -143,6 +144,9 @@ class TransformerDecoder(TransformerStack, Decoder):
     def step(
         self, vectors: tf.Tensor, position: tf.Tensor, fixed: Any, state: Any
     ) -> tuple[tf.Tensor, Any]:
+        x = self.enter(vectors, tf.reshape(position, [1]))
+        if isinstance(state, InPlace):
+            return self._step_in_place(x, position, fixed, state)
         batch, beam = tf.shape(vectors)[0], tf.shape(vectors)[1]
         heads, width = self.options.heads, self.options.width
 
@@ -152,14 +156,36 @@ class TransformerDecoder(TransformerStack, Decoder):
         def beams(cached: tf.Tensor) -> tf.Tensor:
             return tf.reshape(cached, [batch, beam, heads, position + 1, width // heads])
 
-        x = tf.reshape(self.enter(vectors, tf.reshape(position, [1])), [batch * beam, 1, width])
-        caches = []
+        x, caches = tf.reshape(x, [batch * beam, 1, width]), []
         for block, prepared, cache in zip(self.blocks, fixed, state, strict=True):
             cache = tf.nest.map_structure(rows, cache)
             output = block(x, tf.constant(True), memories=prepared, cache=cache)
             x = output.vectors
             caches.append(tf.nest.map_structure(beams, output.cache))
         return tf.reshape(self.final_norm(x), [batch, beam, width]), caches
+
+    def reserve(self, state: Any, positions: Any) -> InPlace:
+        """A sentence's hypotheses then share one cache, of all that any of them ever wrote.
+
+        Nothing in it is moved. Each has its own mask of the places where its ancestors wrote.
+        """
+        if not isinstance(state, InPlace):
+            batch, beam = tf.shape(state[0].keys)[0], tf.shape(state[0].keys)[1]
+            caches = tf.nest.map_structure(lambda empty: empty[:, 0], state)
+            state = InPlace(tf.zeros([batch, beam, 0], tf.bool), caches)
+        places = positions * tf.shape(state.own)[1]
+        return tf.nest.map_structure(lambda one: padded_to(one, places, axis=2), state)
+
+    def _step_in_place(
+        self, x: tf.Tensor, position: tf.Tensor, fixed: Any, state: InPlace
+    ) -> tuple[tf.Tensor, InPlace]:
+        beam, places = tf.shape(state.own)[1], tf.range(tf.shape(state.own)[2])
+        ancestors, caches = state.own | (places == position * beam + tf.range(beam)[:, None]), []
+        for block, prepared, cache in zip(self.blocks, fixed, state.shared, strict=True):
+            output = block(x, ancestors[:, None], prepared, cache, place=position * beam)
+            x = output.vectors
+            caches.append(output.cache)
+        return self.final_norm(x), InPlace(ancestors, caches)
 
     def _prepare(self, memories: Mapping[str, Encoded]) -> list[dict[str, BlockMemory]]:
         return [

@@ -50,6 +50,17 @@ def check_destination(path: Path) -> None:
         raise InputError(f"{path} holds something other than an export. Choose a new folder.")
 
 
+def check_compiles(signature: Signature) -> None:
+    """XLA compiles at the first call, and only then refuses a layer."""
+    try:
+        signature.function(*signature.example.values())
+    except tf.errors.InvalidArgumentError as error:
+        raise InputError(
+            "XLA cannot compile this model: a layer has an op that it lacks, or a shape that "
+            "changes from step to step. Export it without xla."
+        ) from error
+
+
 def write_savedmodel(
     path: Path,
     held: Sequence[Any],

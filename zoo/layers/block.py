@@ -14,6 +14,7 @@ from zoo.layers.multi_head import KeysAndValues, MultiHeadAttention
 from zoo.layers.norm import LayerNorm
 from zoo.layers.part import Part
 from zoo.options import Count, Options, Probability
+from zoo.xla import written
 
 Activation = Literal["relu", "gelu", "gelu-tanh", "silu"]
 ACTIVATIONS = {
@@ -106,15 +107,17 @@ class TransformerBlock(Part):
         memories: Mapping[str, BlockMemory] | None = None,
         cache: KeysAndValues | None = None,
         training: bool = False,
+        place: tf.Tensor | None = None,
     ) -> BlockOutput:
         """x is [batch, time, width]; `allowed` says which positions may see which.
 
-        In a search x is [batch x beam, 1, width], and `cache` holds the earlier positions.
+        In a search x is [batch x beam, 1, width], and `cache` holds the earlier positions. The
+        new one is appended, or written over the cache from `place` on.
         """
         inputs = self.around_self.enter(x)
         seen = self.self_attention.prepare(inputs)
         if cache is not None:
-            seen = KeysAndValues(*(tf.concat(both, 2) for both in zip(cache, seen, strict=True)))
+            seen = tf.nest.map_structure(functools.partial(_joined, place), cache, seen)
         update, self_weights = self.self_attention(inputs, seen, allowed, training=training)
         x = self.around_self(x, update, training=training)
 
@@ -134,3 +137,7 @@ class TransformerBlock(Part):
         update = self.contract(self.expand(self.around_feed_forward.enter(x)))
         x = self.around_feed_forward(x, update, training=training)
         return BlockOutput(x, seen, self_weights, cross_weights)
+
+
+def _joined(place: tf.Tensor | None, old: tf.Tensor, new: tf.Tensor) -> tf.Tensor:
+    return tf.concat([old, new], 2) if place is None else written(old, new, place, 2)

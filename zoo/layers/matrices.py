@@ -1,11 +1,11 @@
-"""Matrices in fewer bits, which stand in for a layer's own in an export."""
+"""Matrices in fewer bits or another layout, which stand in for a layer's own in an export."""
 
 from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
 
-ROW_COUNTS = [8, *(factor << power for power in range(3, 29) for factor in (2, 3))]
+from zoo.xla import SIZES, compiled, is_compiling, padded_to, rounded_up
 
 Activation = Callable[[tf.Tensor], tf.Tensor]
 
@@ -22,6 +22,14 @@ class Matrix:
     def affine(self, x: tf.Tensor, bias: Any, activation: Activation) -> tf.Tensor:
         """activation(x Wᵀ + bias), for x [rows, inputs]. The bias may be None."""
         raise NotImplementedError
+
+
+class Float32Matrix(Matrix):
+    """As (W xᵀ)ᵀ, for XLA: it rearranges the right factor of each product, and W is larger."""
+
+    def affine(self, x: tf.Tensor, bias: Any, activation: Activation) -> tf.Tensor:
+        y = tf.matmul(self.values, x, transpose_b=True)
+        return tf.transpose(activation(y if bias is None else y + bias[:, None]))
 
 
 class BFloat16Matrix(Matrix):
@@ -51,9 +59,8 @@ class Int8Matrix(Matrix):
         return super().rows(ids) * tf.gather(self.scales, ids)[..., None]
 
     def affine(self, x: tf.Tensor, bias: Any, activation: Activation) -> tf.Tensor:
-        rows, counts = tf.shape(x)[0], tf.constant(ROW_COUNTS)
-        enough = tf.reduce_min(tf.where(counts < rows, ROW_COUNTS[-1], counts))
-        padded = tf.ensure_shape(tf.pad(x, [[0, enough - rows], [0, 0]]), [None, x.shape[1]])
+        rows = tf.shape(x)[0]
+        padded = x if is_compiling() else padded_to(x, rounded_up(rows, SIZES), 0)
         bias = tf.zeros(self.scales.shape) if bias is None else bias
         weights = map(tf.convert_to_tensor, (self.values, self.scales, bias))
         return _int8_affine(padded, *weights, activation)[:rows]
@@ -64,7 +71,7 @@ def _quantized(x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return tf.cast(tf.round(x / scales), tf.int8), scales
 
 
-@tf.function(jit_compile=True, autograph=False)
+@compiled
 def _int8_affine(
     x: tf.Tensor, values: tf.Tensor, scales: tf.Tensor, bias: tf.Tensor, activation: Activation
 ) -> tf.Tensor:

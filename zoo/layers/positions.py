@@ -7,19 +7,26 @@ import numpy as np
 import tensorflow as tf
 
 from zoo.layers.part import Part
+from zoo.xla import is_compiling
 
 
 class SinusoidalPositions(Part):
     """P[t, 2i] = sin(t / 10000^(2i / width)), and cos for 2i + 1 (Vaswani et al. 2017)."""
 
     def call(self, vectors: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
-        count = tf.maximum(tf.reduce_max(positions), 0) + 1
         column = np.arange(vectors.shape[-1])
         rates = np.float32(10000.0 ** (-(column - column % 2) / len(column)))
-        # In float32, since bfloat16 cannot tell position 256 from 257.
-        angles = tf.cast(tf.range(count), tf.float32)[:, None] * rates
-        table = tf.where(column % 2 == 0, tf.sin(angles), tf.cos(angles))
-        return vectors + tf.gather(tf.cast(table, vectors.dtype), positions)
+
+        def sinusoids(times: tf.Tensor) -> tf.Tensor:
+            # In float32, since bfloat16 cannot tell position 256 from 257.
+            angles = tf.cast(times, tf.float32)[:, None] * rates
+            return tf.cast(tf.where(column % 2 == 0, tf.sin(angles), tf.cos(angles)), vectors.dtype)
+
+        if positions.shape.rank == 1:
+            return vectors + sinusoids(positions)
+        # XLA must know the table's size beforehand. In an export, no position passes the length.
+        last = tf.shape(positions)[1] if is_compiling() else tf.maximum(tf.reduce_max(positions), 0)
+        return vectors + tf.gather(sinusoids(tf.range(last + 1)), positions)
 
 
 class LearnedPositions(Part):

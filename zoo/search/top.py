@@ -4,7 +4,10 @@ from typing import Any
 
 import tensorflow as tf
 
+from zoo.xla import is_compiling
+
 BLOCK = 32
+MOST_UNROLLED = 24
 
 
 def best_candidates(
@@ -23,11 +26,24 @@ def best_candidates(
     )
     blocks = tf.reshape(filled, [batch, beam * each, BLOCK])
     maxima = tf.reshape(tf.reduce_max(blocks, axis=2), [batch, beam, each]) + scores[:, :, None]
-    chosen = tf.math.top_k(tf.reshape(maxima, [batch, beam * each]), count).indices
+    chosen = _largest(tf.reshape(maxima, [batch, beam * each]), count)
 
     before = tf.gather(scores, chosen // each, batch_dims=1)
     totals = tf.gather(blocks, chosen, batch_dims=1) + before[:, :, None]
-    values, places = tf.math.top_k(tf.reshape(totals, [batch, count * BLOCK]), count)
+    totals = tf.reshape(totals, [batch, count * BLOCK])
+    places = _largest(totals, count)
+    values = tf.gather(totals, places, batch_dims=1)
     block = tf.gather(chosen, places // BLOCK, batch_dims=1)
     # With too few candidates, the filling is among them.
     return values, block // each, tf.minimum(block % each * BLOCK + places % BLOCK, size - 1)
+
+
+def _largest(x: tf.Tensor, count: Any) -> tf.Tensor:
+    """The places of each row's `count` largest values. XLA's `top_k` would sort the whole row."""
+    if not is_compiling() or count > MOST_UNROLLED:
+        return tf.math.top_k(x, count).indices
+    x, places = tf.maximum(x, x.dtype.min), []  # Then only what was taken is -inf.
+    for _ in range(count):
+        places.append(tf.argmax(x, 1, tf.int32))
+        x = tf.where(tf.range(tf.shape(x)[1]) == places[-1][:, None], float("-inf"), x)
+    return tf.stack(places, 1)

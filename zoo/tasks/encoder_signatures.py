@@ -6,8 +6,10 @@ from typing import Any
 
 import tensorflow as tf
 
+from zoo.architectures import Encoded
 from zoo.data.batching import padded
 from zoo.export.savedmodel import IDS, TEXTS, Signature, example_texts, traced
+from zoo.xla import compiled, in_buckets, padded_to
 
 Outputs = dict[str, tf.Tensor]
 
@@ -20,7 +22,9 @@ class EncoderSignatures:
         self._inputs = dict.fromkeys(["text", "text_pair"][: 1 + model.takes_pairs], TEXTS)
         # The signatures share these, which keeps an export small and quick to write and load.
         self.feed = traced(self._feed, **self._inputs)
-        self.encode = traced(self._encode, ids=IDS, segments=IDS)
+        self.encode_layers = self.encode = traced(self._encode, ids=IDS, segments=IDS)
+        if model.xla:
+            self.encode = traced(self._encode_compiled, ids=IDS, segments=IDS)
 
         self.tokenize = traced(self._tokenize, text=TEXTS)
         self.tokenize_all = self.tokenize
@@ -31,7 +35,7 @@ class EncoderSignatures:
 
     @functools.cached_property
     def has_attention(self) -> bool:
-        return bool(self.encode.get_concrete_function().structured_outputs.weights)
+        return bool(self.encode_layers.get_concrete_function().structured_outputs.weights)
 
     def for_export(self) -> dict[str, Signature]:
         tokenizer = self._model.tokenizer
@@ -59,6 +63,28 @@ class EncoderSignatures:
     def _encode(self, ids: tf.Tensor, segments: tf.Tensor) -> Any:
         return self._model.encode({"ids": ids, "segments": segments})
 
+    def _encode_compiled(self, ids: tf.Tensor, segments: tf.Tensor) -> Encoded:
+        """Without the layers' states and weights."""
+        batch, time, mask = tf.shape(ids)[0], tf.shape(ids)[1], segments >= 0
+
+        def last_layer(*rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            encoded = self._encode(*rows)
+            return encoded.states, encoded.summary
+
+        def read(*rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            states, summary = compiled(last_layer)(*rows)
+            return padded_to(states[:, :time], time, 1), summary
+
+        like = self.encode_layers.get_concrete_function().structured_outputs
+        nothing = [
+            tf.zeros([batch, time, like.states.shape[-1]]),
+            tf.zeros([batch, like.summary.shape[-1]]),
+        ]
+        padding = [self._model.padding[name] for name in ("ids", "segments")]
+        lengths = tf.math.count_nonzero(mask, 1, dtype=tf.int32)
+        states, summary = in_buckets(read, [ids, segments], padding, lengths, nothing)
+        return Encoded(states, mask, summary)
+
     def _tokenize(self, *texts: tf.Tensor) -> Outputs:
         framed = self._model.tokenized(*texts)
         length = tf.cast(framed["ids"].row_lengths(), tf.int32)
@@ -66,7 +92,7 @@ class EncoderSignatures:
 
     def _attention(self, *texts: tf.Tensor) -> Outputs:
         ids, segments = self.feed(*texts)
-        encoded = self.encode(ids, segments)
+        encoded = self.encode_layers(ids, segments)
         tokens = tf.gather(tf.constant(self._model.tokenizer.vocabulary), ids)
         tokens = tf.where(encoded.mask, tokens, "")
         weights = tf.cast(tf.stack(encoded.weights, axis=1), tf.float32)

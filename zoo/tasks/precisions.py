@@ -7,16 +7,16 @@ import tensorflow as tf
 
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.linear import Linear
-from zoo.layers.matrices import BFloat16Matrix, Int8Matrix
+from zoo.layers.matrices import BFloat16Matrix, Float32Matrix, Int8Matrix
 
 Precision = Literal["float32", "bfloat16", "int8"]
 
-MATRICES = {"bfloat16": BFloat16Matrix, "int8": Int8Matrix}
+MATRICES = {"float32": Float32Matrix, "bfloat16": BFloat16Matrix, "int8": Int8Matrix}
 
 
-def lower(model: keras.Model, precision: Precision) -> None:
+def lower(model: keras.Model, precision: Precision, xla: bool = False) -> None:
     """Give a model that has not been traced, and will not be trained, matrices in `precision`."""
-    if precision == "float32":
+    if precision == "float32" and not xla:
         return
     for layer in model._flatten_layers():
         if isinstance(layer, Linear) and layer.built:

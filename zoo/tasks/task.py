@@ -1,5 +1,6 @@
 """What all tasks share: one training step, compiling, and export."""
 
+import hashlib
 import logging
 import os
 import types
@@ -12,7 +13,7 @@ import tensorflow as tf
 
 from zoo.data.batching import Batches
 from zoo.errors import InputError
-from zoo.export.savedmodel import Signature, write_savedmodel
+from zoo.export.savedmodel import Signature, check_compiles, check_destination, write_savedmodel
 from zoo.options import unknown
 from zoo.precision import computing_in
 from zoo.tasks import optimizers
@@ -35,6 +36,7 @@ class Task(ReplicatedModel):
 
     TASK: ClassVar[str]
     LABEL_SMOOTHING = 0.1
+    xla = False  # true for the copy that an XLA export is made of
 
     def build(self, input_shape: Any) -> None:
         """Sublayers make their weights when data first reaches them."""
@@ -181,11 +183,13 @@ class Task(ReplicatedModel):
         filepath: str | os.PathLike[str],
         *,
         precision: Precision = "float32",
+        xla: bool = False,
         recipe: Any = None,
     ) -> None:
         """Write a SavedModel that takes raw text, once it has given this model's outputs.
 
         `precision` is that of its matrices: `float32`, `bfloat16`, or `int8`, which needs XLA.
+        With `xla`, all of `serving_default` between text and text is compiled.
         An earlier export at `filepath` is replaced; any other file or folder is refused.
         `recipe` is recorded in its `zoo.json`. Of several workers, only the chief writes.
         """
@@ -193,28 +197,43 @@ class Task(ReplicatedModel):
             raise unknown("precision", precision, get_args(Precision))
         if not is_chief(self.distribute_strategy):
             return
+        digest = _digest(self.weights)
 
         def write(model: Task) -> None:
-            extra = {"parameters": model.count_params(), "recipe": recipe}
-            extra |= {"precision": precision, "needs_xla": precision == "int8"}
+            extra = {"parameters": model.count_params(), "weights": digest, "recipe": recipe}
+            extra |= {"precision": precision, "xla": xla, "needs_xla": xla or precision == "int8"}
             tokenizers = [layer for layer in model.layers if isinstance(layer, Tokenizer)]
             described = model.description() | extra
-            write_savedmodel(Path(filepath), tokenizers, model.signatures(), described)
+            signatures = model.signatures()
+            if xla:
+                check_destination(Path(filepath))
+                check_compiles(signatures["serving_default"])
+            write_savedmodel(Path(filepath), tokenizers, signatures, described)
 
         def write_plain_copy(weights: list[Any]) -> None:
             with computing_in("float32"):
                 model = self.from_config(self.get_config())
             model.set_weights(weights)
             weights.clear()  # The caller holds this list, and it is as large as the model.
-            lower(model, precision)
+            lower(model, precision, xla)
+            model.xla = xla
             write(model)
 
         distributed = tf.distribute.has_strategy() or self._distribute_strategy is not None
-        if distributed or self.compute_dtype != "float32" or precision != "float32":
+        if distributed or xla or self.compute_dtype != "float32" or precision != "float32":
             weights = self.get_weights()
             outside_any_scope(lambda: write_plain_copy(weights))
         else:
             write(self)
+
+
+def _digest(weights: Iterable[keras.Variable]) -> str:
+    """Tells a report which exports hold one model. A pooler that was not brought is random."""
+    digest = hashlib.sha256()
+    for weight in weights:
+        if "pooler" not in weight.path:
+            digest.update(weight.numpy().tobytes())
+    return digest.hexdigest()
 
 
 def describe_layer(layer: Any) -> dict[str, Any]:

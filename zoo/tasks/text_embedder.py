@@ -37,5 +37,5 @@ class TextEmbedder(EncoderTask):
 
     def hidden_states(self, text: str) -> np.ndarray:
         """Every layer's states for one text: [layer, token, width]."""
-        encoded = self._signatures.encode(*self._signatures.feed([text]))
+        encoded = self._signatures.encode_layers(*self._signatures.feed([text]))
         return tf.cast(tf.concat(encoded.layers, axis=0), tf.float32).numpy()

@@ -16,12 +16,13 @@ from zoo.export.attention_maps import AttentionMaps
 from zoo.export.savedmodel import Signature
 from zoo.layers.embedder import TokenEmbedder
 from zoo.pretrained import Brought
-from zoo.search.beam import Hypotheses, beam_search
+from zoo.search.beam import BeamSearch, Hypotheses
 from zoo.tasks.features import FeatureOptions, Features, fine_tuning_by_default
 from zoo.tasks.objective import Loss
 from zoo.tasks.task import Task, as_texts, describe_layer, warn_of_cuts
 from zoo.tasks.translator_signatures import MAX_BEAM, TranslatorSignatures
 from zoo.text import Tokenizer
+from zoo.xla import unfused
 
 
 class TranslatorOptions(FeatureOptions):
@@ -165,26 +166,23 @@ class Translator(Task):
         self, encoded: Encoded, beam: Any, length_penalty: Any, max_length: Any
     ) -> Hypotheses:
         """The likeliest target ids for each encoded source."""
+        search = self.searcher(beam, length_penalty, tf.minimum(max_length, self.max_length))
+        batch = tf.shape(encoded.mask)[0]
+        return search.run(*self.decoder.start({"source": encoded}, batch, beam), batch)
+
+    def searcher(self, beam: Any, length_penalty: Any, max_length: Any) -> BeamSearch:
         tokenizer = self.target_tokenizer
 
         def step(ids: tf.Tensor, position: tf.Tensor, fixed: Any, state: Any) -> tuple[Any, Any]:
             hidden, state = self.decoder.step(self.target_embedder(ids), position, fixed, state)
-            return tf.nn.log_softmax(self.head.logits(hidden)), state
+            return tf.nn.log_softmax(unfused(self.head.logits(hidden))), state
 
-        batch = tf.shape(encoded.mask)[0]
-        every_id = tf.range(tokenizer.size)
-        writable = (every_id != tokenizer.pad_id) & (every_id != tokenizer.start_id)
-        return beam_search(
-            step,
-            *self.decoder.start({"source": encoded}, batch, beam),
-            batch=batch,
-            beam=beam,
-            start_id=tokenizer.start_id,
-            end_id=tokenizer.end_id,
-            max_length=tf.minimum(max_length, self.max_length),
-            length_penalty=length_penalty,
-            constraint=lambda ids, fixed: writable,
-        )
+        def writable(ids: tf.Tensor, fixed: Any) -> tf.Tensor:
+            every_id = tf.range(tokenizer.size)
+            return (every_id != tokenizer.pad_id) & (every_id != tokenizer.start_id)
+
+        ends = tokenizer.start_id, tokenizer.end_id
+        return BeamSearch(step, beam, *ends, max_length, length_penalty, writable)
 
     # Text to text.
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 import tensorflow as tf
 
 from zoo.export.savedmodel import IDS, TEXTS, Signature, example_texts, traced
+from zoo.search.compiled import ROOMS, CompiledSearch
+from zoo.xla import in_buckets, padded_to, rounded_up
 
 if TYPE_CHECKING:
     from zoo.tasks.translator import Translator
@@ -64,15 +66,45 @@ class TranslatorSignatures:
         self, text: Any, beam: Any, length_penalty: Any, max_length: Any, n_best: Any
     ) -> Outputs:
         ids, scores = self._best(text, beam, length_penalty, max_length, n_best)
-        lines = self._model.target_tokenizer.decode(tf.reshape(ids, [-1, tf.shape(ids)[2]]))
-        # With byte pieces a model can write anything, and a translation must stay one line.
-        lines = tf.strings.unicode_transcode(lines, "UTF-8", "UTF-8")
-        lines = tf.strings.strip(tf.strings.regex_replace(lines, r"[\n\r\x00]", " "))
+        lines = self._lines(tf.reshape(ids, [-1, tf.shape(ids)[2]]))
         return {"text": tf.reshape(lines, tf.shape(scores)), "score": scores}
 
+    def _lines(self, ids: tf.Tensor) -> tf.Tensor:
+        """With byte pieces a model can write anything, and a translation must stay one line."""
+        lines = self._model.target_tokenizer.decode(ids)
+        lines = tf.strings.unicode_transcode(lines, "UTF-8", "UTF-8")
+        return tf.strings.strip(tf.strings.regex_replace(lines, r"[\n\r\x00]", " "))
+
     def _serving_default(self, text: tf.Tensor) -> Outputs:
+        if self._model.xla:
+            return self._compiled_default(text)
         found = self.generate(text, *self._default_search(), 1)
         return {name: tensor[:, 0] for name, tensor in found.items()}
+
+    def _compiled_default(self, text: tf.Tensor) -> Outputs:
+        model, source = self._model, self._source(text)
+        search, pad_id = model.searcher(*self._default_search()), model.tokenizer.pad_id
+
+        def start(source: tf.Tensor) -> tuple[Any, Any]:
+            # The encoder's work grows with its padding, and the decoder's hardly does.
+            encoded, time = model.encode(source), rounded_up(tf.shape(source)[1], ROOMS[1:])
+            states, mask = (padded_to(one, time, 1) for one in (encoded.states, encoded.mask))
+            memories = {"source": encoded._replace(states=states, mask=mask)}
+            return model.decoder.start(memories, tf.shape(source)[0], search.beam)
+
+        def best(source: tf.Tensor) -> list[tf.Tensor]:
+            return [
+                one[:, 0] for one in CompiledSearch(search, start, model.decoder.reserve)(source)
+            ]
+
+        lengths = tf.math.count_nonzero(source != pad_id, 1, dtype=tf.int32)
+        nothing = [one[:, 0] for one in search.nothing(tf.size(text), model.max_length)]
+        ids, scores = in_buckets(best, [source], [pad_id], lengths, nothing)
+        blank = tf.strings.regex_full_match(text, BLANK)
+        return {
+            "text": tf.where(blank, "", self._lines(ids)),
+            "score": tf.where(blank, 0.0, scores),
+        }
 
     def _score(self, text: tf.Tensor, target: tf.Tensor) -> Outputs:
         model = self._model

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from zoo.layers.part import ConfiguredPart
+from zoo.xla import unfused
 
 
 class Memory(NamedTuple):
@@ -18,7 +19,7 @@ class Memory(NamedTuple):
 
 def masked_softmax(scores: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
     """Softmax over the last axis, in float32, with no weight where `mask` is false."""
-    weights = tf.nn.softmax(tf.cast(scores, tf.float32) + tf.where(mask, 0.0, -1e9))
+    weights = tf.nn.softmax(tf.cast(unfused(scores), tf.float32) + tf.where(mask, 0.0, -1e9))
     return tf.cast(weights, scores.dtype)
 
 

@@ -1,0 +1,44 @@
+"""What a lower precision or XLA costs and gains, among exports of the same weights."""
+
+from collections.abc import Mapping, Sequence
+
+from savedmodels.results import Comparison
+from savedmodels.systems import Output
+from savedmodels.table import Cells
+from savedmodels.verdict import is_clear
+
+EXACT_FIRST = ("float32", "bfloat16", "int8")
+
+
+def originals(outputs: Mapping[str, Output]) -> dict[str, str]:
+    """For each export that has one, the name of the plainest export of the same weights."""
+    forms = {name: one.form for name, one in outputs.items() if one.form is not None}
+    plainest = sorted(forms, key=lambda n: (EXACT_FIRST.index(forms[n].precision), forms[n].xla))
+    found = {n: next(o for o in plainest if forms[o].weights == forms[n].weights) for n in plainest}
+    return {name: first for name, first in found.items() if forms[name] != forms[first]}
+
+
+def precision_table(
+    outputs: Mapping[str, Output], comparisons: Sequence[Comparison], label: str, lines: int
+) -> Cells:
+    def line(name: str, original: str) -> list[str]:
+        own, other = outputs[name], outputs[original]
+        assert own.form and own.sentences_per_second and other.sentences_per_second
+        assert own.megabytes and other.megabytes
+        compared = next(one for one in comparisons if {one.a, one.b} == {name, original})
+        sign = 1 if compared.a == name else -1
+        change, *ends = (
+            round(sign * x, 2) + 0.0 for x in (compared.difference, *compared.interval)
+        )
+        return [
+            name,
+            own.form.precision + (", XLA" if own.form.xla else ""),
+            original,
+            f"{change:+.2f} [{min(ends):+.2f}, {max(ends):+.2f}]",
+            "clear" if is_clear(compared, lines) else "within the noise",
+            f"{own.sentences_per_second / other.sentences_per_second:.2f}×",
+            f"{own.megabytes / other.megabytes:.2f}×",
+        ]
+
+    headings = ["Model", "Form", "Against", f"{label} change [95%]", "Reading", "Speed", "Size"]
+    return headings, [line(*pair) for pair in originals(outputs).items()]
