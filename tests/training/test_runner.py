@@ -253,3 +253,18 @@ def test_of_several_seeds_the_best_on_validation_is_published(recipe, tmp_path, 
         5
     ]
     assert results.rows[0].scores != results.rows[1].scores
+
+
+def test_a_finished_run_gains_precisions_and_the_report_sets_them_against_it(
+    recipe, finished, tmp_path, open_report
+):
+    out = shutil.copytree(finished, tmp_path / "out")
+    whole, lower = training.compare(recipe, out, overrides={"export.also": "bfloat16"}).rows
+    assert (lower.model, lower.savedmodel) == ("tiny-bfloat16", "savedmodels/tiny-bfloat16")
+    section = open_report(out / "report.html").locator("section", has_text="Precisions")
+    form, against, change, _, speed, size = section.locator("td").all_inner_texts()
+    assert (form, against) == ("bfloat16", "tiny")
+    gained = lower.scores["chrf"] - whole.scores["chrf"]
+    assert float(change.split()[0]) == pytest.approx(gained, abs=0.006)
+    assert speed == f"{lower.sentences_per_second / whole.sentences_per_second:.2f}×"
+    assert size == f"{lower.megabytes / whole.megabytes:.2f}×"

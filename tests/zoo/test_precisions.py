@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import zoo
 from zoo.layers.matrices import Int8Matrix
-from zoo.tasks.precisions import MATRICES, lower
+from zoo.tasks.precisions import MATRICES, lowered
 
 BARE = """
 import json, sys, tensorflow as tf, tensorflow_text
@@ -72,11 +72,24 @@ def test_encoders_keep_their_states(kind, precision, trained):
     whole = zoo.TextEmbedder(kind(width=32), trained.tokenizer)
     random = np.random.default_rng(0)
     whole.set_weights([one + random.normal(0, 0.1, one.shape) for one in whole.get_weights()])
-    lowered = zoo.TextEmbedder.from_config(whole.get_config())
-    lowered.set_weights(whole.get_weights())
-    lower(lowered, precision)
     texts = ["one two", "five four three"]
-    assert 0 < np.abs(lowered.embed(texts) - whole.embed(texts)).max() < 0.1
+    before = whole.embed(texts)
+    with lowered(whole, precision):
+        assert 0 < np.abs(whole.embed(texts) - before).max() < 0.1
+    assert_array_equal(whole.embed(texts), before)
+
+
+def test_large_float32_matrices_are_stored_once_and_give_the_same(trained, tmp_path):
+    keras.utils.set_random_seed(0)
+    encoder = zoo.BertEncoder(width=64, layers=1, feed_forward=4096)
+    model, random = zoo.TextEmbedder(encoder, trained.tokenizer), np.random.default_rng(0)
+    model.set_weights([one + random.normal(0, 0.1, one.shape) for one in model.get_weights()])
+    model.export(tmp_path / "model")
+    shapes = [shape for _, shape in tf.train.list_variables(tmp_path / "model/variables/variables")]
+    assert shapes.count([64, 4096]) == shapes.count([4096, 64]) == 1
+    loaded = tf.saved_model.load(str(tmp_path / "model"))
+    found = loaded.signatures["serving_default"](text=tf.constant(["one two"]))["embedding"]
+    assert_allclose(found, model.embed(["one two"]), atol=1e-4)
 
 
 def test_an_unknown_precision_is_refused(trained, tmp_path):

@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import zoo
 from zoo import xla
 from zoo.search.top import best_candidates
-from zoo.tasks.precisions import lower
+from zoo.tasks.precisions import lowered
 
 BARE = """
 import json, sys
@@ -28,14 +28,12 @@ print(json.dumps([line.decode() for line in serve(*sys.argv[2:])["text"].numpy()
 """
 
 
-def with_compiled_copy(model):
+def plain_and_compiled(model):
     random = np.random.default_rng(0)
     model.set_weights([one + random.normal(0, 0.2, one.shape) for one in model.get_weights()])
-    copy = model.from_config(model.get_config())
-    copy.set_weights(model.get_weights())
-    lower(copy, "float32", xla=True)
-    copy.xla = True
-    return [one.signatures()["serving_default"].function for one in (model, copy)]
+    with lowered(model, "float32", xla=True):
+        compiled = model.signatures()["serving_default"].function.get_concrete_function()
+    return model.signatures()["serving_default"].function, compiled
 
 
 def assert_alike(found, expected):
@@ -89,7 +87,7 @@ def test_a_compiled_search_that_outgrows_its_room_is_the_plain_one(architecture,
         small |= dict(feed_forward=16, positions="learned", max_positions=20)
         sides = zoo.TransformerEncoder(**small), zoo.TransformerDecoder(**small)
     model = zoo.Translator(*sides, trained.tokenizer, max_length=20, beam=2)
-    plain, compiled = with_compiled_copy(model)
+    plain, compiled = plain_and_compiled(model)
     texts = tf.constant(["one", "two three four"])
     found = model.search(model.encode(model.source_ids(texts)), 2, 1.0, 20).ids[:, 0]
     assert np.count_nonzero(found != model.tokenizer.end_id, axis=1).max() > 16
@@ -116,7 +114,7 @@ def test_an_export_stands_alone_and_drops_the_sentences_that_are_done(trained, t
 )
 def test_a_compiled_encoder_is_the_plain_one(make, trained):
     keras.utils.set_random_seed(0)
-    plain, compiled = with_compiled_copy(make(trained.tokenizer))
+    plain, compiled = plain_and_compiled(make(trained.tokenizer))
     for texts in (["one", "two three four five " * 3, "", "five one", "two"], []):
         assert_alike(compiled(tf.constant(texts, tf.string)), plain(tf.constant(texts, tf.string)))
 
@@ -130,8 +128,7 @@ def test_a_model_that_cannot_be_compiled_is_refused(trained, tmp_path):
             states = vectors + tf.cast(tf.fingerprint(vectors)[:, None, :4], tf.float32)
             return zoo.Encoded(states, mask, states[:, 0])
 
-    with keras.saving.custom_object_scope({"Hashing": Hashing}):
-        model = zoo.TextEmbedder(Hashing(), trained.tokenizer)
-        with pytest.raises(zoo.InputError, match="without xla"):
-            model.export(tmp_path / "model", xla=True)
+    model = zoo.TextEmbedder(Hashing(), trained.tokenizer)
+    with pytest.raises(zoo.InputError, match="without xla"):
+        model.export(tmp_path / "model", xla=True)
     assert not any(tmp_path.iterdir())

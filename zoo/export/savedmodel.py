@@ -50,7 +50,7 @@ def check_destination(path: Path) -> None:
         raise InputError(f"{path} holds something other than an export. Choose a new folder.")
 
 
-def check_compiles(signature: Signature) -> None:
+def _check_compiles(signature: Signature) -> None:
     """XLA compiles at the first call, and only then refuses a layer."""
     try:
         signature.function(*signature.example.values())
@@ -72,6 +72,8 @@ def write_savedmodel(
     Of the variables, only those that a signature reads are written.
     """
     check_destination(path)
+    if description.get("xla"):
+        _check_compiles(signatures["serving_default"])
     functions = {name: signature.function for name, signature in signatures.items()}
     traces = [function.get_concrete_function() for function in functions.values()]
     module = tf.Module()

@@ -17,7 +17,7 @@ class Matrix:
         self.values = tf.Variable(values, trainable=False)
 
     def rows(self, ids: tf.Tensor) -> tf.Tensor:
-        return tf.cast(tf.gather(self.values, ids), tf.float32)
+        return tf.cast(_gather(self.values, ids), tf.float32)
 
     def affine(self, x: tf.Tensor, bias: Any, activation: Activation) -> tf.Tensor:
         """activation(x Wᵀ + bias), for x [rows, inputs]. The bias may be None."""
@@ -25,7 +25,7 @@ class Matrix:
 
 
 class Float32Matrix(Matrix):
-    """As (W xᵀ)ᵀ, for XLA: it rearranges the right factor of each product, and W is larger."""
+    """As (W xᵀ)ᵀ: Eigen, oneDNN and XLA all rearrange the right factor in every product."""
 
     def affine(self, x: tf.Tensor, bias: Any, activation: Activation) -> tf.Tensor:
         y = tf.matmul(self.values, x, transpose_b=True)
@@ -56,7 +56,7 @@ class Int8Matrix(Matrix):
         self.scales = tf.Variable(scales[:, 0], trainable=False)
 
     def rows(self, ids: tf.Tensor) -> tf.Tensor:
-        return super().rows(ids) * tf.gather(self.scales, ids)[..., None]
+        return super().rows(ids) * _gather(self.scales, ids)[..., None]
 
     def affine(self, x: tf.Tensor, bias: Any, activation: Activation) -> tf.Tensor:
         rows = tf.shape(x)[0]
@@ -64,6 +64,11 @@ class Int8Matrix(Matrix):
         bias = tf.zeros(self.scales.shape) if bias is None else bias
         weights = map(tf.convert_to_tensor, (self.values, self.scales, bias))
         return _int8_affine(padded, *weights, activation)[:rows]
+
+
+def _gather(variable: tf.Variable, ids: tf.Tensor) -> tf.Tensor:
+    """After a gather from the variable itself, TensorFlow copies all of it at every read."""
+    return tf.gather(tf.convert_to_tensor(variable), ids)
 
 
 def _quantized(x: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -13,14 +13,14 @@ import tensorflow as tf
 
 from zoo.data.batching import Batches
 from zoo.errors import InputError
-from zoo.export.savedmodel import Signature, check_compiles, check_destination, write_savedmodel
+from zoo.export.savedmodel import Signature, write_savedmodel
 from zoo.options import unknown
 from zoo.precision import computing_in
 from zoo.tasks import optimizers
 from zoo.tasks.allocator import ReuseMemory
 from zoo.tasks.fused_adam import FusedAdam
 from zoo.tasks.objective import Loss, Objective
-from zoo.tasks.precisions import Precision, lower
+from zoo.tasks.precisions import Precision, lowered
 from zoo.tasks.replicas import ReplicatedModel, is_chief, outside_any_scope
 from zoo.tasks.schedule import FollowSchedule, Schedule
 from zoo.text import Tokenizer
@@ -36,7 +36,7 @@ class Task(ReplicatedModel):
 
     TASK: ClassVar[str]
     LABEL_SMOOTHING = 0.1
-    xla = False  # true for the copy that an XLA export is made of
+    xla = False  # true while an XLA export is written
 
     def build(self, input_shape: Any) -> None:
         """Sublayers make their weights when data first reaches them."""
@@ -197,30 +197,29 @@ class Task(ReplicatedModel):
             raise unknown("precision", precision, get_args(Precision))
         if not is_chief(self.distribute_strategy):
             return
-        digest = _digest(self.weights)
 
         def write(model: Task) -> None:
-            extra = {"parameters": model.count_params(), "weights": digest, "recipe": recipe}
-            extra |= {"precision": precision, "xla": xla, "needs_xla": xla or precision == "int8"}
+            described = model.description() | {
+                "parameters": model.count_params(),
+                "weights": _digest(model.weights),
+                "recipe": recipe,
+                "precision": precision,
+                "xla": xla,
+                "needs_xla": xla or precision == "int8",
+            }
             tokenizers = [layer for layer in model.layers if isinstance(layer, Tokenizer)]
-            described = model.description() | extra
-            signatures = model.signatures()
-            if xla:
-                check_destination(Path(filepath))
-                check_compiles(signatures["serving_default"])
-            write_savedmodel(Path(filepath), tokenizers, signatures, described)
+            with lowered(model, precision, xla):
+                write_savedmodel(Path(filepath), tokenizers, model.signatures(), described)
 
         def write_plain_copy(weights: list[Any]) -> None:
             with computing_in("float32"):
                 model = self.from_config(self.get_config())
             model.set_weights(weights)
             weights.clear()  # The caller holds this list, and it is as large as the model.
-            lower(model, precision, xla)
-            model.xla = xla
             write(model)
 
         distributed = tf.distribute.has_strategy() or self._distribute_strategy is not None
-        if distributed or xla or self.compute_dtype != "float32" or precision != "float32":
+        if distributed or self.compute_dtype != "float32":
             weights = self.get_weights()
             outside_any_scope(lambda: write_plain_copy(weights))
         else:
