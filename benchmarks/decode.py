@@ -1,6 +1,6 @@
 """Beam search from a SavedModel against CTranslate2, on the same weights and sentences.
 
-python benchmarks/decode.py MODEL.keras [--only WORK...] [--rounds 3] [--json]
+python benchmarks/decode.py MODEL.keras [--only WORK...] [--forms FORM...] [--rounds 3] [--json]
 
 MODEL is a Transformer trained on Multi30k with tied BPE embeddings, such as that of `zoo train
 multi30k`; it translates the 2016 test set. `base` has random weights and writes 20 tokens.
@@ -80,7 +80,7 @@ def count_operations(model: zoo.Translator, sources: list[str], written: list[st
     return 2.0 * ((race.matrix_weights(model.encoder) + keys) * read + each_step * steps)
 
 
-def measure(work: str, model: zoo.Translator, corpus: Any, rounds: int) -> list[race.Run]:
+def measure(work: str, model: zoo.Translator, corpus: Any, given: Any) -> list[race.Run]:
     count, batches = WORKS[work]
     sources, references = corpus.tests[0].sources[:count], corpus.tests[0].references[:count]
     parallel = "none" if batches == [1] else "batches"
@@ -94,13 +94,20 @@ def measure(work: str, model: zoo.Translator, corpus: Any, rounds: int) -> list[
     ]
     with tempfile.TemporaryDirectory() as folder:
         job = prepare(model, Path(folder))
-        job |= {"items": sources, "warm_up": [source for source, _ in corpus.valid][:17]}
-        ours = race.exports(model, Path(folder), batch=batches[-1:], parallel=[parallel])
-        runs = race.race(ours + peers, job, rounds)
-        written = runs["zoo float32"][0]["outputs"]
+        job |= {"items": sources, "first": sources[:1]}
+        ours = race.exports(
+            model, Path(folder), given.forms, batch=batches[-1:], parallel=[parallel]
+        )
+        runs = race.race(ours + peers, job, given.rounds)
+        written = runs[ours[0].name][0]["outputs"]
         rows = race.summarize(work, runs, count, count_operations(model, sources, written))
         for row, (first, *_) in zip(rows, runs.values(), strict=True):
-            row["checks"] = {"characters a line": np.mean([len(line) for line in first["outputs"]])}
+            row["checks"] = {
+                "characters a line": np.mean([len(line) for line in first["outputs"]]),
+                f"share of lines equal to {ours[0].name}": np.equal(
+                    first["outputs"], written
+                ).mean(),
+            }
             if work != "base":
                 row["checks"]["BLEU"] = sacrebleu.corpus_bleu(first["outputs"], [references]).score
         if work != "base":  # With random weights, CTranslate2's greedy lines come out empty.
@@ -112,7 +119,7 @@ def measure(work: str, model: zoo.Translator, corpus: Any, rounds: int) -> list[
 
 
 if __name__ == "__main__":
-    parser = race.arguments(__doc__, list(WORKS))
+    parser = race.arguments(__doc__, list(WORKS), forms=True)
     parser.add_argument("model")
     given, corpus, rows = parser.parse_args(), load_corpus(Data(name="multi30k-en-de")), []
     for work in given.only:
@@ -120,5 +127,5 @@ if __name__ == "__main__":
             model = random_base(corpus.train)
         else:
             model = keras.saving.load_model(given.model, compile=False)
-        rows += measure(work, model, corpus, given.rounds)
+        rows += measure(work, model, corpus, given)
     race.report(rows, "sentences", given.json)

@@ -1,6 +1,6 @@
 """BERT-base from a SavedModel against Transformers and ONNX Runtime, tokenising included.
 
-python benchmarks/encode.py [--model NAME] [--sentences 400] [--rounds 3] [--json]
+python benchmarks/encode.py [--model NAME] [--sentences 400] [--forms FORM...] [--rounds 3] [--json]
 
 Each embeds sentences of SST-2's development set, as the mean of their last states.
 """
@@ -31,26 +31,29 @@ PEERS = [
 ]
 
 
-def measure(name: str, count: int, rounds: int) -> list[race.Run]:
+def measure(name: str, count: int, forms: list[str], rounds: int) -> list[race.Run]:
     sentences = load_corpus(Data(name="sst2"), "classify").tests[0].sources
     texts, model = sentences[:count], zoo.TextEmbedder(zoo.Encoder.from_pretrained(name))
     with tempfile.TemporaryDirectory() as folder:
-        ours = race.exports(model, Path(folder), batch=[16], parallel=["batches"])
+        ours = race.exports(
+            model, Path(folder), forms, batch=CHOICES["batch"], parallel=["batches"]
+        )
         job = {"model": name, "folder": folder}
-        job |= {"output": "embedding", "items": texts, "warm_up": sentences[-17:]}
+        job |= {"output": "embedding", "items": texts, "first": texts[:1]}
         runs = race.race(ours + PEERS, job, rounds)
     tokens = int(model.tokenized(texts)["ids"].row_lengths().numpy().sum())
     operations = 2.0 * tokens * sum(map(race.matrix_weights, model.encoder.blocks))
     rows = race.summarize(name, runs, len(texts), operations)
     for row, (first, *_) in zip(rows, runs.values(), strict=True):
-        gaps = np.subtract(first["outputs"], runs["zoo float32"][0]["outputs"])
+        gaps = np.subtract(first["outputs"], runs[ours[0].name][0]["outputs"])
         row["checks"] = {"largest difference from ours": np.abs(gaps).max()}
     return rows
 
 
 if __name__ == "__main__":
-    parser = race.arguments(__doc__)
+    parser = race.arguments(__doc__, forms=True)
     parser.add_argument("--model", default="google-bert/bert-base-uncased")
     parser.add_argument("--sentences", type=int, default=400)
     given = parser.parse_args()
-    race.report(measure(given.model, given.sentences, given.rounds), "sentences", given.json)
+    rows = measure(given.model, given.sentences, given.forms, given.rounds)
+    race.report(rows, "sentences", given.json)

@@ -1,4 +1,4 @@
-"""What `train.py`, `decode.py` and `encode.py` share: the zoo and its peers, run in turn.
+"""What the benchmarks against other tools share: the zoo and its peers, run in turn.
 
 A contestant is a script in `contestants/`, run in a process and an environment of its own. Each of
 its settings is tried once, and the fastest enters the rounds.
@@ -24,16 +24,18 @@ from typing import Any, get_args
 
 import tensorflow as tf
 
+from zoo.precision import has_bfloat16
 from zoo.tasks.precisions import Precision
 
 HERE = Path(__file__).parent
 ENVIRONMENTS = Path(os.environ.get("ZOO_PEERS", HERE.parent / "out/peers"))
 REQUIREMENTS = {
     "ctranslate2": ["ctranslate2==4.9.4", "sentencepiece"],
-    "opennmt": ["OpenNMT-tf[tensorflow]==2.32.0"],
+    "opennmt": ["OpenNMT-tf[tensorflow]==2.32.0", "sentencepiece"],
     "pytorch": ["torch==2.13.0", "numpy"],
     "transformers": ["torch==2.13.0", "transformers==5.27.1", "onnxruntime", "onnx"],
 }
+FORMS = [f"{precision}{xla}" for precision in get_args(Precision) for xla in ("", "-xla")]
 CORES = len(os.sched_getaffinity(0))
 
 Run = dict[str, Any]  # what `contestants/stopwatch.py` prints
@@ -59,15 +61,16 @@ class Contestant:
         return json.loads(done.stdout.splitlines()[-1])
 
 
-def exports(model: Any, folder: Path, **choices: Sequence[Any]) -> list[Contestant]:
-    """The zoo's export of `model` in each precision."""
+def exports(
+    model: Any, folder: Path, forms: Sequence[str], **choices: Sequence[Any]
+) -> list[Contestant]:
+    """The zoo's export of `model` in each of `forms`."""
     contestants = []
-    for precision in get_args(Precision):
-        model.export(folder / f"zoo-{precision}", precision=precision)
-        own = {"precision": [precision], "rehearse": [precision == "int8"]}
-        own["onednn"] = [True, False] if precision == "float32" else [True]
-        named = f"zoo {precision}", "serve_savedmodel.py"
-        contestants.append(Contestant(*named, None, {**choices, **own}))
+    for form in forms:
+        precision, _, xla = form.partition("-")
+        model.export(folder / f"zoo-{form}", precision=precision, xla=bool(xla))
+        own = {"form": [form], "onednn": [True, False] if form == "float32" else [True]}
+        contestants.append(Contestant(f"zoo {form}", "serve_savedmodel.py", None, choices | own))
     return contestants
 
 
@@ -122,7 +125,7 @@ def summarize(work: str, runs: Mapping[str, list[Run]], items: int, operations: 
 
     zoos, rows = [name for name in runs if name.startswith("zoo")], []
     for name, own in runs.items():
-        figures = ("seconds", "load_seconds", "first_call_seconds", "warm_up_seconds", "peak_gib")
+        figures = ("seconds", "load_seconds", "first_call_seconds", "compile_seconds", "peak_gib")
         row = {key: statistics.median(run[key] for run in own) for key in figures}
         rows.append(
             {"work": work, "name": name, "settings": own[0]["settings"], **row}
@@ -146,8 +149,13 @@ def matrix_weights(layer: Any) -> int:
     return sum(one.shape[0] * one.shape[1] for one in matrices)
 
 
-def arguments(description: str | None, works: Sequence[str] = ()) -> argparse.ArgumentParser:
+def arguments(
+    description: str | None, works: Sequence[str] = (), forms: bool = False
+) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
+    if forms:
+        usable = [form for form in FORMS if has_bfloat16() or "bfloat16" not in form]
+        parser.add_argument("--forms", nargs="+", choices=FORMS, default=usable)
     if works:
         parser.add_argument("--only", nargs="+", choices=works, default=works)
     parser.add_argument("--rounds", type=int, default=3)
@@ -155,21 +163,28 @@ def arguments(description: str | None, works: Sequence[str] = ()) -> argparse.Ar
     return parser
 
 
+def processor() -> str:
+    """Its name, and the instructions that decide what each precision gains."""
+    described = Path("/proc/cpuinfo").read_text()
+    named = re.search(r"model name\s*: (.*)", described)
+    known = ("avx2", "avx512f", "avx512_vnni", "avx512_bf16", "amx_tile")
+    flags = [flag for flag in known if flag in described.split()]
+    return f"{named[1] if named else platform.machine()} ({', '.join(flags)})"
+
+
 def report(rows: Sequence[Run], unit: str, as_json: bool) -> None:
-    named = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    processor = named[1] if named else platform.machine()
-    machine = {"processor": processor, "cores": CORES, "float32_peak": matrix_peak()}
+    machine = {"processor": processor(), "cores": CORES, "float32_peak": matrix_peak()}
     if as_json:
         print(json.dumps({**machine, "unit": unit, "rows": rows}, indent=2))
         return
-    print(f"{processor}, {CORES} cores, {matrix_peak() / 1e9:.0f} GFLOP/s in float32")
+    print(f"{processor()}, {CORES} cores, {matrix_peak() / 1e9:.0f} GFLOP/s in float32")
     for work, own in itertools.groupby(rows, lambda row: row["work"]):
         print(f"\n{work}")
         for row in own:
             print(
                 "  {name:22}{per_second:9,.1f} {unit}/s, {share_of_peak:.0%} of the peak, "
                 "{peak_gib:.1f} GiB, loading {load_seconds:.1f} s, first call "
-                "{first_call_seconds:.2f} s, warm-up {warm_up_seconds:.1f} s "
+                "{first_call_seconds:.2f} s, compiling {compile_seconds:.1f} s "
                 "{settings}".format(unit=unit, **row),
                 *(f"{key}: {value:.4g}" for key, value in row.get("checks", {}).items()),
             )

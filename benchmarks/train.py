@@ -21,7 +21,6 @@ from training.settings import Data
 from zoo.precision import has_bfloat16
 from zoo.registry import DECODERS, ENCODERS
 
-WARM_UP = 2
 WORKS = {
     "transformer-128": dict(architecture="transformer", width=128, layers=[3, 2]),
     "transformer-256": dict(architecture="transformer", width=256, layers=[3, 3]),
@@ -50,21 +49,18 @@ def make_model(shape: dict[str, Any], tokenizer: zoo.text.Tokenizer) -> zoo.Tran
 
 def measure(work: str, pairs: Any, tokenizer: Any, given: argparse.Namespace) -> list[race.Run]:
     model = make_model(WORKS[work], tokenizer)
-    batches = list(model.batches(pairs).take(WARM_UP + given.steps).as_numpy_iterator())
+    batches = list(model.batches(pairs).take(given.steps).as_numpy_iterator())
     numbers = list(range(len(batches)))
     with tempfile.TemporaryDirectory() as folder:
         model.save(Path(folder, "model.keras"))
         named = {f"{side}{n}": ids for n in numbers for side, ids in batches[n].items()}
         np.savez(Path(folder, "batches.npz"), **named)
         job = {**WORKS[work], "folder": folder, "pieces": tokenizer.size}
-        job |= {"start_id": tokenizer.start_id, "warm_up": numbers[:WARM_UP], "rehearse": True}
-        runs = race.race(
-            contestants(given.compile), job | {"items": numbers[WARM_UP:]}, given.rounds
-        )
+        job |= {"start_id": tokenizer.start_id, "first": numbers[:1], "items": numbers}
+        runs = race.race(contestants(given.compile), job, given.rounds)
 
     read, wrote = (
-        sum(np.count_nonzero(batch[side]) for batch in batches[WARM_UP:])
-        for side in ("source", "target")
+        sum(np.count_nonzero(batch[side]) for batch in batches) for side in ("source", "target")
     )
     writing = race.matrix_weights(model.decoder) + np.prod(model.head.table.shape)
     operations = 6.0 * (race.matrix_weights(model.encoder) * read + writing * wrote)

@@ -16,13 +16,16 @@ def load(job: Job) -> Work:
         job["cores"] if job["parallel"] == "ops" else 1
     )
     tf.config.threading.set_inter_op_parallelism_threads(callers)
-    model = tf.saved_model.load(str(Path(job["folder"], f"zoo-{job['precision']}")))
+    model = tf.saved_model.load(str(Path(job["folder"], f"zoo-{job['form']}")))
 
     def serve(texts: list[str]) -> list[object]:
         found = model.signatures["serving_default"](text=tf.constant(texts))[job["output"]]
         return [one.decode() if isinstance(one, bytes) else one for one in found.numpy().tolist()]
 
-    return in_batches(serve, job["batch"], callers)
+    def lengths(texts: list[str]) -> list[int]:
+        return model.signatures["tokenize"](text=tf.constant(texts))["length"].numpy().tolist()
+
+    return in_batches(serve, job["batch"], callers, lengths if job["batch"] > 1 else None)
 
 
 if __name__ == "__main__":

@@ -14,36 +14,35 @@ Work = Callable[[list[Any]], list[Any]]
 
 
 def measure(load: Callable[[Job], Work]) -> None:
-    """Read a job from standard input, and print the time that its `items` take after `warm_up`.
+    """Read a job from standard input, and print the time that its `items` take the second time.
 
-    With `rehearse` they are run once before, for a contestant that compiles for each shape.
+    What the first time takes more goes to compiling, or to preparing each new shape.
     """
     job = json.load(sys.stdin)
     started = time.perf_counter()
     work = load(job)
     loaded = time.perf_counter()
-    work(job["warm_up"][:1])
+    work(job["first"])
     called = time.perf_counter()
-    work(job["warm_up"][1:])
-    if job.get("rehearse"):
-        work(job["items"])
+    work(job["items"])
     warm = time.perf_counter()
     outputs = work(job["items"])
     seconds = time.perf_counter() - warm
     # `getrusage` would count the memory of the process that started this one.
     (kib,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     times = {"load_seconds": loaded - started, "first_call_seconds": called - loaded}
-    times["warm_up_seconds"] = warm - called
+    times["compile_seconds"] = max(0.0, warm - called - seconds)
     print(
         json.dumps({**times, "seconds": seconds, "peak_gib": int(kib) / 2**20, "outputs": outputs})
     )
 
 
-def in_batches(work: Work, size: int, callers: int, length: Callable[[Any], int] = len) -> Work:
+def in_batches(work: Work, size: int, callers: int, lengths: Work | None = None) -> Work:
     """`work` on batches of similar length, `callers` at a time, with the outputs in order."""
 
     def on_all(items: Sequence[Any]) -> list[Any]:
-        order = sorted(range(len(items)), key=lambda index: -length(items[index]))
+        sizes = lengths(list(items)) if lengths else list(map(len, items))
+        order = sorted(range(len(items)), key=lambda index: -sizes[index])
         batches = [[items[i] for i in order[n : n + size]] for n in range(0, len(order), size)]
         with ThreadPoolExecutor(callers) as pool:
             found = [output for batch in pool.map(work, batches) for output in batch]
