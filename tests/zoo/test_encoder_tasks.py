@@ -161,7 +161,10 @@ def pretrained(words, tmp_path_factory):
 def test_a_pretrained_model_is_a_source_with_its_heads(pretrained, caplog):
     model = zoo.Pretrainer(zoo.Encoder.from_pretrained(pretrained))
     found = model.fill_mask(["b b [MASK] b", "c <mask> c c", "a"])
-    assert [one[0][0] if one else None for one in found] == ["b", "c", None]
+    saved = keras.saving.load_model(pretrained).fill_mask(["b b <mask> b", "c [MASK] c c"])
+    expected = [pytest.approx(dict(one), abs=1e-4) for one in saved]
+    assert [dict(one) for one in found] == [*expected, {}]
+    assert all(one[0][1] > 0.5 for one in saved)  # A fresh head would be unsure.
     assert not caplog.text
 
 
@@ -233,9 +236,11 @@ def test_fine_tuning_on_two_replicas_gives_the_weights_of_one(pretrained, task):
                 model = (zoo.Tagger if task == "tag" else zoo.Classifier)(encoder, labels="abc")
                 examples = [(one, one if task == "tag" else one[0]) for one in texts]
                 model.dropout.rate = 0.0
-            model.compile(None if task == "classify" else keras.optimizers.SGD(0.05))
+            model.compile(None if task == "classify" else keras.optimizers.SGD(0.01))
         # In some batches one replica gets nothing.
         model.fit(model.batches(examples, tokens=9), verbose=0)
         trained.append(model.head.get_weights() + model.embedder.get_weights())
     for one, two in zip(*trained, strict=True):
         assert_allclose(two, one, atol=1e-4)
+    before = zoo.Encoder.from_pretrained(pretrained).brought.embedder.table
+    assert np.abs(model.embedder.table - before).max() > 1e-3
