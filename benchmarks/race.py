@@ -94,7 +94,8 @@ def race(
 
     def run(contestant: Contestant, settings: dict[str, Any]) -> Run:
         found = contestant.run({**job, **settings}) | {"settings": settings}
-        print(f"{contestant.name} {settings}: {found['seconds']:.2f} s", file=sys.stderr)
+        times = "{seconds:.2f} s, and {compile_seconds:.1f} s of compiling".format(**found)
+        print(f"{contestant.name} {settings}: {times}", file=sys.stderr)
         return found
 
     def trial(contestant: Contestant, settings: dict[str, Any]) -> float:

@@ -62,6 +62,8 @@ class Exported:
             self._model = tf.saved_model.load(str(path))
         except Exception as error:  # TensorFlow, protobuf and the file system each have their own.
             raise InputError(f"{path} is damaged or incomplete. Export it again.") from error
+        if self.description.get("xla"):
+            log.info(f"{path.name} compiles for each new shape, so its first answers are slow.")
 
     @property
     def task(self) -> str:

@@ -18,6 +18,13 @@ def originals(outputs: Mapping[str, Output]) -> dict[str, str]:
     return {name: first for name, first in found.items() if forms[name] != forms[first]}
 
 
+def rivals(outputs: Mapping[str, Output]) -> dict[str, Output]:
+    """Where several models are compared, their other forms stand aside."""
+    aside = originals(outputs)
+    models = {name: one for name, one in outputs.items() if name not in aside}
+    return models if len(models) > 1 else dict(outputs)
+
+
 def precision_table(
     outputs: Mapping[str, Output], comparisons: Sequence[Comparison], label: str, lines: int
 ) -> Cells:
@@ -30,15 +37,16 @@ def precision_table(
         change, *ends = (
             round(sign * x, 2) + 0.0 for x in (compared.difference, *compared.interval)
         )
+        reading = "clear" if is_clear(compared, lines) else "within the noise"
         return [
             name,
             own.form.precision + (", XLA" if own.form.xla else ""),
             original,
             f"{change:+.2f} [{min(ends):+.2f}, {max(ends):+.2f}]",
-            "clear" if is_clear(compared, lines) else "within the noise",
+            "the same answers" if own.lines == other.lines else reading,
             f"{own.sentences_per_second / other.sentences_per_second:.2f}×",
             f"{own.megabytes / other.megabytes:.2f}×",
         ]
 
-    headings = ["Model", "Form", "Against", f"{label} change [95%]", "Reading", "Speed", "Size"]
+    headings = ["Model", "Export", "Against", f"{label} change [95%]", "Reading", "Speed", "Size"]
     return headings, [line(*pair) for pair in originals(outputs).items()]

@@ -2,9 +2,10 @@
 
 import collections
 import dataclasses
+import functools
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from savedmodels.exported import Exported
 from savedmodels.metrics import MASK_SEED
 from savedmodels.systems import Form, Output, System, TestSet
 from zoo.data.labelled import label_key
+
+TIMED_SECONDS, MOST_PASSES = 1.0, 10
 
 log = logging.getLogger(__name__)
 
@@ -28,12 +31,11 @@ def run_system(system: System, tests: Sequence[TestSet]) -> list[Output]:
         cut = model.warn_of_cuts(test.columns, test.name)
         # Not timed: the first call optimises the graph, and XLA compiles for each new shape.
         answer(model, test if model.description.get("needs_xla") else test.picked([0]))
-        started = time.perf_counter()
-        output = answer(model, test)
+        output, seconds = _timed(functools.partial(answer, model, test))
         outputs.append(
             dataclasses.replace(
                 output,
-                sentences_per_second=len(test.sources) / (time.perf_counter() - started),
+                sentences_per_second=len(test.sources) / seconds,
                 parameters=model.description["parameters"],
                 megabytes=model.megabytes,
                 form=None if None in named else Form._make(named),
@@ -42,6 +44,16 @@ def run_system(system: System, tests: Sequence[TestSet]) -> list[Output]:
             )
         )
     return outputs
+
+
+def _timed(run: Callable[[], Output]) -> tuple[Output, float]:
+    """A short pass is mostly noise, so it is repeated, and the fastest counts."""
+    passes: list[float] = []
+    while sum(passes) < TIMED_SECONDS and len(passes) < MOST_PASSES:
+        started = time.perf_counter()
+        output = run()
+        passes.append(time.perf_counter() - started)
+    return output, min(passes)
 
 
 def spelt_like(labels: Sequence[str], references: Sequence[str]) -> list[str]:

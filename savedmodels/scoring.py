@@ -9,7 +9,7 @@ from pathlib import Path
 
 from savedmodels.breakdown import details
 from savedmodels.metrics import blindness, make_metrics
-from savedmodels.precisions import originals
+from savedmodels.precisions import rivals
 from savedmodels.report import Section, render_report
 from savedmodels.results import Comparison, Results, Row
 from savedmodels.running import run_system
@@ -127,11 +127,10 @@ def _score_test(
         for a, b in itertools.combinations(group, 2)
     ]
     outputs = {name: chosen[name][0] for name in ranked}
-    # Between architectures, a model's other precisions are not its rivals.
-    aside = set(originals(outputs)) if len(ranked) - len(originals(outputs)) > 1 else set()
-    rivals = [one for one in comparisons if not aside & {one.a, one.b}]
-    contests = [{name: one[name] for name in one if name not in aside} for one in groups]
-    said = " ".join(verdict(one, rivals, metric, len(test.sources), task) for one in contests)
+    counted = rivals(outputs).keys()
+    duels = [one for one in comparisons if {one.a, one.b} <= counted]
+    contests = [{name: one[name] for name in one if name in counted} for one in groups]
+    said = " ".join(verdict(one, duels, metric, len(test.sources), task) for one in contests)
     if len(groups) > 1:
         said = f"Only models that split and cut the text alike are compared. {said}"
     if ranked:

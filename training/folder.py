@@ -104,6 +104,11 @@ def _check_runs(out: Path, settings: Mapping[str, dict[str, Any]], seeds: list[i
                     f"{foreign}: the text of `{key}`, or what is split off it, has changed. "
                     "Choose another --out, or score the exports on new data with `zoo evaluate`."
                 )
+            if key in ("export.precision", "export.xla"):
+                raise InputError(
+                    f"{foreign}: {name} was exported with `{key}` {before}, not {now}. "
+                    f"For another export without training, run `zoo export {run.keras}`."
+                )
             raise InputError(
                 f"{foreign}: {name} was trained with `{key}` {before}, not {now}. "
                 "Choose another --out, or add the changed model under a new name."

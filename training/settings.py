@@ -30,6 +30,10 @@ def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _words(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
 File = Annotated[Path, pydantic.AfterValidator(_beside_the_recipe)]
 
 
@@ -181,7 +185,7 @@ class Training(Options):
 
 class Export(Options):
     precision: Precision = "float32"
-    also: Annotated[list[Precision], pydantic.BeforeValidator(as_list)] = []
+    also: Annotated[list[Precision], pydantic.BeforeValidator(_words)] = []
     xla: bool = False
     beam: int = pydantic.Field(default=_TRANSLATOR.beam, ge=1, le=MAX_BEAM)
     length_penalty: pydantic.NonNegativeFloat = _TRANSLATOR.length_penalty

@@ -59,6 +59,8 @@ class Options(pydantic.BaseModel):
                 message = str(fault["ctx"]["error"])
             elif fault["type"] == "missing":
                 message = "this key is required; add it."
+            elif fault["type"] in ("bool_parsing", "bool_type"):
+                message = f"expected true or false, not {fault['input']!r}."
             elif fault["type"] in ("model_type", "dict_type"):
                 message = f"expected keys with values, not {fault['input']!r}."
             else:

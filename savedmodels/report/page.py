@@ -11,7 +11,7 @@ import plotly.offline
 
 from savedmodels.breakdown import disagreements
 from savedmodels.metrics import LABELS, UNITS, Metric
-from savedmodels.precisions import precision_table
+from savedmodels.precisions import precision_table, rivals
 from savedmodels.report import charts
 from savedmodels.results import Comparison, Results, Row
 from savedmodels.significance import TESTS
@@ -38,7 +38,7 @@ class Section:
     statistics: Mapping[str, np.ndarray]  # of the deciding metric, for each line
 
     def disagreements(self) -> list[int]:
-        return disagreements(self.outputs)
+        return disagreements(rivals(self.outputs))
 
     def example_lines(self) -> range:
         """Evenly spaced, so that the examples are neither the best nor the worst."""

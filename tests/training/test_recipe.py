@@ -73,6 +73,11 @@ def test_overrides_reach_any_key_and_a_budget_changes_its_unit():
     assert recipe.models["bilinear"].sides["decoder"]["width"] != 8
 
 
+def test_another_precision_does_not_take_a_models_name():
+    with pytest.raises(InputError, match="needs the name 'additive-int8'"):
+        load_recipe("multi30k", {"export.also": "int8", "models.additive-int8.architecture": "rnn"})
+
+
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [
@@ -94,6 +99,8 @@ def test_overrides_reach_any_key_and_a_budget_changes_its_unit():
         ("models.a.from", "x.keras", "`from` brings its own"),
         ("models.a/b", {"architecture": "rnn"}, "cannot name a folder"),
         ("budget", {"steps": 1, "epochs": 1}, "exactly one of"),
+        ("export.xla", "maybe", "export.xla: expected true or false"),
+        ("export.also", "int8, bfloat", "'int8', not 'bfloat'"),
         ("budget", 5, "budget: expected keys"),
         ("budget.steps", -1, "budget.steps: Input should be greater than 0"),
         ("task", None, "task: this key is required"),

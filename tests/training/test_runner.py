@@ -136,6 +136,7 @@ def test_run_again_it_trains_only_what_is_new_and_failures_stop_nobody(finished,
     [
         ({"budget.steps": 41}, "`budget.steps` 40, not 41"),
         ({"models.tiny.heads": 4}, "`encoder.heads` 2, not 4"),
+        ({"export.xla": True}, "`export.xla` False, not True. .* `zoo export .*model.keras`"),
         ({"seeds": [2]}, "no tiny with seed 1"),
         ({"models": {"renamed": TINY}}, "no tiny with seed 1"),
         ({"data": "dates"}, "the text of `data.train`"),
