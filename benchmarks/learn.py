@@ -30,11 +30,11 @@ SHAPE = dict(pieces=4000, width=128, feed_forward=512, layers=[3, 2], dropout=0.
 TUNED = [
     (
         Contestant("zoo", "learn_zoo.py"),
-        dict(batch_tokens=1000, learning_rate=0.006, warmup_steps=150, steps=770),
+        dict(batch_tokens=700, learning_rate=0.004, warmup_steps=50, steps=1000),
     ),
     (
         Contestant("OpenNMT-tf", "learn_opennmt.py", "opennmt"),
-        dict(batch_tokens=1000, learning_rate=0.003, warmup_steps=300, steps=2200),
+        dict(batch_tokens=700, learning_rate=0.0025, warmup_steps=400, steps=2300),
     ),
 ]
 
