@@ -95,9 +95,8 @@ def measure(work: str, model: zoo.Translator, corpus: Any, given: Any) -> list[r
     with tempfile.TemporaryDirectory() as folder:
         job = prepare(model, Path(folder))
         job |= {"items": sources, "first": sources[:1]}
-        ours = race.exports(
-            model, Path(folder), given.forms, batch=batches[-1:], parallel=[parallel]
-        )
+        own = choices if batches == [1] else {"batch": batches[-1:], "parallel": [parallel]}
+        ours = race.exports(model, Path(folder), given.forms, **own)
         runs = race.race(ours + peers, job, given.rounds)
         written = runs[ours[0].name][0]["outputs"]
         rows = race.summarize(work, runs, count, count_operations(model, sources, written))

@@ -12,9 +12,10 @@ def load(job: Job) -> Work:
     import tensorflow_text  # noqa: F401 (it registers the tokenizer's ops)
 
     callers = job["cores"] if job["parallel"] == "batches" else 1
-    tf.config.threading.set_intra_op_parallelism_threads(
-        job["cores"] if job["parallel"] == "ops" else 1
-    )
+    # Compiled code runs in this pool, where a plain op with one thread runs in its caller.
+    compiled = "xla" in job["form"] or "int8" in job["form"]
+    threads = job["cores"] if job["parallel"] == "ops" else callers if compiled else 1
+    tf.config.threading.set_intra_op_parallelism_threads(threads)
     tf.config.threading.set_inter_op_parallelism_threads(callers)
     model = tf.saved_model.load(str(Path(job["folder"], f"zoo-{job['form']}")))
 
