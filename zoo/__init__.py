@@ -8,11 +8,15 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 from zoo import data, layers, text
 from zoo.architectures import (
+    BertDecoder,
     BertEncoder,
     Decoded,
     Decoder,
+    ElmoEncoder,
     Encoded,
     Encoder,
+    GPTDecoder,
+    HierarchicalEncoder,
     RNNDecoder,
     RNNEncoder,
     RobertaEncoder,
@@ -22,6 +26,9 @@ from zoo.architectures import (
 from zoo.errors import InputError, RunError
 from zoo.registry import register_attention, register_decoder, register_encoder
 from zoo.tasks.classifier import Classifier
+from zoo.tasks.ensemble import Ensemble
+from zoo.tasks.language_model import LanguageModel
+from zoo.tasks.parser import Parser
 from zoo.tasks.pretrainer import Pretrainer
 from zoo.tasks.schedule import Schedule
 from zoo.tasks.tagger import Tagger
@@ -29,13 +36,20 @@ from zoo.tasks.text_embedder import TextEmbedder
 from zoo.tasks.translator import Translator
 
 __all__ = [
+    "BertDecoder",
     "BertEncoder",
     "Classifier",
     "Decoded",
     "Decoder",
+    "ElmoEncoder",
     "Encoded",
     "Encoder",
+    "Ensemble",
+    "GPTDecoder",
+    "HierarchicalEncoder",
     "InputError",
+    "LanguageModel",
+    "Parser",
     "Pretrainer",
     "RNNDecoder",
     "RNNEncoder",

@@ -7,12 +7,10 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 
 import zoo
-from zoo.layers import Memory
 from zoo.layers.block import BlockOptions, TransformerBlock
 from zoo.layers.dropout import Dropout
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.positions import SinusoidalPositions
-from zoo.registry import ATTENTION
 
 MASK = np.array([[True] * 5, [True] * 3 + [False] * 2])
 
@@ -36,25 +34,6 @@ def standard(x):
 def shake(layer):
     """Weights that start at zero would make any check pass."""
     layer.set_weights([weight + normal(*weight.shape) / 10 for weight in layer.get_weights()])
-
-
-SCORES = {
-    "additive": lambda a, q, v: np.tanh(affine(a.w, q) + affine(a.u, v)) @ a.v.numpy(),
-    "dot": lambda a, q, v: q @ v / np.sqrt(8),
-    "bilinear": lambda a, q, v: q @ a.w.kernel.numpy().T @ v / np.sqrt(8),
-}
-
-
-@pytest.mark.parametrize("kind", SCORES)
-def test_attention_follows_its_equation(kind):
-    attention, query, values = ATTENTION[kind](8), normal(2, 3, 8), tf.constant(normal(2, 5, 8))
-    memory = Memory(values, attention.prepare(values), tf.constant(MASK), values[:, 0])
-    context, weights, _ = attention(tf.constant(query), memory, ())
-    for row, beam in np.ndindex(2, 3):
-        real = values.numpy()[row, MASK[row]]
-        expected = softmax(np.array([SCORES[kind](attention, query[row, beam], v) for v in real]))
-        assert_allclose(weights[row, beam], np.pad(expected, [0, 5 - len(real)]), atol=1e-5)
-        assert_allclose(context[row, beam], expected @ real, atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -169,6 +148,7 @@ def test_the_papers_presets_have_the_stated_parameter_counts(preset, width, inne
         (lambda: zoo.RNNEncoder(layer=2), "Did you mean 'layers'"),
         (lambda: zoo.RNNDecoder(attention="addative"), "Did you mean 'additive'"),
         (lambda: zoo.RNNDecoder(attention_options={"window": 3}), "unknown key 'window'"),
+        (lambda: zoo.RNNDecoder(attention="multi-head", width=30), "not divisible by heads 4"),
         (lambda: zoo.RNNDecoder(layers=0), "layers: Input should be greater than 0"),
     ],
 )

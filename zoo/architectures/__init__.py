@@ -1,16 +1,23 @@
 """Encoders and decoders. Any encoder works with any decoder."""
 
-from zoo.architectures.bert import BertEncoder, RobertaEncoder
+from zoo.architectures.bert import BertDecoder, BertEncoder, RobertaEncoder
+from zoo.architectures.elmo import ElmoEncoder
+from zoo.architectures.gpt import GPTDecoder
+from zoo.architectures.hierarchical import HierarchicalEncoder
 from zoo.architectures.interfaces import Decoded, Decoder, Encoded, Encoder
 from zoo.architectures.rnn import RNNDecoder, RNNEncoder
 from zoo.architectures.transformer import TransformerDecoder, TransformerEncoder
 
 __all__ = [
+    "BertDecoder",
     "BertEncoder",
     "Decoded",
     "Decoder",
+    "ElmoEncoder",
     "Encoded",
     "Encoder",
+    "GPTDecoder",
+    "HierarchicalEncoder",
     "RNNDecoder",
     "RNNEncoder",
     "RobertaEncoder",

@@ -1,4 +1,4 @@
-"""BERT (Devlin et al. 2019) and RoBERTa (Liu et al. 2019): settings of the Transformer encoder."""
+"""BERT (Devlin et al. 2019) and RoBERTa (Liu et al. 2019): settings of the Transformer."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Literal
 import pydantic
 import tensorflow as tf
 
-from zoo.architectures.transformer import TransformerEncoder, TransformerOptions
+from zoo.architectures.transformer import TransformerDecoder, TransformerEncoder, TransformerOptions
 from zoo.layers.block import Activation
 from zoo.layers.linear import Linear
 from zoo.layers.norm import LayerNorm
 from zoo.options import Count, Probability
-from zoo.registry import register_encoder
+from zoo.registry import register_decoder, register_encoder
 
 
 def _size(layers: int, width: int) -> dict[str, Any]:
@@ -29,7 +29,7 @@ SIZES = {
 }
 
 
-class BertOptions(TransformerOptions):
+class BertStackOptions(TransformerOptions):
     layers: Count = 2
     heads: Count = 2
     norm: Literal["pre", "post"] = "post"
@@ -37,6 +37,11 @@ class BertOptions(TransformerOptions):
     activation: Activation = "gelu"
     attention_dropout: Probability = 0.1
     epsilon: pydantic.PositiveFloat = 1e-12
+
+    PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = SIZES
+
+
+class BertOptions(BertStackOptions):
     segments: pydantic.NonNegativeInt = 2
     pooler: Literal["tanh", "relu"] = "tanh"
 
@@ -84,3 +89,22 @@ class RobertaEncoder(BertEncoder):
     """BERT's layers with one segment. XLM-RoBERTa and CamemBERT differ only in their tokenizers."""
 
     Options = RobertaOptions
+
+
+@register_decoder("bert")
+class BertDecoder(TransformerDecoder):
+    """BERT's stack with a causal mask: x = norm(token + position), then post-norm blocks."""
+
+    Options = BertStackOptions
+    POSITION_SCALE = BertEncoder.POSITION_SCALE
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.embedding_norm = LayerNorm(self.options.epsilon)
+
+    @property
+    def embedder_options(self) -> dict[str, Any]:
+        return {"scaled": False}
+
+    def embedded(self, vectors: tf.Tensor) -> tf.Tensor:
+        return self.embedding_norm(vectors)

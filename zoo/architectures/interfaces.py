@@ -10,6 +10,7 @@ import tensorflow as tf
 from zoo.errors import InputError
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.part import ConfiguredPart
+from zoo.loops import loop
 from zoo.pretrained import Brought, open_source
 
 
@@ -36,6 +37,28 @@ def mean_state(states: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
 class SequenceLayer(ConfiguredPart):
     """A layer that reads a sequence of embedded inputs."""
 
+    brought: Brought | None = None
+
+    @classmethod
+    def from_pretrained(cls, source: str | os.PathLike[str], **options: Any) -> Self:
+        """Load a Hugging Face name, a folder in that layout, or the encoder of a `.keras` file.
+
+        Its tokenizer, embedder and heads are in `brought`, for the task that it is given to.
+        """
+        layer = open_source(source, options).load()
+        if not isinstance(layer, cls):
+            right = type(layer).__name__
+            raise InputError(f"{source} is no {cls.__name__}. Use {right}.from_pretrained.")
+        return layer
+
+    @property
+    def embedder_options(self) -> dict[str, Any]:
+        """How its `TokenEmbedder` differs from the usual one."""
+        return {}
+
+    def make_embedder(self, vocabulary_size: int) -> TokenEmbedder:
+        return TokenEmbedder(vocabulary_size, self.embedding_width, **self.embedder_options)
+
     @property
     def embedding_width(self) -> int:
         """The width of the vectors that a task should give it."""
@@ -53,30 +76,11 @@ class Encoder(SequenceLayer):
     Called as a Keras layer it returns the states and passes the mask on. `encode` returns more.
     """
 
+    reads_sentences = False  # If so, a task gives it positions that start again in each sentence.
+
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.supports_masking = True
-        self.brought: Brought | None = None
-
-    @classmethod
-    def from_pretrained(cls, source: str | os.PathLike[str], **options: Any) -> Self:
-        """Load a Hugging Face name, a folder in that layout, or the encoder of a `.keras` file.
-
-        Its tokenizer, embedder and heads are in `brought`, for the task that it is given to.
-        """
-        encoder = open_source(source, options).load()
-        if not isinstance(encoder, cls):
-            right = type(encoder).__name__
-            raise InputError(f"{source} is no {cls.__name__}. Use {right}.from_pretrained.")
-        return encoder
-
-    @property
-    def embedder_options(self) -> dict[str, Any]:
-        """How its `TokenEmbedder` differs from a decoder's."""
-        return {}
-
-    def make_embedder(self, vocabulary_size: int) -> TokenEmbedder:
-        return TokenEmbedder(vocabulary_size, self.embedding_width, **self.embedder_options)
 
     def summary_layers(self) -> dict[str, keras.Layer]:
         """The layers that only the summary needs, by `Brought`'s kinds."""
@@ -106,6 +110,11 @@ class Decoder(SequenceLayer):
     a time, for many hypotheses of each sentence.
     """
 
+    @property
+    def draws(self) -> bool:
+        """Whether its attention to a memory draws at random, as `Attention.draws` describes."""
+        return False
+
     def connect(self, memories: Sequence[str]) -> None:
         """Make the sublayers that each memory needs. Runs once, before the first call."""
 
@@ -132,6 +141,17 @@ class Decoder(SequenceLayer):
     ) -> tuple[tf.Tensor, Any]:
         """vectors [batch, beam, embedding width] -> hidden of that shape, and the next state."""
         raise NotImplementedError
+
+    def read_prompt(self, vectors: tf.Tensor) -> tuple[Any, Any]:
+        """`start` with no memory and a beam of 1, and then a step for each of the vectors."""
+        fixed, state = self.start({}, tf.shape(vectors)[0], 1)
+
+        def step(position: tf.Tensor, state: Any) -> tuple[tf.Tensor, Any]:
+            vector = tf.expand_dims(vectors[:, position], 1)
+            return position + 1, self.step(vector, position, fixed, state)[1]
+
+        time = tf.shape(vectors)[1]
+        return fixed, loop(lambda position, _: position < time, step, (tf.constant(0), state))[1]
 
     def reserve(self, state: Any, positions: Any) -> Any:
         """The state with room for `positions` in all, so that steps up to there keep its shapes.

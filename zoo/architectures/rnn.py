@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from zoo.architectures.interfaces import Decoded, Decoder, Encoded, Encoder, SequenceLayer
 from zoo.layers.attention import Memory
-from zoo.layers.cells import CELLS, Cell, State, scan
+from zoo.layers.cells import CELLS, Cell, State, read_sequence, scan
 from zoo.layers.dropout import Dropout
 from zoo.layers.linear import Linear
 from zoo.layers.norm import LayerNorm
@@ -48,7 +48,8 @@ class RNNDecoderOptions(RNNOptions):
 
     @pydantic.model_validator(mode="after")
     def _attention_is_registered(self) -> Self:
-        ATTENTION[self.attention].Options.parse(self.attention_options, "attention_options")
+        kind = ATTENTION[self.attention]
+        kind.Options.parse(self.attention_options, "attention_options", context=self.width)
         return self
 
 
@@ -88,28 +89,14 @@ class RNNEncoder(RNNStack, Encoder):
         x, layers = vectors, []
         for layer, cell in enumerate(self.forward_cells):
             inputs = self.dropout(x, training=training)
-            x, final = _read(cell, inputs, mask)
+            x, final = read_sequence(cell, inputs, mask)
             if self.backward_cells:
                 backwards = tf.reverse(inputs, [1]), tf.reverse(mask, [1])
-                states, first = _read(self.backward_cells[layer], *backwards)
+                states, first = read_sequence(self.backward_cells[layer], *backwards)
                 x = tf.concat([x, tf.reverse(states, [1])], -1)
                 final = tf.concat([final, first], -1)
             layers.append(x)
         return Encoded(self.norm(x), mask, self.norm(final), tuple(layers))
-
-
-def _read(cell: Cell, vectors: tf.Tensor, mask: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Every output [batch, time, width] and the last one. Padding leaves the state as it is."""
-
-    def step(inputs: tuple[tf.Tensor, tf.Tensor], before: State) -> tuple[tf.Tensor, State]:
-        projected, real = inputs
-        after = zip(cell(projected, before), before, strict=True)
-        state = tuple(tf.raw_ops.Select(condition=real, x=new, y=old) for new, old in after)
-        return state[0], state
-
-    zeros = tf.zeros([tf.shape(vectors)[0], cell.width], cell.compute_dtype)
-    outputs, state = scan(step, (cell.project(vectors), mask), cell.starting_at(zeros))
-    return outputs, state[0]
 
 
 class RNNState(NamedTuple):
@@ -145,6 +132,10 @@ class RNNDecoder(RNNStack, Decoder):
         self.bridges = [Linear(options.width, activation="tanh") for _ in self.cells if memories]
         self.readout = Linear(options.embedding_width)
 
+    @property
+    def draws(self) -> bool:
+        return any(kind.draws for kind in self.attention.values())
+
     def call(
         self, vectors: tf.Tensor, memories: Mapping[str, Encoded], training: bool = False
     ) -> Decoded:
@@ -156,7 +147,8 @@ class RNNDecoder(RNNStack, Decoder):
 
         def step(projected: tf.Tensor, state: RNNState) -> tuple[Any, RNNState]:
             # The gradient of a slice would copy; that of a squeeze does not.
-            *outputs, state = self._advance(tf.expand_dims(projected, 1), fixed, state, kept)
+            projected = tf.expand_dims(projected, 1)
+            *outputs, state = self._advance(projected, fixed, state, kept, training)
             return tf.nest.map_structure(lambda one: tf.squeeze(one, 1), outputs), state
 
         (features, weights), _ = scan(step, self.cells[0].project(vectors), state)
@@ -168,6 +160,9 @@ class RNNDecoder(RNNStack, Decoder):
         def per_beam(vector: tf.Tensor) -> tf.Tensor:
             return tf.tile(vector[:, None], [1, beam, 1])
 
+        def zeros(width: int) -> tf.Tensor:
+            return tf.zeros([batch, beam, width], self.compute_dtype)
+
         fixed = {
             name: Memory(
                 one.states, self.attention[name].prepare(one.states), one.mask, one.summary
@@ -178,10 +173,10 @@ class RNNDecoder(RNNStack, Decoder):
             summaries = tf.concat([memory.summary for memory in fixed.values()], -1)
             firsts = [per_beam(bridge(summaries)) for bridge in self.bridges]
         else:
-            firsts = [tf.zeros([batch, beam, c.width], self.compute_dtype) for c in self.cells]
+            firsts = [zeros(cell.width) for cell in self.cells]
         return fixed, RNNState(
             tuple(cell.starting_at(h) for cell, h in zip(self.cells, firsts, strict=True)),
-            {name: per_beam(tf.zeros_like(one.values[:, 0])) for name, one in fixed.items()},
+            {name: zeros(self.attention[name].context_width(one)) for name, one in fixed.items()},
             {name: self.attention[name].initial_state(one, beam) for name, one in fixed.items()},
         )
 
@@ -193,7 +188,12 @@ class RNNDecoder(RNNStack, Decoder):
         return self._read_out(features, vectors), state
 
     def _advance(
-        self, projected: tf.Tensor, fixed: Mapping[str, Memory], state: RNNState, kept: list[Any]
+        self,
+        projected: tf.Tensor,
+        fixed: Mapping[str, Memory],
+        state: RNNState,
+        kept: list[Any],
+        training: bool = False,
     ) -> tuple[tf.Tensor, dict[str, Any], RNNState]:
         """One step: returns [hₜ; cₜ], the attention weights and the next state."""
         for name in sorted(fixed):
@@ -206,7 +206,7 @@ class RNNDecoder(RNNStack, Decoder):
         contexts, weights, attention = {}, {}, {}
         for name in sorted(fixed):
             contexts[name], weights[name], attention[name] = self.attention[name](
-                query, fixed[name], state.attention[name]
+                query, fixed[name], state.attention[name], training=training
             )
         features = tf.concat([query, *contexts.values()], -1)
         return features, weights, RNNState(tuple(cells), contexts, attention)

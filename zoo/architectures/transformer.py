@@ -14,7 +14,7 @@ from zoo.architectures.interfaces import (
     SequenceLayer,
     mean_state,
 )
-from zoo.layers.block import BlockMemory, BlockOptions, TransformerBlock
+from zoo.layers.block import BlockMemory, BlockOptions, BlockOutput, TransformerBlock
 from zoo.layers.dropout import Dropout
 from zoo.layers.linear import Linear
 from zoo.layers.multi_head import KeysAndValues
@@ -115,7 +115,7 @@ class TransformerEncoder(TransformerStack, Encoder):
 class TransformerDecoder(TransformerStack, Decoder):
     """A stack of causal blocks. A search keeps each block's keys and values as its state."""
 
-    Options = TransformerDecoderOptions
+    Options: ClassVar[type[TransformerOptions]] = TransformerDecoderOptions
 
     def connect(self, memories: Sequence[str]) -> None:
         self.blocks = [TransformerBlock(self.options, memories) for _ in range(self.options.layers)]
@@ -123,6 +123,20 @@ class TransformerDecoder(TransformerStack, Decoder):
     def call(
         self, vectors: tf.Tensor, memories: Mapping[str, Encoded], training: bool = False
     ) -> Decoded:
+        outputs = self._blocks(vectors, memories, training)
+        return Decoded(
+            self.final_norm(outputs[-1].vectors),
+            tuple(output.self_weights for output in outputs),
+            {name: tuple(output.cross_weights[name] for output in outputs) for name in memories},
+        )
+
+    def read_prompt(self, vectors: tf.Tensor) -> tuple[Any, Any]:
+        caches = [output.cache for output in self._blocks(vectors, {}, training=False)]
+        return self._prepare({}), tf.nest.map_structure(lambda one: one[:, None], caches)
+
+    def _blocks(
+        self, vectors: tf.Tensor, memories: Mapping[str, Encoded], training: bool
+    ) -> list[BlockOutput]:
         time = tf.range(tf.shape(vectors)[1])
         not_future = time[None, :] <= time[:, None]
         x = self.enter(vectors, time, training)
@@ -130,11 +144,7 @@ class TransformerDecoder(TransformerStack, Decoder):
         for block, prepared in zip(self.blocks, self._prepare(memories), strict=True):
             outputs.append(block(x, not_future, memories=prepared, training=training))
             x = outputs[-1].vectors
-        return Decoded(
-            self.final_norm(x),
-            tuple(output.self_weights for output in outputs),
-            {name: tuple(output.cross_weights[name] for output in outputs) for name in memories},
-        )
+        return outputs
 
     def start(self, memories: Mapping[str, Encoded], batch: Any, beam: Any) -> tuple[Any, Any]:
         heads, width = self.options.heads, self.options.width

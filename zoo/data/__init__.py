@@ -2,7 +2,16 @@
 
 from zoo.data.labelled import read_labelled
 from zoo.data.lines import read_lines
+from zoo.data.links import read_linked
 from zoo.data.parallel import read_parallel
 from zoo.data.tagged import read_tagged
+from zoo.data.trees import read_trees
 
-__all__ = ["read_labelled", "read_lines", "read_parallel", "read_tagged"]
+__all__ = [
+    "read_labelled",
+    "read_lines",
+    "read_linked",
+    "read_parallel",
+    "read_tagged",
+    "read_trees",
+]

@@ -37,7 +37,7 @@ def bucket_ends(lengths: Sequence[int], tokens: int) -> list[int]:
     return ends
 
 
-def padded(rows: tf.RaggedTensor, value: int) -> tf.Tensor:
+def padded(rows: tf.RaggedTensor, value: int | str) -> tf.Tensor:
     """With at least one column, even if there is no row: an RNN takes at least one step."""
     width = tf.maximum(tf.reduce_max(rows.row_lengths()), 1)
     return rows.to_tensor(value, shape=[rows.nrows(), width])

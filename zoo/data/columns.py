@@ -2,15 +2,17 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import pydantic
 
 from zoo.data.labelled import Example, read_columns, read_labelled
 from zoo.data.lines import PathLike
 from zoo.data.parallel import LineFile
+from zoo.data.records import read_records
 from zoo.data.tables import TABLES, suffix
 from zoo.data.tagged import read_tagged
+from zoo.data.trees import read_trees
 from zoo.errors import InputError
 from zoo.options import Options
 
@@ -30,11 +32,18 @@ class Columns(Options):
     label: str | int | None = None
     source: Names = []
     target: Names = []
+    record: Names = []  # a source of numbers and categories
+
+    @pydantic.model_validator(mode="after")
+    def _one_kind_of_source(self) -> Self:
+        if self.record and self.source:
+            raise ValueError("give `source` for text, or `record` for numbers and categories.")
+        return self
 
     def inputs(self, task: str) -> list[list[str]]:
         """For each text that a model reads, the columns that are joined to make it."""
         if task == "translate":
-            return [self.source or ["source"]]
+            return [self.record or self.source or ["source"]]
         return [self.text or ["text"], *([self.text_pair] if self.text_pair else [])]
 
     def read(
@@ -50,7 +59,11 @@ class Columns(Options):
         if task == "tag":
             word = self.text[0] if self.text else None
             return read_tagged(path, word, self.label, encoding=encoding)
-        if task == "translate" or self.source:
+        if task == "parse":
+            return read_trees(path, encoding=encoding)
+        if self.record:
+            return read_records(path, self.record, self.target or ["target"], sheet, encoding)
+        if task == "translate" or (self.source and task == "pretrain"):
             sides = [self.source or ["source"], self.target or ["target"]]
             return read_columns(path, sides, sheet, encoding)
         if is_table or self.text:  # Each row is a document.

@@ -1,4 +1,4 @@
-"""Running text as passages that fill a model's length, for pretraining."""
+"""Running text as passages, for pretraining and for language models."""
 
 import itertools
 import random
@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 CHUNK = 20_000
+PASSAGE_CHARACTERS = 4000
 SENTENCE_END = re.compile(r"(?<=[.!?।])\s+|(?<=[。！？])")
 
 
@@ -52,3 +53,21 @@ def _in_two(passage: list[str], chance: random.Random) -> tuple[str, str]:
     units = passage if len(passage) > 1 else passage[0].split()
     cut = chance.randint(1, max(1, len(units) - 1))
     return " ".join(units[:cut]), " ".join(units[cut:])
+
+
+def join_lines(lines: Iterable[str]) -> Iterator[str]:
+    """Passages for a language model: whole lines, each without outer spaces and with its end.
+
+    Blank lines count, except at the end of the text.
+    """
+    passage, blank = "", 0
+    for line in map(str.strip, lines):
+        if not line:
+            blank += 1
+            continue
+        if len(passage) >= PASSAGE_CHARACTERS:
+            yield passage
+            passage = ""
+        passage, blank = passage + "\n" * blank + line + "\n", 0
+    if passage:
+        yield passage

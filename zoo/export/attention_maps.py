@@ -1,7 +1,7 @@
 """Attention weights with their tokens, and their picture."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import jinja2
@@ -23,6 +23,16 @@ background:rgba(29,78,216,{{ '%.2f' % (0.03 + 0.97 * weight) }})"></td>{% endfor
 {% endfor %}</table>""",
     autoescape=True,
 )
+_DOCUMENT = jinja2.Template(
+    """<table class="document" style="border-collapse:collapse;font:13px/1.6 sans-serif">
+{% for share, words in sentences %}<tr><th scope="row" style="padding:2px 8px;font-weight:400;\
+text-align:right;width:3em;background:rgba(234,88,12,{{ '%.2f' % (0.7 * share) }})">\
+{{ '%.0f%%' % (100 * share) }}</th><td dir="auto" style="padding:2px 8px;text-align:start">\
+{% for word, weight in words %}<span title="{{ '%.2f' % weight }}" \
+style="background:rgba(29,78,216,{{ '%.2f' % (0.6 * weight) }})">{{ word }}</span> {% endfor %}\
+</td></tr>{% endfor %}</table>""",
+    autoescape=True,
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,9 +42,26 @@ class AttentionMap:
     queries: list[str]
     keys: list[str]
     weights: np.ndarray  # [layer, head, query, key]
+    sentences: np.ndarray | None = None  # of a hierarchical encoder: each token's sentence
+
+    @property
+    def sentence_weights(self) -> np.ndarray:
+        assert self.sentences is not None
+        return np.bincount(self.sentences, self.weights[1, 0, 0])
+
+    @property
+    def legend(self) -> str:
+        return "last layer, mean of heads" if self.sentences is None else "sentences and words"
 
     def _repr_html_(self) -> str:
-        """The last layer's mean over heads; a row for each query."""
+        """The last layer's mean over heads, with a row for each query; or one for each sentence."""
+        if self.sentences is not None:
+            words = list(zip(self.keys, self.weights[0, 0].diagonal(), strict=True))
+            sentences = [
+                (share, [words[place] for place in np.flatnonzero(self.sentences == number)])
+                for number, share in enumerate(self.sentence_weights)
+            ]
+            return _DOCUMENT.render(sentences=sentences)
         rows = zip(self.queries, self.weights[-1].mean(axis=0), strict=True)
         return _MATRIX.render(keys=self.keys, rows=rows)
 
@@ -49,26 +76,22 @@ class AttentionMaps(list[dict[str, AttentionMap]]):
         def tokens(name: str) -> list[list[str]]:
             return [[one.decode() for one in row if one] for row in outputs[name].numpy()]
 
-        by_kind = {
-            kind: [
-                AttentionMap(queries, keys, weights[:, :, : len(queries), : len(keys)])
-                for queries, keys, weights in zip(
-                    tokens(f"{kind}_queries"),
-                    tokens(f"{kind}_keys"),
-                    outputs[f"{kind}_weights"].numpy(),
-                    strict=True,
-                )
-            ]
-            for kind in KINDS
-            if f"{kind}_weights" in outputs
-        }
+        def maps(kind: str) -> Iterator[AttentionMap]:
+            sides = zip(tokens(f"{kind}_queries"), tokens(f"{kind}_keys"), strict=True)
+            weights, numbers = outputs[f"{kind}_weights"].numpy(), outputs.get(f"{kind}_sentences")
+            for row, (queries, keys) in enumerate(sides):
+                own = weights[row, :, :, : len(queries), : len(keys)]
+                sentences = None if numbers is None else numbers[row, : len(keys)].numpy()
+                yield AttentionMap(queries, keys, own, sentences)
+
+        by_kind = {kind: maps(kind) for kind in KINDS if f"{kind}_weights" in outputs}
         texts = zip(*by_kind.values(), strict=True)
-        return cls(dict(zip(by_kind, maps, strict=True)) for maps in texts)
+        return cls(dict(zip(by_kind, one, strict=True)) for one in texts)
 
     def _repr_html_(self) -> str:
         return "".join(
             f'<figure style="display:inline-block;vertical-align:top"><figcaption>Text {number}: '
-            f"{kind} attention (last layer, mean of heads)</figcaption>{one._repr_html_()}</figure>"
+            f"{kind} attention ({one.legend})</figcaption>{one._repr_html_()}</figure>"
             for number, maps in enumerate(self, 1)
             for kind, one in maps.items()
         )

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from zoo.layers.dropout import Dropout
 from zoo.layers.linear import Linear
-from zoo.layers.multi_head import KeysAndValues, MultiHeadAttention
+from zoo.layers.multi_head import KeysAndValues, MultiHeadAttention, check_heads
 from zoo.layers.norm import LayerNorm
 from zoo.layers.part import Part
 from zoo.options import Count, Options, Probability
@@ -37,12 +37,7 @@ class BlockOptions(Options):
 
     @pydantic.model_validator(mode="after")
     def _heads_share_the_width(self) -> Self:
-        if self.width % self.heads:
-            nearest = max(1, round(self.width / self.heads)) * self.heads
-            raise ValueError(
-                f"width {self.width} is not divisible by heads {self.heads}. "
-                f"Use width {nearest}, or a number of heads that divides {self.width}."
-            )
+        check_heads(self.width, self.heads)
         return self
 
 

@@ -99,3 +99,17 @@ def scan(step: Callable[[Any, Any], tuple[Any, Any]], inputs: Any, state: Any) -
 
     _, writers, state = tf.while_loop(lambda time, *_: time < steps, body, (1, writers, state))
     return nested(lambda writer: swap(writer.stack()), writers), state
+
+
+def read_sequence(cell: Cell, vectors: tf.Tensor, mask: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Every output [batch, time, width] and the last one. Padding leaves the state as it is."""
+
+    def step(inputs: tuple[tf.Tensor, tf.Tensor], before: State) -> tuple[tf.Tensor, State]:
+        projected, real = inputs
+        after = zip(cell(projected, before), before, strict=True)
+        state = tuple(tf.raw_ops.Select(condition=real, x=new, y=old) for new, old in after)
+        return state[0], state
+
+    zeros = tf.zeros([tf.shape(vectors)[0], cell.width], cell.compute_dtype)
+    outputs, state = scan(step, (cell.project(vectors), mask), cell.starting_at(zeros))
+    return outputs, state[0]

@@ -1,4 +1,4 @@
-"""Dropout that draws one random number for several units."""
+"""Randomness in training: dropout, and the noise that turns an argmax into a draw."""
 
 import functools
 
@@ -36,3 +36,18 @@ def _patterns(rate: float) -> np.ndarray:
     kept = np.arange(PATTERNS) >= min(round(rate * PATTERNS), PATTERNS - 1)
     columns = np.tile(kept[:, None] / kept.mean(), UNITS).astype(np.float32)
     return np.random.default_rng(0).permuted(columns, axis=0)
+
+
+class GumbelNoise(keras.layers.Layer):
+    """In training, y = x - rate log(-log(uniform)). Then argmax(y) is drawn from softmax(x)."""
+
+    def __init__(self) -> None:
+        super().__init__(dtype="float32")
+        self.rate, self.seed_generator, self.built = 1.0, keras.random.SeedGenerator(), True
+
+    def call(self, scores: tf.Tensor, training: bool = False) -> tf.Tensor:
+        if not training:
+            return scores
+        seed = tf.cast(self.seed_generator.next(), tf.int32)
+        uniform = tf.random.stateless_uniform(tf.shape(scores), seed, 1e-20, 1.0)
+        return scores - self.rate * tf.math.log(-tf.math.log(uniform))

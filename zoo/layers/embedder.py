@@ -54,16 +54,27 @@ class TokenEmbedder(keras.layers.Layer):
         leading = tf.unstack(tf.shape(hidden), hidden.shape.rank)[:-1]
         return tf.reshape(logits, [*leading, self.table.shape[0]])
 
-    def cross_entropy(self, hidden: tf.Tensor, ids: tf.Tensor, smoothing: float = 0.0) -> tf.Tensor:
+    def cross_entropy(
+        self,
+        hidden: tf.Tensor,
+        ids: tf.Tensor,
+        smoothing: float = 0.0,
+        sample: tuple[tf.Tensor, tf.Tensor] | None = None,
+    ) -> tf.Tensor:
         """The loss of each token: hidden [tokens, width], ids [tokens] -> float32 [tokens].
 
             loss = log Σ exp(logits) - hidden · ((1 - smoothing) E[id] + smoothing mean(E))
 
-        Written so, only the first term touches the [tokens, vocabulary] matrix.
+        Written so, only the first term touches the [tokens, vocabulary] matrix. With a
+        `sample` from `VocabularySample`, that term is estimated.
         """
         table = tf.convert_to_tensor(self.table)
         wanted = (1 - smoothing) * tf.gather(table, ids) + smoothing * tf.reduce_mean(table, axis=0)
         wanted_logit = tf.reduce_sum(tf.cast(hidden, tf.float32) * wanted, axis=-1)
+        if sample is not None:  # One more column takes log(chance) off each logit.
+            drawn, chances = sample
+            table = tf.concat([tf.gather(table, drawn), -tf.math.log(chances)[:, None]], 1)
+            hidden = tf.pad(hidden, [[0, 0], [0, 1]], constant_values=1)
         return _log_partition(hidden, table) - wanted_logit
 
 

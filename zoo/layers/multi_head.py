@@ -15,6 +15,14 @@ class KeysAndValues(NamedTuple):
     values: tf.Tensor
 
 
+def check_heads(width: int, heads: int) -> None:
+    if width % heads:
+        raise ValueError(
+            f"width {width} is not divisible by heads {heads}. Use width "
+            f"{max(1, round(width / heads)) * heads}, or a number of heads that divides {width}."
+        )
+
+
 class KeyProjection(Linear):
     """Its bias, which checkpoints have, counts as zero and is not learnt.
 

@@ -13,7 +13,7 @@ from zoo.pretrained import hub
 from zoo.pretrained.brought import Brought
 from zoo.pretrained.families import ACTIVATIONS, FAMILIES, Family
 from zoo.pretrained.tensors import Tensors
-from zoo.pretrained.tokenizer_files import TokenizerFiles, read_json
+from zoo.pretrained.tokenizer_files import TokenizerFiles
 from zoo.registry import ENCODERS
 
 # Both heads are stored as `classifier`; config.json's `architectures` says which it is.
@@ -23,9 +23,10 @@ LABELLING = {"classifier": "ForSequenceClassification", "tagger": "ForTokenClass
 class Checkpoint:
     """Opening one fetches and checks its files; `load` makes the layers."""
 
-    def __init__(self, name: str, changes: Mapping[str, Any]) -> None:
-        self.name = name
-        self.config = read_json(hub.locate(name, hub.CONFIG) / "config.json")
+    side = "encoder"
+
+    def __init__(self, name: str, config: Mapping[str, Any], changes: Mapping[str, Any]) -> None:
+        self.name, self.config = name, config
         self.family = family = _family(name, self.config)
         self.skipped = self.config.get("pad_token_id", 1) + 1 if family.skips_positions else 0
         found = {our: self.config[key] for our, key in family.options.items() if key in self.config}
@@ -46,11 +47,15 @@ class Checkpoint:
         encoder(tf.zeros([1, 1, encoder.embedding_width]))
         table = tensors.read(f"embeddings.word_embeddings.weight|{family.tied}")
         embedder = encoder.make_embedder(len(table))
-        self._assign(embedder.table, table)
+        assign(self.name, embedder.table, table)
         if embedder.segments is not None:
-            self._assign(embedder.segments, tensors.read("embeddings.token_type_embeddings.weight"))
+            assign(
+                self.name,
+                embedder.segments,
+                tensors.read("embeddings.token_type_embeddings.weight"),
+            )
         positions = tensors.read("embeddings.position_embeddings.weight")
-        self._assign(encoder.positions.table, positions[self.skipped :])
+        assign(self.name, encoder.positions.table, positions[self.skipped :])
         self._assign_layer(encoder.embedding_norm, "embeddings.LayerNorm")
         for number, block in enumerate(encoder.blocks):
             for ours, stored in family.block_layers.items():
@@ -85,15 +90,25 @@ class Checkpoint:
     def _assign_layer(self, layer: keras.Layer, stored: str) -> None:
         """PyTorch keeps a matrix as [outputs, inputs]."""
         for weight, part in zip(layer.weights, ("weight", "bias"), strict=True):
-            self._assign(weight, self.tensors.read(f"{stored}.{part}").T)
+            assign(self.name, weight, self.tensors.read(f"{stored}.{part}").T)
 
-    def _assign(self, weight: keras.Variable, array: np.ndarray) -> None:
-        if tuple(weight.shape) != array.shape:
+
+def assign(name: str, weight: keras.Variable, array: np.ndarray) -> None:
+    if tuple(weight.shape) != array.shape:
+        raise InputError(
+            f"{name}: a stored weight has the shape {array.shape}, but config.json and "
+            f"the options given call for {tuple(weight.shape)}. Leave the sizes as they were."
+        )
+    weight.assign(array)
+
+
+def refuse_unusual(name: str, config: Mapping[str, Any], usual: Mapping[str, Any]) -> None:
+    for key, value in usual.items():
+        if config.get(key, value) != value:
             raise InputError(
-                f"{self.name}: a stored weight has the shape {array.shape}, but config.json and "
-                f"the options given call for {tuple(weight.shape)}. Leave the sizes as they were."
+                f"{name} sets `{key}`, and so is not a plain {config.get('model_type', 'bert')} "
+                "model, which is all that is supported. No code that comes with a model is run."
             )
-        weight.assign(array)
 
 
 def _family(name: str, config: Mapping[str, Any]) -> Family:
@@ -106,13 +121,8 @@ def _family(name: str, config: Mapping[str, Any]) -> Family:
     if kind not in FAMILIES:
         raise InputError(
             f"{name} is a {kind} model, and that family is not supported. "
-            f"Choose one of: {', '.join(FAMILIES)}."
+            f"Choose one of: {', '.join(FAMILIES)}, gpt2."
         )
     usual = {"position_embedding_type": "absolute", "is_decoder": False, "auto_map": None}
-    for key, value in usual.items():
-        if config.get(key, value) != value:
-            raise InputError(
-                f"{name} sets `{key}`, and so is not a plain {kind} model, which is all that is "
-                "supported. No code that comes with a model is run."
-            )
+    refuse_unusual(name, config, usual)
     return FAMILIES[kind]

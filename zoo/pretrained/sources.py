@@ -7,17 +7,27 @@ from typing import Any
 
 import tensorflow as tf
 
-from zoo.errors import at_key
+from zoo.errors import InputError, at_key
 from zoo.keras_file import load_task, read_config
+from zoo.pretrained import hub
 from zoo.pretrained.checkpoint import Checkpoint
+from zoo.pretrained.gpt2 import GPT2Checkpoint
+from zoo.pretrained.tokenizer_files import read_json
 
 
 class OwnModel:
     """The encoder of a `.keras` file, whatever its task was."""
 
+    side = "encoder"
+
     def __init__(self, path: Path, changes: Mapping[str, Any]) -> None:
-        self.path, self.changes = path, changes
-        self.layers: int = read_config(path)["encoder"]["config"].get("layers", 1)
+        self.path, self.changes, config = path, changes, read_config(path)
+        if "encoder" not in config:
+            raise InputError(
+                f"{path} has no encoder to bring. A language model has one only if it is `elmo`; "
+                "to go on training it as it is, write `from:`."
+            )
+        self.layers: int = config["encoder"]["config"].get("layers", 1)
 
     def load(self) -> Any:
         task = load_task(self.path)
@@ -33,14 +43,16 @@ class OwnModel:
 
 def open_source(
     source: str | os.PathLike[str], changes: Mapping[str, Any]
-) -> Checkpoint | OwnModel:
+) -> Checkpoint | GPT2Checkpoint | OwnModel:
     """Check a Hugging Face name, a folder in that layout, or a `.keras` file.
 
-    `load()` then gives its encoder, with `changes` to the options.
+    `load()` then gives its encoder, or GPT-2's decoder, with `changes` to the options.
     """
     path = Path(source)
     if (path / "model.keras").is_file():
         path /= "model.keras"
     if path.suffix == ".keras" or path.is_file():
         return OwnModel(path, changes)
-    return Checkpoint(str(source), changes)
+    config = read_json(hub.locate(str(source), hub.CONFIG) / "config.json")
+    layout = GPT2Checkpoint if config.get("model_type") == "gpt2" else Checkpoint
+    return layout(str(source), config, changes)

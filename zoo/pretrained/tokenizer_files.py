@@ -56,8 +56,8 @@ class TokenizerFiles:
                 "Choose a model with the tokenizer of BERT, RoBERTa or XLM-RoBERTa."
             )
 
-    def build(self, size: int) -> SpecialTokens:
-        """`size` is the number of rows in the model's embedding table."""
+    def build(self, size: int, only_special_id: int | None = None) -> SpecialTokens:
+        """`size` is the number of rows in the model's table. GPT-2 has one id for every role."""
         vocabulary = self.model["vocab"]
         if self.kind == "Unigram":
             vocabulary = {piece: number for number, (piece, _) in enumerate(vocabulary)}
@@ -68,7 +68,8 @@ class TokenizerFiles:
                 f"{self.folder}: the tokenizer has more ids than the model's {size}. "
                 "Put the tokenizer files that the model was trained with beside it."
             )
-        spelling = {role: self._spelling(role, ids) for role in ROLES}
+        only = [content for content, number in ids.items() if number == only_special_id]
+        spelling = {role: only[0] if only else self._spelling(role, ids) for role in ROLES}
         for content in spelling.values():
             default = {"content": content, "id": ids[content], "lstrip": content == "<mask>"}
             tokens.setdefault(content, default)

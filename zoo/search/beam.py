@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from zoo.loops import loop
 from zoo.search.top import best_candidates
 from zoo.xla import InPlace
 
@@ -50,6 +51,7 @@ class BeamSearch:
     max_length: Any
     length_penalty: Any
     constraint: Constraint | None = None
+    open_ended: bool = False  # Then a forced end costs nothing: the text is merely cut off.
 
     def nothing(self, batch: Any, length: Any) -> Hypotheses:
         shape = [batch, self.beam]
@@ -62,15 +64,22 @@ class BeamSearch:
         last, live = tf.fill([batch, self.beam], self.start_id), Hypotheses(nothing.ids, only_first)
         return Beams(last, live, nothing, tf.fill([batch], True), state)
 
+    def next_scores(self, position: tf.Tensor, fixed: Any, beams: Beams) -> tuple[tf.Tensor, Any]:
+        """The log-probabilities of the ids that may follow, and the next state."""
+        log_probs, state = self.step(beams.last, position, fixed, beams.state)
+        is_end = tf.range(tf.shape(log_probs)[-1]) == self.end_id
+        has_room = position + 1 < self.max_length
+        allowed = is_end | has_room
+        if self.constraint is not None:
+            allowed &= self.constraint(beams.live.ids[:, :, :position], fixed)
+        if self.open_ended:
+            log_probs = tf.where(has_room, log_probs, 0.0)
+        return log_probs + tf.where(allowed, 0.0, IMPOSSIBLE), state
+
     def advance(self, position: tf.Tensor, fixed: Any, beams: Beams) -> Beams:
         """One step. A sentence that is done keeps its finished hypotheses."""
         beam, live = self.beam, beams.live
-        log_probs, state = self.step(beams.last, position, fixed, beams.state)
-        is_end = tf.range(tf.shape(log_probs)[-1]) == self.end_id
-        allowed = is_end | (position + 1 < self.max_length)
-        if self.constraint is not None:
-            allowed &= self.constraint(live.ids[:, :, :position], fixed)
-        log_probs += tf.where(allowed, 0.0, IMPOSSIBLE)
+        log_probs, state = self.next_scores(position, fixed, beams)
 
         # At most `beam` candidates end, so twice as many always leave `beam` that go on.
         totals, parents, tokens = best_candidates(live.scores, log_probs, 2 * beam)
@@ -121,22 +130,6 @@ def take_rows(tensors: Any, rows: tf.Tensor) -> Any:
 def put_rows(results: Hypotheses, rows: tf.Tensor, found: Hypotheses) -> Hypotheses:
     pairs = zip(results, found, strict=True)
     return Hypotheses(*(tf.tensor_scatter_nd_update(old, rows[:, None], new) for old, new in pairs))
-
-
-def loop(goes_on: Callable[..., tf.Tensor], body: Callable[..., Any], start: Any) -> Any:
-    """A `tf.while_loop` whose tensors may change all sizes but the width of vectors."""
-
-    def layout(tensor: tf.Tensor) -> tf.TensorShape:
-        shape: list[int | None] = [None] * tensor.shape.rank
-        if tensor.dtype.is_floating and tensor.shape.rank > 1:
-            shape[-1] = tensor.shape[-1]
-        return tf.TensorShape(shape)
-
-    def step(*before: Any) -> Any:
-        after = tuple(body(*before))
-        return tf.nest.map_structure(lambda a, b: tf.ensure_shape(a, layout(b)), after, before)
-
-    return tf.while_loop(goes_on, step, start, tf.nest.map_structure(layout, start))
 
 
 def _reordered(state: Any, parents: tf.Tensor) -> Any:

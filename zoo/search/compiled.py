@@ -5,7 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from zoo.search.beam import Beams, BeamSearch, Hypotheses, loop, put_rows, take_rows
+from zoo.loops import loop
+from zoo.search.beam import Beams, BeamSearch, Hypotheses, put_rows, take_rows
 from zoo.xla import ROWS, compiled, padded_to, rounded_down, rounded_up
 
 ROOMS = tuple(16 << power for power in range(27))  # for the ids written, and what a state keeps

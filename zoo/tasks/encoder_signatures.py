@@ -9,6 +9,7 @@ import tensorflow as tf
 from zoo.architectures import Encoded
 from zoo.data.batching import padded
 from zoo.export.savedmodel import IDS, TEXTS, Signature, example_texts, traced
+from zoo.text.words import sentence_positions
 from zoo.xla import compiled, in_buckets, padded_to
 
 Outputs = dict[str, tf.Tensor]
@@ -97,4 +98,8 @@ class EncoderSignatures:
         tokens = tf.where(encoded.mask, tokens, "")
         weights = tf.cast(tf.stack(encoded.weights, axis=1), tf.float32)
         weights = tf.where(encoded.mask[:, None, None, :, None], weights, 0.0)
-        return {"encoder_weights": weights, "encoder_queries": tokens, "encoder_keys": tokens}
+        outputs = {"encoder_weights": weights, "encoder_queries": tokens, "encoder_keys": tokens}
+        if self._model.encoder.reads_sentences:
+            starts = sentence_positions(self._model.tokenizer, ids) == 0
+            outputs["encoder_sentences"] = tf.cumsum(tf.cast(starts, tf.int32), 1) - 1
+        return outputs

@@ -18,6 +18,7 @@ from zoo.tasks.encoder_signatures import EncoderSignatures, Outputs
 from zoo.tasks.features import FeatureOptions, Features, fine_tuning_by_default
 from zoo.tasks.task import Task, as_texts, describe_layer, warn_of_cuts
 from zoo.text import Tokenizer
+from zoo.text.words import sentence_positions
 
 Batch = dict[str, tf.Tensor]
 
@@ -132,7 +133,10 @@ class EncoderTask(Task):
         """Padded `ids` and `segments` to states, with every layer's states and attention."""
         vectors = self.embedder(batch["ids"], batch["segments"])
         mask = batch["segments"] >= 0
-        return self.features.read(self.encoder, vectors, mask, training, batch.get("positions"))
+        positions = batch.get("positions")
+        if self.encoder.reads_sentences:
+            positions = sentence_positions(self.tokenizer, batch["ids"])
+        return self.features.read(self.encoder, vectors, mask, training, positions)
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         return self.encode(batch, training).states

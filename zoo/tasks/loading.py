@@ -3,12 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from zoo.architectures import Encoder
+from zoo.architectures import Decoder
 from zoo.errors import InputError
 from zoo.keras_file import load_task
 from zoo.options import unknown
+from zoo.pretrained import open_source
 from zoo.tasks.classifier import Classifier
+from zoo.tasks.language_model import LanguageModel
 from zoo.tasks.mask_filler import MaskFiller
+from zoo.tasks.parser import Parser
 from zoo.tasks.pretrainer import Pretrainer
 from zoo.tasks.tagger import Tagger
 from zoo.tasks.task import Task
@@ -17,7 +20,16 @@ from zoo.tasks.translator import Translator
 
 TASKS: dict[str, Any] = {
     task.TASK: task
-    for task in (Translator, Classifier, Tagger, Pretrainer, MaskFiller, TextEmbedder)
+    for task in (
+        Translator,
+        Classifier,
+        Tagger,
+        Pretrainer,
+        MaskFiller,
+        TextEmbedder,
+        LanguageModel,
+        Parser,
+    )
 }
 # The head that each task needs, in the order in which one is chosen.
 HEADS = {"classify": "classifier", "tag": "tagger", "fill-mask": "masked_lm", "embed": None}
@@ -31,8 +43,11 @@ def load_as(source: str, task: str | None = None, pairs: bool = False) -> Task:
         model = load_task(Path(source))
         if task in (None, model.TASK):
             return model
-    encoder = Encoder.from_pretrained(source)
-    assert encoder.brought is not None
+    encoder = open_source(source, {}).load()
+    if isinstance(encoder, Decoder):
+        if task not in (None, LanguageModel.TASK):
+            raise InputError(f"{source} is a language model, and cannot {task}. Leave out --task.")
+        return LanguageModel(encoder, max_length=encoder.max_positions)
     ready = [name for name, head in HEADS.items() if head is None or head in encoder.brought.heads]
     task = task or ready[0]
     if task not in ready:

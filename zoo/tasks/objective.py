@@ -69,3 +69,14 @@ def _in_passes(
 
     start = 0, [tf.zeros(shape) for shape in shapes]
     return tf.while_loop(lambda number, _: number < passes, add, start, parallel_iterations=1)[1]
+
+
+def reward_for_draws(weights: tf.Tensor, excess: tf.Tensor) -> tf.Tensor:
+    """Zero, with the gradient Σₜ ∇ log p(drawₜ) Σₖ excessₖ over k ≥ t (Williams 1992).
+
+    `weights` [batch, head, time, source] are those of an attention that `draws`. `excess` [batch,
+    time] is each token's loss above a baseline: its loss when every choice is the likeliest.
+    """
+    drawn = tf.reduce_sum(tf.cast(weights, tf.float32), [1, 3])
+    later = tf.stop_gradient(tf.cumsum(excess, 1, reverse=True))
+    return tf.reduce_sum(later * (drawn - tf.stop_gradient(drawn)))

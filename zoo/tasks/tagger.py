@@ -20,6 +20,7 @@ from zoo.tasks.labelling import LabellingOptions, LabellingTask
 from zoo.tasks.objective import Loss
 from zoo.tasks.task import as_texts
 from zoo.text.tokenizer import regrouped
+from zoo.text.words import word_pieces
 
 Sentence = str | Sequence[str]  # words between spaces, or a list of them
 
@@ -36,13 +37,8 @@ class Tagger(LabellingTask):
     Options = LabellingOptions
 
     def _word_pieces(self, text: tf.Tensor) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
-        """The words [sentence, word], and the pieces [all words, piece]: at least one for each."""
-        tokenizer, words = self.tokenizer, tf.strings.split(text)
-        pieces = tokenizer.encode(tokenizer.word_prefix + words.values)
-        lacking = tf.cast(pieces.row_lengths() == 0, tf.int64)
-        unknown = tf.fill([tf.reduce_sum(lacking)], tokenizer.unknown_id)
-        filler = tf.RaggedTensor.from_row_lengths(unknown, lacking, validate=False)
-        return words, tf.concat([pieces, filler], axis=1)[:, : self._longest_word]
+        words, pieces = word_pieces(self.tokenizer, text)
+        return words, pieces[:, : self._longest_word]
 
     @property
     def _longest_word(self) -> int:

@@ -36,6 +36,7 @@ class Task(ReplicatedModel):
 
     TASK: ClassVar[str]
     LABEL_SMOOTHING = 0.1
+    COMPILES = True  # whether it has an XLA export
     xla = False  # true while an XLA export is written
 
     def build(self, input_shape: Any) -> None:
@@ -195,6 +196,8 @@ class Task(ReplicatedModel):
         """
         if precision not in get_args(Precision):
             raise unknown("precision", precision, get_args(Precision))
+        if xla and not self.COMPILES:
+            raise InputError(f"a {type(self).__name__} has no XLA export. Export it without xla.")
         if not is_chief(self.distribute_strategy):
             return
 
@@ -207,7 +210,7 @@ class Task(ReplicatedModel):
                 "xla": xla,
                 "needs_xla": xla or precision == "int8",
             }
-            tokenizers = [layer for layer in model.layers if isinstance(layer, Tokenizer)]
+            tokenizers = [one for one in model._flatten_layers() if isinstance(one, Tokenizer)]
             with lowered(model, precision, xla):
                 write_savedmodel(Path(filepath), tokenizers, model.signatures(), described)
 

@@ -2,38 +2,43 @@
 
 import functools
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import keras
 import pydantic
 import tensorflow as tf
 
 from zoo.architectures import Decoded, Decoder, Encoded, Encoder
-from zoo.data.batching import Batches
-from zoo.data.by_length import map_by_length
+from zoo.data.batching import Batches, padded
+from zoo.data.by_length import call_by_length
+from zoo.data.links import check_links
 from zoo.errors import InputError
-from zoo.export.attention_maps import AttentionMaps
-from zoo.export.savedmodel import Signature
 from zoo.layers.embedder import TokenEmbedder
 from zoo.pretrained import Brought
 from zoo.search.beam import BeamSearch, Hypotheses
+from zoo.search.settings import Searching
+from zoo.tasks import alignment
 from zoo.tasks.features import FeatureOptions, Features, fine_tuning_by_default
-from zoo.tasks.objective import Loss
-from zoo.tasks.task import Task, as_texts, describe_layer, warn_of_cuts
-from zoo.tasks.translator_signatures import MAX_BEAM, TranslatorSignatures
+from zoo.tasks.generator import Generator
+from zoo.tasks.objective import Loss, reward_for_draws
+from zoo.tasks.task import describe_layer, warn_of_cuts
+from zoo.tasks.translator_signatures import TranslatorSignatures
 from zoo.text import Tokenizer
+from zoo.text.records import RecordTokenizer
+from zoo.text.words import by_word, framed, sentence_positions
 from zoo.xla import unfused
 
+Batch = dict[str, tf.Tensor]
 
-class TranslatorOptions(FeatureOptions):
+
+class TranslatorOptions(FeatureOptions, Searching):
     tie_embeddings: bool = True
     max_length: int = pydantic.Field(default=256, ge=2)
-    beam: int = pydantic.Field(default=4, ge=1, le=MAX_BEAM)
-    length_penalty: pydantic.NonNegativeFloat = 1.0
+    alignment_weight: pydantic.NonNegativeFloat = 0.0
 
 
 @keras.saving.register_keras_serializable("zoo")
-class Translator(Task):
+class Translator(Generator):
     """A sequence-to-sequence model over raw text. Its keyword options are:
 
     tie_embeddings: one table for the target's input and output, and for the source too where
@@ -41,11 +46,15 @@ class Translator(Task):
     max_length: the most tokens in a source or a translation, the end token included. Longer pairs
         are left out of training, and longer inputs are cut.
     beam, length_penalty: the search of `translate` and of an export's `serving_default`.
+    alignment_weight: how much word links guide its attention. Above 0, its examples are
+        (source, target, links).
 
     A pretrained encoder reads with the tokenizer that it brings; `tokenizer` is then the decoder's.
     """
 
     TASK = "translate"
+    FIELDS: ClassVar[tuple[str, ...]] = ("source", "target")
+    Signatures = TranslatorSignatures
 
     def __init__(
         self,
@@ -67,7 +76,7 @@ class Translator(Task):
         self.tokenizer = tokenizer
         self.target_tokenizer = tokenizer if target_tokenizer is None else target_tokenizer
         limits = (self.options.max_length, encoder.max_positions, decoder.max_positions)
-        self.max_length: int = min(limit for limit in limits if limit is not None)
+        self.max_length = min(limit for limit in limits if limit is not None)
 
         source = tokenizer.size, encoder.embedding_width
         target = self.target_tokenizer.size, decoder.embedding_width
@@ -80,21 +89,26 @@ class Translator(Task):
         else:
             self.source_embedder = brought.embedder if brought else encoder.make_embedder(source[0])
         self.head = self.target_embedder if tied else TokenEmbedder(*target)
+        self.make_layers()
 
         # One pass makes every weight, in the strategy's scope if there is one.
         ids = tf.zeros([1, 2], tf.int32)
         encoder(self.source_embedder(ids))
-        self({"source": ids, "target": ids})
+        self(dict.fromkeys(self.FIELDS, ids))
         self.features.freeze(encoder, self.source_embedder)
         if brought is not None:
             brought.fill(encoder.summary_layers())
+
+    def make_layers(self) -> None:
+        """A subclass's own."""
 
     @property
     def fine_tuning_rate(self) -> float | None:
         return self.features.fine_tuning_rate(self.encoder)
 
     def fresh_weights(self) -> list[keras.Variable]:
-        layers = self.decoder, self.target_embedder, self.head
+        brought = self.encoder, self.source_embedder, self.features
+        layers = [layer for layer in self.layers if layer not in brought]
         return [weight for layer in layers for weight in layer.trainable_weights]
 
     def bequeath(self, source: str) -> Brought:
@@ -108,123 +122,163 @@ class Translator(Task):
         """The most pieces in a source."""
         return self.max_length - 1 - self.tokenizer.opens
 
-    def _framed_source(self, ids: tf.RaggedTensor) -> tf.RaggedTensor:
-        if self.tokenizer.opens:
-            ids = tf.concat([tf.fill([ids.nrows(), 1], self.tokenizer.start_id), ids], axis=1)
-        return _ended(ids, self.tokenizer)
+    def feed(self, text: tf.Tensor) -> Batch:
+        """Strings [batch] -> what `read` takes, and whether each was `cut`."""
+        pieces = self.tokenizer.encode(text)
+        ids = framed(self.tokenizer, pieces, self.tokenizer.opens, self.source_room)
+        cut = pieces.row_lengths() > self.source_room
+        return {"source": padded(ids, self.tokenizer.pad_id), "cut": cut}
 
     def source_ids(self, text: tf.Tensor) -> tf.Tensor:
         """Strings [batch] -> padded ids [batch, time], cut to `max_length`, with the end id."""
-        ids = self.tokenizer.encode(text)[:, : self.source_room]
-        return self._framed_source(ids).to_tensor(self.tokenizer.pad_id)
+        return self.feed(text)["source"]
 
     def target_ids(self, text: tf.Tensor) -> tf.Tensor:
         """The same for the other side."""
-        ids = self.target_tokenizer.encode(text)[:, : self.max_length - 1]
-        return _ended(ids, self.target_tokenizer).to_tensor(self.target_tokenizer.pad_id)
+        tokenizer = self.target_tokenizer
+        ids = framed(tokenizer, tokenizer.encode(text), room=self.max_length - 1)
+        return ids.to_tensor(tokenizer.pad_id)
+
+    def fed_by_word(self, source: tf.Tensor, target: tf.Tensor) -> list[tuple[Any, Any]]:
+        """Each side's padded ids, and the number of each id's word."""
+        sides = (
+            (self.tokenizer, source, self.tokenizer.opens, self.source_room),
+            (self.target_tokenizer, target, False, self.max_length - 1),
+        )
+        found = ((side[0].pad_id, *by_word(*side)) for side in sides)
+        return [(padded(ids, pad_id), padded(words, -1)) for pad_id, ids, words in found]
 
     def plan_batches(self, pairs: Iterable[Sequence[str]], tokens: int) -> Batches:
-        sides = {"source": self.tokenizer, "target": self.target_tokenizer}
+        source, target = self.tokenizer, self.target_tokenizer
+        padding = {"source": source.pad_id, "target": target.pad_id}
 
         def encode(texts: tf.Tensor) -> dict[str, tf.RaggedTensor]:
-            source, target = (one.encode(texts[:, n]) for n, one in enumerate(sides.values()))
             return {
-                "source": self._framed_source(source),
-                "target": _ended(target, sides["target"]),
+                "source": framed(source, source.encode(texts[:, 0]), source.opens),
+                "target": framed(target, target.encode(texts[:, 1])),
             }
 
-        padding = {side: tokenizer.pad_id for side, tokenizer in sides.items()}
-        return Batches(pairs, encode, padding, tokens, self.max_length)
+        def encode_linked(texts: tf.Tensor) -> dict[str, tf.RaggedTensor]:
+            fields = {"links": alignment.packed(texts[:, 2])}
+            fields["source"], fields["source_words"] = by_word(source, texts[:, 0], source.opens)
+            fields["target"], fields["target_words"] = by_word(target, texts[:, 1])
+            return fields
+
+        if not self.options.alignment_weight:
+            return Batches((one[:2] for one in pairs), encode, padding, tokens, self.max_length)
+        padding |= dict.fromkeys(("links", "source_words", "target_words"), -1)
+        linked = (_linked(number, *one) for number, one in enumerate(pairs, 1))
+        return Batches(linked, encode_linked, padding, tokens, self.max_length)
 
     # Ids to probabilities.
 
     def encode(self, source: tf.Tensor, training: bool = False) -> Encoded:
-        mask = tf.not_equal(source, self.tokenizer.pad_id)
-        return self.features.read(self.encoder, self.source_embedder(source), mask, training)
+        mask, encoder = tf.not_equal(source, self.tokenizer.pad_id), self.encoder
+        positions = sentence_positions(self.tokenizer, source) if encoder.reads_sentences else None
+        return self.features.read(encoder, self.source_embedder(source), mask, training, positions)
+
+    def read(self, batch: Batch, training: bool = False) -> Encoded:
+        """The decoder's memory."""
+        return self.encode(batch["source"], training)
+
+    def remembered(self, text: tf.Tensor, batch: Batch) -> tf.Tensor:
+        """The token that each place of the memory stands for."""
+        return self.tokenizer.pieces(batch["source"])
 
     def decode(self, encoded: Encoded, target: tf.Tensor, training: bool = False) -> Decoded:
         """Teacher forcing: position t reads the target up to t - 1."""
         start_id = self.target_tokenizer.start_id
         before = tf.pad(target, [[0, 0], [1, 0]], constant_values=start_id)[:, :-1]
-        return self.decoder(self.target_embedder(before), {"source": encoded}, training=training)
+        return self.decoder(self.embed(before, encoded), {"source": encoded}, training=training)
 
-    def call(self, batch: dict[str, tf.Tensor], training: bool = False) -> tf.Tensor:
+    def embed(self, before: tf.Tensor, encoded: Encoded) -> tf.Tensor:
+        return self.target_embedder(before)
+
+    def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         """Padded `source` and `target` ids -> each target id's logits [batch, time, vocabulary]."""
-        decoded = self.decode(self.encode(batch["source"], training), batch["target"], training)
+        decoded = self.decode(self.read(batch, training), batch["target"], training)
         return self.head.logits(decoded.hidden)
 
-    def batch_loss(self, batch: dict[str, tf.Tensor], training: bool) -> Loss:
-        """Labels are smoothed in training only, so `val_loss` is the log of the perplexity."""
+    def batch_loss(self, batch: Batch, training: bool) -> Loss:
+        """Only training smooths labels and heeds links: `val_loss` is the log of the perplexity."""
         target = batch["target"]
-        hidden = self.decode(self.encode(batch["source"], training), target, training).hidden
         real = tf.where(tf.not_equal(target, self.target_tokenizer.pad_id))
-        hidden, ids = tf.gather_nd(hidden, real), tf.gather_nd(target, real)
-        losses = self.head.cross_entropy(hidden, ids, self.label_smoothing if training else 0.0)
-        return Loss(tf.reduce_sum(losses), tf.cast(tf.size(losses), tf.float32))
+
+        def token_losses(decoded: Decoded) -> tf.Tensor:
+            hidden, ids = tf.gather_nd(decoded.hidden, real), tf.gather_nd(target, real)
+            return self.head.cross_entropy(hidden, ids, self.label_smoothing if training else 0.0)
+
+        encoded = self.read(batch, training)
+        decoded = self.decode(encoded, target, training)
+        losses = token_losses(decoded)
+        total = tf.reduce_sum(losses)
+        if training and self.decoder.draws:
+            excess = losses - token_losses(self.decode(encoded, target))
+            excess = tf.scatter_nd(real, excess, tf.shape(target, tf.int64))
+            total += reward_for_draws(decoded.cross_weights["source"][0], excess)
+        if training and "links" in batch:
+            words = batch["source_words"], batch["target_words"]
+            weights = alignment.aligning_weights(decoded, guided=True)
+            guidance = alignment.guidance_loss(weights, batch["links"], *words)
+            total += self.options.alignment_weight * guidance
+        return Loss(total, tf.cast(tf.size(losses), tf.float32))
+
+    # The search.
+
+    def start(self, encoded: Encoded, beam: Any) -> tuple[Any, Any]:
+        return self.decoder.start({"source": encoded}, tf.shape(encoded.mask)[0], beam)
+
+    def step(
+        self, ids: tf.Tensor, position: tf.Tensor, fixed: Any, state: Any
+    ) -> tuple[tf.Tensor, Any]:
+        hidden, state = self.decoder.step(self.target_embedder(ids), position, fixed, state)
+        return tf.nn.log_softmax(unfused(self.head.logits(hidden))), state
 
     def search(
         self, encoded: Encoded, beam: Any, length_penalty: Any, max_length: Any
     ) -> Hypotheses:
         """The likeliest target ids for each encoded source."""
-        search = self.searcher(beam, length_penalty, tf.minimum(max_length, self.max_length))
-        batch = tf.shape(encoded.mask)[0]
-        return search.run(*self.decoder.start({"source": encoded}, batch, beam), batch)
+        search = self.searcher(beam, length_penalty, self.longest(max_length))
+        return search.run(*self.start(encoded, beam), tf.shape(encoded.mask)[0])
 
     def searcher(self, beam: Any, length_penalty: Any, max_length: Any) -> BeamSearch:
-        tokenizer = self.target_tokenizer
+        ends = self.target_tokenizer.start_id, self.target_tokenizer.end_id
+        writable = functools.partial(self.writable, max_length=max_length)
+        return BeamSearch(self.step, beam, *ends, max_length, length_penalty, writable)
 
-        def step(ids: tf.Tensor, position: tf.Tensor, fixed: Any, state: Any) -> tuple[Any, Any]:
-            hidden, state = self.decoder.step(self.target_embedder(ids), position, fixed, state)
-            return tf.nn.log_softmax(unfused(self.head.logits(hidden))), state
-
-        def writable(ids: tf.Tensor, fixed: Any) -> tf.Tensor:
-            every_id = tf.range(tokenizer.size)
-            return (every_id != tokenizer.pad_id) & (every_id != tokenizer.start_id)
-
-        ends = tokenizer.start_id, tokenizer.end_id
-        return BeamSearch(step, beam, *ends, max_length, length_penalty, writable)
+    def lines(self, ids: tf.Tensor, text: tf.Tensor) -> tf.Tensor:
+        """With byte pieces a model can write anything, and a translation must stay one line."""
+        lines = tf.strings.unicode_transcode(self.target_tokenizer.decode(ids), "UTF-8", "UTF-8")
+        return tf.strings.strip(tf.strings.regex_replace(lines, r"[\n\r\x00]", " "))
 
     # Text to text.
-
-    @functools.cached_property
-    def _signatures(self) -> TranslatorSignatures:
-        return TranslatorSignatures(self)
-
-    def signatures(self) -> dict[str, Signature]:
-        return self._signatures.for_export()
 
     def translate(
         self, texts: Iterable[str], *, beam: int | None = None, length_penalty: float | None = None
     ) -> list[str]:
         """One translation for each text, in order. A blank text gives an empty one."""
-        changes = {"beam": beam, "length_penalty": length_penalty}
-        given = {key: value for key, value in changes.items() if value is not None}
-        options = TranslatorOptions.parse({**self.options.model_dump(), **given})
+        return self.generate(texts, beam=beam, length_penalty=length_penalty)
 
-        def translate_batch(batch: list[str]) -> list[str]:
-            found = self._signatures.generate(
-                batch, options.beam, options.length_penalty, self.max_length, 1
-            )
-            return [text.decode() for text in found["text"].numpy()[:, 0]]
+    @property
+    def aligns(self) -> bool:
+        """Whether both of its sides are words."""
+        return not isinstance(self.tokenizer, RecordTokenizer)
 
-        return map_by_length(translate_batch, self._checked(texts))
-
-    def attention(self, texts: Iterable[str]) -> AttentionMaps:
-        """The tokens and attention weights of each text's translation; drawn in a notebook."""
-        if not self._signatures.has_attention:
-            raise InputError("this model has no attention to show. Choose a kind other than none.")
-        return AttentionMaps.from_signature(self._signatures.attention(self._checked(texts)))
-
-    def _checked(self, texts: Iterable[str]) -> list[str]:
-        texts = as_texts(texts)
-        warn_of_cuts(self._signatures.tokenize(texts)["cut"].numpy(), self.max_length)
-        return texts
+    def align(self, pairs: Iterable[Sequence[str]]) -> list[str]:
+        """For each (source, target), word links in Pharaoh format, such as `0-0 2-1`."""
+        if not self._signatures.aligns:
+            raise InputError("this model does not attend to a source's words, and has no links.")
+        sides = list(zip(*(one[:2] for one in pairs), strict=True)) or [(), ()]
+        found = call_by_length(self._signatures.align, *sides)
+        warn_of_cuts((one["cut"] for one in found), self.max_length)
+        return [one["links"].decode() for one in found]
 
     # Saving.
 
     def description(self) -> dict[str, Any]:
+        reads_records = isinstance(self.tokenizer, RecordTokenizer)
         return {
-            "task": "translate",
+            "task": self.TASK,
             "architecture": {
                 "encoder": describe_layer(self.encoder),
                 "decoder": describe_layer(self.decoder),
@@ -232,6 +286,7 @@ class Translator(Task):
             "labels": None,
             "limits": {"max_length": self.max_length},
             "search": self.options.model_dump(include={"beam", "length_penalty"}),
+            "record": dict(self.tokenizer.get_config()["columns"]) if reads_records else None,
         }
 
     def get_config(self) -> dict[str, Any]:
@@ -246,5 +301,5 @@ class Translator(Task):
         return cls(**{key: keras.saving.deserialize_keras_object(config[key]) for key in config})
 
 
-def _ended(ids: tf.RaggedTensor, tokenizer: Tokenizer) -> tf.RaggedTensor:
-    return tf.concat([ids, tf.fill([ids.nrows(), 1], tokenizer.end_id)], axis=1)
+def _linked(number: int, source: str, target: str, links: str = "") -> tuple[str, str, str]:
+    return source, target, check_links(links, source, target, f"example {number}")

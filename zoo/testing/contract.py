@@ -1,5 +1,6 @@
 """The checks. Each takes a function that makes a new encoder and decoder, and may raise."""
 
+import atexit
 import functools
 import itertools
 import json
@@ -8,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
@@ -15,6 +17,7 @@ import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 from zoo.architectures import Decoder, Encoder
+from zoo.layers.dropout import GumbelNoise
 from zoo.tasks.translator import Translator
 from zoo.text import learn_words
 
@@ -147,12 +150,22 @@ _WITHOUT_THE_PROJECT = """
 import json, sys
 sys.modules.update(dict.fromkeys(["zoo", "training", "savedmodels", "zoo_cli", "keras_nlp"]))
 import tensorflow as tf, tensorflow_text
-model = tf.saved_model.load(sys.argv[1])
-text, target = map(tf.constant, json.load(sys.stdin))
-lines = [line.decode() for line in model.signatures["serving_default"](text=text)["text"].numpy()]
-scores = model.signatures["score"](text=text, target=target)["score"].numpy().tolist()
-print(json.dumps([lines, scores]))
+for request in sys.stdin:
+    folder, text, target = json.loads(request)
+    model, text, target = tf.saved_model.load(folder), tf.constant(text), tf.constant(target)
+    lines = [one.decode() for one in model.signatures["serving_default"](text=text)["text"].numpy()]
+    scores = model.signatures["score"](text=text, target=target)["score"].numpy().tolist()
+    print(json.dumps([lines, scores]), flush=True)
 """
+
+
+@functools.cache
+def _outsider() -> Any:
+    """One process serves all checks, since importing TensorFlow takes longer than most of them."""
+    command = [sys.executable, "-c", _WITHOUT_THE_PROJECT]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    atexit.register(process.communicate)
+    return process
 
 
 def the_savedmodel_stands_alone(make: Make) -> None:
@@ -160,11 +173,11 @@ def the_savedmodel_stands_alone(make: Make) -> None:
     with tempfile.TemporaryDirectory() as folder:
         model.export(Path(folder, "written"))
         moved = Path(folder, "written").rename(Path(folder, "moved"))
-        command = [sys.executable, "-c", _WITHOUT_THE_PROJECT, str(moved)]
-        texts = json.dumps([SOURCES, TARGETS])
-        done = subprocess.run(command, input=texts, capture_output=True, text=True, cwd=folder)
-    assert_equal(done.returncode, 0, done.stderr)
-    lines, scores = json.loads(done.stdout)
+        print(json.dumps([str(moved), SOURCES, TARGETS]), file=_outsider().stdin, flush=True)
+        if not (answer := _outsider().stdout.readline()):
+            _outsider.cache_clear()
+            raise AssertionError("the export failed without this project; see standard error")
+    lines, scores = json.loads(answer)
     assert_equal(lines, model.translate(SOURCES))
     batch = _batch(model, SOURCES, TARGETS)
     losses = keras.losses.sparse_categorical_crossentropy(batch["target"], model(batch), True)
@@ -192,7 +205,7 @@ def two_replicas_give_the_weights_of_one(make: Make) -> None:
             model = _model(make)
             model.set_weights(first_weights)
             for layer in model._flatten_layers():
-                if isinstance(layer, keras.layers.Dropout):
+                if isinstance(layer, keras.layers.Dropout | GumbelNoise):
                     layer.rate = 0.0
             # Plain SGD shows a wrong scale, which Adam and Muon would hide.
             model.compile(keras.optimizers.SGD(0.05))

@@ -1,5 +1,7 @@
 """What every tokenizer offers."""
 
+import functools
+import types
 from typing import Any
 
 import keras
@@ -36,14 +38,11 @@ class Tokenizer(keras.layers.Layer):
 
     def encode(self, text: Any) -> tf.RaggedTensor:
         """Strings [batch] -> int32 ids [batch, ragged], without start and end."""
-        text = tf.strings.unicode_transcode(tf.convert_to_tensor(text, tf.string), "UTF-8", "UTF-8")
-        return self._in_graph(self._encode, tf.strings.strip(text) if self.strips else text)
+        return self._graphs.encode(tf.convert_to_tensor(text, tf.string))
 
     def decode(self, ids: Any) -> tf.Tensor:
         """Ids [batch, time] -> strings [batch]. Padding, start and end are left out."""
-        ids = tf.cast(ids, tf.int32)
-        is_text = (ids != self.pad_id) & (ids != self.start_id) & (ids != self.end_id)
-        return self._in_graph(self._decode, tf.ragged.boolean_mask(ids, is_text))
+        return self._graphs.decode(tf.cast(ids, tf.int32))
 
     def pieces(self, ids: tf.Tensor) -> tf.Tensor:
         """Each id's vocabulary entry, for display. Padding is the empty string."""
@@ -55,11 +54,27 @@ class Tokenizer(keras.layers.Layer):
     def _decode(self, ids: tf.RaggedTensor) -> tf.Tensor:
         raise NotImplementedError
 
-    def _in_graph(self, method: Any, argument: Any) -> Any:
-        # Outside a graph, keras-nlp switches to a second implementation that returns lists.
-        if tf.executing_eagerly():
-            method = tf.function(method, autograph=False).get_concrete_function(argument)
-        return method(argument)
+    @functools.cached_property
+    def _graphs(self) -> types.SimpleNamespace:
+        """Traced once for all signatures. Outside a graph, keras-nlp would return lists."""
+
+        def encode(text: tf.Tensor) -> tf.RaggedTensor:
+            text = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8")
+            return self._encode(tf.strings.strip(text) if self.strips else text)
+
+        def decode(ids: tf.Tensor) -> tf.Tensor:
+            is_text = (ids != self.pad_id) & (ids != self.start_id) & (ids != self.end_id)
+            return self._decode(tf.ragged.boolean_mask(ids, is_text))
+
+        def on_first_use(function: Any, spec: tf.TensorSpec) -> Any:
+            traced = tf.function(function, input_signature=[spec], autograph=False)
+            concrete = functools.cache(traced.get_concrete_function)
+            return lambda tensor: concrete()(tensor)
+
+        return types.SimpleNamespace(
+            encode=on_first_use(encode, tf.TensorSpec([None], tf.string)),
+            decode=on_first_use(decode, tf.TensorSpec([None, None], tf.int32)),
+        )
 
 
 def regrouped(pieces: tf.RaggedTensor, parts: tf.RaggedTensor) -> tf.RaggedTensor:

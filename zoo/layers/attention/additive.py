@@ -25,6 +25,8 @@ class AdditiveAttention(Attention):
         return self.u(values)
 
     def score(self, query: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
-        asked = tf.expand_dims(self.w(query), 2)
-        hidden = tf.tanh(asked + tf.expand_dims(keys, 1))  # [batch, beam, source, hidden]
+        return self.compare(query, tf.expand_dims(keys, 1))
+
+    def compare(self, query: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
+        hidden = tf.tanh(tf.expand_dims(self.w(query), 2) + keys)  # [batch, beam, source, hidden]
         return tf.tensordot(hidden, tf.cast(self.v, hidden.dtype), axes=1)

@@ -16,6 +16,10 @@ class Memory(NamedTuple):
     mask: tf.Tensor  # bool [batch, source], false at padding
     summary: tf.Tensor  # [batch, memory width]
 
+    @property
+    def lengths(self) -> tf.Tensor:
+        return tf.reduce_sum(tf.cast(self.mask, tf.int32), 1)
+
 
 def masked_softmax(scores: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
     """Softmax over the last axis, in float32, with no weight where `mask` is false."""
@@ -29,7 +33,12 @@ class Attention(ConfiguredPart):
     Most kinds define `score`, and `prepare` for work that is done once per sentence. A kind that
     remembers its step or its last weights also defines `initial_state` and `call`.
     `width` is the width of a query.
+
+    A kind that `draws` a position in training gives weights whose sum has the gradient of the
+    draw's log-probability. The task then rewards the draws that lowered its loss.
     """
+
+    draws = False
 
     def __init__(self, width: int, **options: Any) -> None:
         super().__init__(**options)
@@ -42,6 +51,9 @@ class Attention(ConfiguredPart):
     def score(self, query: tf.Tensor, keys: Any) -> tf.Tensor:
         """query [batch, beam, width] -> scores [batch, beam, source]."""
         raise NotImplementedError
+
+    def context_width(self, memory: Memory) -> int:
+        return int(memory.values.shape[-1])
 
     def initial_state(self, memory: Memory, beam: tf.Tensor | int) -> Any:
         """A tensor, or a tuple of them, each [batch, beam, ...]. The search reorders them."""

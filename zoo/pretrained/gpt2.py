@@ -1,0 +1,90 @@
+"""GPT-2's checkpoints, which hold a decoder."""
+
+import operator
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from zoo.errors import at_key
+from zoo.pretrained import hub
+from zoo.pretrained.brought import Brought
+from zoo.pretrained.checkpoint import assign, refuse_unusual
+from zoo.pretrained.families import ACTIVATIONS
+from zoo.pretrained.tensors import Tensors
+from zoo.pretrained.tokenizer_files import TokenizerFiles
+from zoo.registry import DECODERS
+
+OPTIONS = {
+    "layers": "n_layer",
+    "width": "n_embd",
+    "heads": "n_head",
+    "feed_forward": "n_inner",
+    "activation": "activation_function",
+    "dropout": "resid_pdrop",
+    "attention_dropout": "attn_pdrop",
+    "epsilon": "layer_norm_epsilon",
+    "max_positions": "n_positions",
+}
+USUAL = {
+    "scale_attn_weights": True,
+    "scale_attn_by_inverse_layer_idx": False,
+    "add_cross_attention": False,
+    "tie_word_embeddings": True,
+    "auto_map": None,
+}
+# A stored layer holds several of ours side by side, and its matrix is [inputs, outputs].
+BLOCK_LAYERS = {
+    "ln_1": ["around_self.norm"],
+    "attn.c_attn": ["self_attention.query", "self_attention.key", "self_attention.value"],
+    "attn.c_proj": ["self_attention.combine"],
+    "ln_2": ["around_feed_forward.norm"],
+    "mlp.c_fc": ["expand"],
+    "mlp.c_proj": ["contract"],
+}
+NO_WEIGHTS = ("attn.bias", "attn.masked_bias", "lm_head.weight")  # masks, and a tied copy
+
+
+class GPT2Checkpoint:
+    """Opening one fetches and checks its files; `load` makes the layers."""
+
+    side = "decoder"
+
+    def __init__(self, name: str, config: Mapping[str, Any], changes: Mapping[str, Any]) -> None:
+        self.name, self.end_id = name, config.get("eos_token_id", 50256)
+        refuse_unusual(name, config, USUAL)
+        found = {our: config[key] for our, key in OPTIONS.items() if config.get(key) is not None}
+        found["activation"] = ACTIVATIONS.get(act := found.get("activation", "gelu_new"), act)
+        found.setdefault("feed_forward", 4 * found.get("width", 768))
+        with at_key(name):
+            usual = {"preset": "base", "scaled_embeddings": False}
+            self.options = DECODERS["gpt"].Options.parse({**usual, **found, **changes})
+        self.layers: int = self.options.layers
+        folder = hub.locate(name, hub.EVERYTHING)
+        self.tensors = Tensors(folder, "transformer.")
+        self.tokenizer_files = TokenizerFiles(folder)
+
+    def load(self) -> Any:
+        """The decoder, with what it brings."""
+        decoder, tensors = DECODERS["gpt"](**self.options.model_dump()), self.tensors
+        decoder(tf.zeros([1, 1, decoder.embedding_width]), {})
+        table = tensors.read("wte.weight|lm_head.weight")
+        embedder = decoder.make_embedder(len(table))
+        assign(self.name, embedder.table, table)
+        assign(self.name, decoder.positions.table, tensors.read("wpe.weight"))
+        self._assign_layers([decoder.final_norm], "ln_f")
+        for number, block in enumerate(decoder.blocks):
+            for stored, ours in BLOCK_LAYERS.items():
+                layers = [operator.attrgetter(one)(block) for one in ours]
+                self._assign_layers(layers, f"h.{number}.{stored}")
+        tokenizer = self.tokenizer_files.build(len(table), only_special_id=self.end_id)
+        unused = [name for name in tensors.unread() if not name.endswith(NO_WEIGHTS)]
+        decoder.brought = Brought(self.name, tokenizer, embedder, {}, unused=unused)
+        return decoder
+
+    def _assign_layers(self, layers: list[Any], stored: str) -> None:
+        for place, part in enumerate(("weight", "bias")):
+            arrays = np.array_split(self.tensors.read(f"{stored}.{part}"), len(layers), axis=-1)
+            for layer, array in zip(layers, arrays, strict=True):
+                assign(self.name, layer.weights[place], array)

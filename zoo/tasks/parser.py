@@ -1,0 +1,172 @@
+"""A sentence to its constituency tree."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import keras
+import tensorflow as tf
+
+from zoo.architectures import Encoded
+from zoo.data.batching import Batches, padded
+from zoo.data.trees import ESCAPES
+from zoo.errors import InputError
+from zoo.layers.linear import Linear
+from zoo.tasks.translator import Batch, Translator
+from zoo.text.brackets import BracketTokenizer
+from zoo.text.tokenizer import SPECIAL_PIECES
+from zoo.text.words import by_word, framed
+
+OPEN, WORD, CLOSE, END, NEVER = range(5)
+FRAME = 3  # The root's two brackets and the end id are in every output.
+
+
+class Sentence(NamedTuple):
+    """What is fixed in a search."""
+
+    decoder: Any
+    around: tf.Tensor  # [batch, word, embedding width]
+    words: tf.Tensor  # [batch]: how many it has
+
+
+@keras.saving.register_keras_serializable("zoo")
+class Parser(Translator):
+    """A translator into brackets and tags (Vinyals et al. 2015). Examples are (sentence, tree).
+
+    `target_tokenizer` is from `zoo.text.learn_brackets`. The memory has the mean state of each
+    word. With each symbol, the decoder also reads the states of the last word that was tagged and
+    of the next, so it need not learn to count. The search allows only well-formed trees.
+    """
+
+    TASK = "parse"
+    FIELDS = ("source", "words", "target")
+    COMPILES = False
+    aligns = False
+
+    def make_layers(self) -> None:
+        if not isinstance(self.target_tokenizer, BracketTokenizer):
+            raise InputError("a parser needs target_tokenizer=zoo.text.learn_brackets(examples).")
+        if self.source_room < 1 or self.max_length <= FRAME:
+            raise InputError(f"max_length {self.max_length} holds no tree. Raise it.")
+        self.point = Linear(self.decoder.embedding_width)
+
+    def _kinds(self, ids: tf.Tensor) -> tf.Tensor:
+        symbols = self.target_tokenizer.vocabulary[len(SPECIAL_PIECES) :]
+        kinds = [OPEN if one[0] == "(" else CLOSE if one == ")" else WORD for one in symbols]
+        kinds = [NEVER] * len(SPECIAL_PIECES) + kinds
+        kinds[self.target_tokenizer.end_id] = END
+        return tf.gather(tf.constant(kinds), ids)
+
+    def _count(self, ids: tf.Tensor, kind: int) -> tf.Tensor:
+        return tf.cast(self._kinds(ids) == kind, tf.int32)
+
+    # Text to ids.
+
+    def _by_word(self, text: tf.Tensor, room: int | None = None) -> tuple[Any, Any]:
+        for bracket, escape in ESCAPES.items():
+            text = tf.strings.regex_replace(text, escape, bracket)
+        return by_word(self.tokenizer, text, self.tokenizer.opens, room)
+
+    def feed(self, text: tf.Tensor) -> Batch:
+        ids, words = self._by_word(text, self.source_room)
+        words = padded(words, -1)
+        read = tf.minimum(tf.reduce_max(words, 1) + 1, self.max_length - FRAME)
+        cut = tf.strings.split(text).row_lengths() > tf.cast(read, tf.int64)
+        return {"source": padded(ids, self.tokenizer.pad_id), "words": words, "cut": cut}
+
+    def plan_batches(self, pairs: Iterable[Sequence[str]], tokens: int) -> Batches:
+        def encode(texts: tf.Tensor) -> dict[str, tf.RaggedTensor]:
+            ids, words = self._by_word(texts[:, 0])
+            target = framed(self.target_tokenizer, self.target_tokenizer.encode(texts[:, 1]))
+            return {"source": ids, "words": words, "target": target}
+
+        pads = self.tokenizer.pad_id, -1, self.target_tokenizer.pad_id
+        padding = dict(zip(self.FIELDS, pads, strict=True))
+        return Batches(pairs, encode, padding, tokens, self.max_length)
+
+    # Ids to probabilities.
+
+    def read(self, batch: Batch, training: bool = False) -> Encoded:
+        encoded, words = self.encode(batch["source"], training), batch["words"]
+        count = tf.maximum(tf.reduce_max(words), 0) + 1
+        members = tf.one_hot(words, count, axis=1, dtype=encoded.states.dtype)
+        sizes = tf.reduce_sum(members, 2, keepdims=True)
+        states = tf.matmul(members / tf.maximum(sizes, 1), encoded.states)
+        return encoded._replace(states=states, mask=sizes[:, :, 0] > 0, layers=())
+
+    def remembered(self, text: tf.Tensor, batch: Batch) -> tf.Tensor:
+        counts = tf.reduce_max(batch["words"], 1) + 1
+        width = tf.maximum(tf.reduce_max(counts), 1)
+        words = tf.strings.split(text).to_tensor("", shape=[tf.size(text), width])
+        return tf.where(tf.sequence_mask(counts, width), words, "")
+
+    def _around(self, encoded: Encoded) -> tf.Tensor:
+        """For each number of tagged words: W [the last one's state; the next one's]."""
+        states = tf.pad(encoded.states, [[0, 0], [1, 1], [0, 0]])
+        return self.point(tf.concat([states[:, :-1], states[:, 1:]], -1))
+
+    def _pointed(self, ids: tf.Tensor, around: tf.Tensor, tagged: tf.Tensor) -> tf.Tensor:
+        tagged = tf.minimum(tagged, tf.shape(around)[1] - 1)
+        return self.target_embedder(ids) + tf.gather(around, tagged, batch_dims=1)
+
+    def embed(self, before: tf.Tensor, encoded: Encoded) -> tf.Tensor:
+        return self._pointed(before, self._around(encoded), tf.cumsum(self._count(before, WORD), 1))
+
+    # The search.
+
+    def start(self, encoded: Encoded, beam: Any) -> tuple[Any, Any]:
+        fixed, state = super().start(encoded, beam)
+        words = tf.reduce_sum(tf.cast(encoded.mask, tf.int32), 1)
+        tagged = tf.zeros([tf.size(words), beam], tf.int32)
+        return Sentence(fixed, self._around(encoded), words), (state, tagged)
+
+    def step(
+        self, ids: tf.Tensor, position: tf.Tensor, fixed: Any, state: Any
+    ) -> tuple[tf.Tensor, Any]:
+        tagged = state[1] + self._count(ids, WORD)
+        vectors = self._pointed(ids, fixed.around, tagged)
+        hidden, state = self.decoder.step(vectors, position, fixed.decoder, state[0])
+        return tf.nn.log_softmax(self.head.logits(hidden)), (state, tagged)
+
+    def longest(self, max_length: Any) -> Any:
+        return tf.clip_by_value(max_length, FRAME + 1, self.max_length)
+
+    def writable(self, ids: tf.Tensor, fixed: Any, max_length: Any) -> tf.Tensor:
+        """Those after which one tree over all the words can still be finished in `max_length`."""
+        opened, tagged, closed = (
+            tf.reduce_sum(self._count(ids, k), 2) for k in (OPEN, WORD, CLOSE)
+        )
+        depth, position = opened - closed, tf.shape(ids)[2]
+        left = tf.minimum(fixed.words, max_length - FRAME)[:, None] - tagged
+        is_empty = tf.reduce_sum(self._count(ids[:, :, -1:], OPEN), 2) > 0
+        fits = position + left + depth + FRAME <= max_length
+        may = {
+            OPEN: (left > 0) & fits,
+            WORD: (left > 0) & (depth > 0),
+            CLOSE: (depth > 0) & ~is_empty & ((depth > 1) | (left == 0)),
+            END: (depth == 0) & (left == 0),
+            NEVER: tf.zeros_like(fits),
+        }
+        every_kind = self._kinds(tf.range(self.target_tokenizer.size))
+        return tf.gather(tf.stack(list(may.values()), 2), every_kind, axis=2)
+
+    def lines(self, ids: tf.Tensor, text: tf.Tensor) -> tf.Tensor:
+        """The words go back under their tags. Any that were cut off hang under the root, as X."""
+        for bracket, escape in ESCAPES.items():
+            text = tf.strings.regex_replace(text, "\\" + bracket, escape)
+        text = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8")
+        words, is_word = tf.strings.split(text), self._count(ids, WORD)
+        lined_up = words.to_tensor("", shape=tf.shape(ids))
+        own = tf.gather(lined_up, tf.cumsum(is_word, 1, exclusive=True), batch_dims=1)
+        kinds, symbols = self._kinds(ids), self.target_tokenizer.pieces(ids)
+        parts = tf.where(kinds == WORD, " (" + symbols + " " + own + ")", symbols)
+        parts = tf.where(kinds == OPEN, " " + symbols, tf.where(kinds < END, parts, ""))
+        tree = tf.strings.regex_replace(tf.strings.reduce_join(parts, 1), r"^ |\)$", "")
+
+        tagged = tf.gather(tf.reduce_sum(is_word, 1), words.value_rowids())
+        is_cut = tf.ragged.range(words.row_lengths()).values >= tf.cast(tagged, tf.int64)
+        rest = words.with_values(tf.where(is_cut, " (X " + words.values + ")", ""))
+        return tf.where(tree == "", "", tree + tf.strings.reduce_join(rest, 1) + ")")
+
+    def parse(self, sentences: Iterable[str], **search: Any) -> list[str]:
+        """For each sentence of words between spaces, a tree on one line."""
+        return self.generate(sentences, **search)
