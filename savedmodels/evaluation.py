@@ -1,5 +1,6 @@
 """Comparing models that already exist."""
 
+import dataclasses
 import hashlib
 import json
 import re
@@ -16,8 +17,10 @@ from savedmodels.systems import BASELINES, System, TestSet
 from zoo.data.columns import Columns
 from zoo.data.labelled import Example, note_unseen, respelt
 from zoo.data.lines import PathLike
+from zoo.data.links import links_of
 from zoo.data.parallel import LineFile, read_parallel
 from zoo.data.tables import TABLES, suffix
+from zoo.data.trees import read_trees
 from zoo.errors import InputError
 from zoo.export.savedmodel import DESCRIPTION
 from zoo.files import write_lines
@@ -37,12 +40,14 @@ def evaluate(
     task: str | None = None,
     columns: Mapping[str, Any] | None = None,
     sheet: str | int | None = None,
+    links: PathLike | None = None,
 ) -> Results:
     """Score exports on `test`, and write a report to `out`.
 
     `test` is a table, a file of tagged words or plain text; or lines, with their `reference`.
     `systems` maps names to files that hold other tools' answers, one line for each example.
     The `task` and the `columns` are by default those that the exports were trained with.
+    `links` holds word links between `test` and `reference`, to score the models' own against.
     """
     given = savedmodels if isinstance(savedmodels, list | tuple) else [savedmodels]
     paths = [Path(path) for path in given]  # type: ignore[arg-type]
@@ -51,6 +56,11 @@ def evaluate(
     first = next(iter(described.values()), {})
     examples = _read(task, test, reference, columns_to_read(first, columns or {}), sheet, encoding)
     tested = TestSet.for_task(task, Path(test).name, examples)
+    if links is not None:
+        if task != "translate":
+            raise InputError(f"word links are for translators, not for {task}. Leave out --links.")
+        pairs = zip(tested.sources, tested.references, strict=True)
+        tested = dataclasses.replace(tested, links=links_of(pairs, links, encoding))
     metric = choose_metric(task, metric, tested.references)
     for path, description in described.items():
         if description.get("labels"):
@@ -76,6 +86,8 @@ def _task(described: Mapping[Path, Mapping[str, Any]], task: str | None) -> str:
     for path, description in described.items():
         if description["task"] != task:
             raise InputError(f"{path} is for {description['task']}, not {task}. Leave it out.")
+    if len({tuple(one.get("record") or ()) for one in described.values()}) > 1:
+        raise InputError("these models do not read the same columns. Score them apart.")
     if len({bool(one.get("pairs")) for one in described.values()}) > 1:
         raise InputError("some of these models read pairs and some do not. Score them apart.")
     return task
@@ -124,8 +136,10 @@ def _other_tool(
 ) -> System:
     if not re.fullmatch(r"\w[\w .+-]*", name):
         raise InputError(f"'{name}' cannot name a system. Use letters, digits, '-', '_' and '.'.")
-    if task == "pretrain":
-        raise InputError("masked accuracy needs the model itself. Leave out --system.")
+    if task in ("pretrain", "language-model"):
+        raise InputError(f"the scores of {task} need the model itself. Leave out --system.")
+    if task == "parse":
+        return System(name=name, lines=_trees(path, test, encoding))
     file, count = LineFile.check(path, encoding), len(test.sources)
     if not file.last_text <= count <= file.lines:
         raise InputError(
@@ -142,6 +156,16 @@ def _other_tool(
     return System(
         name=name, lines=spelt_like(lines, test.references) if task == "classify" else lines
     )
+
+
+def _trees(path: PathLike, test: TestSet, encoding: str | None) -> list[str]:
+    found = read_trees(path, encoding=encoding)
+    if len(found) != len(test.sources):
+        raise InputError(f"{path} has {len(found)} trees but the test set has {len(test.sources)}.")
+    for number, ((words, _), right) in enumerate(zip(found, test.sources, strict=True), 1):
+        if words != right:
+            raise InputError(f"{path}, tree {number}: its words are not those of the test set's.")
+    return [tree for _, tree in found]
 
 
 def _identity(system: System) -> object:

@@ -19,6 +19,11 @@ from zoo.export.savedmodel import DESCRIPTION, FORMAT
 
 CALLERS = 2  # Many ops are too small to share among cores, so batches overlap instead.
 
+CUTS = {
+    "language-model": " at the start, to leave room for the continuation",
+    "parse": ": the other words hang under the root",
+}
+
 log = logging.getLogger(__name__)
 
 
@@ -40,9 +45,10 @@ def read_description(path: Path) -> dict[str, Any]:
 
 
 def trained_columns(description: Mapping[str, Any]) -> dict[str, Any]:
-    """The `data.columns` of the recipe that made an export."""
+    """The `data.columns` of the recipe that made an export, and those of its record."""
     data = (description.get("recipe") or {}).get("data")
-    return dict(data.get("columns", {})) if isinstance(data, Mapping) else {}
+    record = {"record": list(description["record"])} if description.get("record") else {}
+    return record | (dict(data.get("columns", {})) if isinstance(data, Mapping) else {})
 
 
 def columns_to_read(description: Mapping[str, Any], given: Mapping[str, Any]) -> Columns:
@@ -51,6 +57,9 @@ def columns_to_read(description: Mapping[str, Any], given: Mapping[str, Any]) ->
     columns = Columns.parse({**pair, **trained_columns(description), **given}, "columns")
     if columns.text_pair and description and not pair:
         raise InputError("this model reads one text, not a pair. Leave out the column text_pair.")
+    if description and len(columns.record) != len(wanted := description.get("record") or ()):
+        reads = f"a record of {', '.join(wanted)}" if wanted else "text, not a record"
+        raise InputError(f"this model reads {reads}. Name a column for each of its inputs.")
     return columns
 
 
@@ -73,7 +82,17 @@ class Exported:
     def takes_pairs(self) -> bool:
         return bool(self.description.get("pairs"))
 
-    def call(self, signature: str, *columns: Sequence[str], **scalars: int) -> list[dict[str, Any]]:
+    @property
+    def reads_sentences(self) -> bool:
+        shown = self._model.signatures["attention"] if self.offers("attention") else None
+        return shown is not None and "encoder_sentences" in shown.structured_outputs
+
+    def offers(self, signature: str) -> bool:
+        return signature in self._model.signatures
+
+    def call(
+        self, signature: str, *columns: Sequence[str], **scalars: float
+    ) -> list[dict[str, Any]]:
         """A signature's outputs for each text or pair, in order."""
         call = functools.partial(self._call, signature, **scalars)
         with ThreadPoolExecutor(CALLERS) as pool:
@@ -83,6 +102,9 @@ class Exported:
         """One of `serving_default`'s outputs that is a string."""
         return [one[output].decode() for one in self.call("serving_default", *columns)]
 
+    def links(self, sources: Sequence[str], targets: Sequence[str]) -> list[str]:
+        return [one["links"].decode() for one in self.call("align", sources, targets)]
+
     def warn_of_cuts(
         self,
         columns: Sequence[Sequence[str]],
@@ -91,23 +113,36 @@ class Exported:
         unit: str = "line",
     ) -> int:
         """Name and count what the model will not read to its end in the file `name`."""
-        limit = self.description["limits"]["max_length"]
-        if limit is None:
+        if self.description["limits"]["max_length"] is None:
             return 0
         found = self.call("tokenize_pair" if self.takes_pairs else "tokenize", *columns)
+        return self.note_cuts(found, name, numbers, unit)
+
+    def note_cuts(
+        self,
+        found: Sequence[Mapping[str, Any]],
+        name: str,
+        numbers: Sequence[int] | None = None,
+        unit: str = "line",
+    ) -> int:
+        """The same, from the outputs of a signature that says what it `cut`."""
+        limits = self.description["limits"]
+        limit = limits.get("prompt") or limits["max_length"]
         numbered = zip(numbers or range(1, len(found) + 1), found, strict=True)
         if cut := [number for number, one in numbered if one["cut"]]:
             fate = "it was cut" if len(cut) == 1 else f"these {len(cut):,} were cut"
+            fate += CUTS.get(self.task, "")
             log.warning(f"{name}, {listed(unit, cut)}: longer than {limit} tokens, so {fate}.")
         return len(cut)
 
     def attention(self, *columns: Sequence[str]) -> AttentionMaps:
         """Empty for a model without attention."""
-        if "attention" not in self._model.signatures or not columns[0]:
+        if not self.offers("attention") or not columns[0]:
             return AttentionMaps()
         return AttentionMaps.from_signature(self._call("attention", *columns))
 
-    def _call(self, signature: str, *columns: Any, **scalars: int) -> dict[str, Any]:
-        inputs = dict(zip(("text", "text_pair"), columns, strict=False)) | scalars
+    def _call(self, signature: str, *columns: Any, **scalars: float) -> dict[str, Any]:
+        names = "text", "text_pair" if self.takes_pairs else "target"
+        inputs = dict(zip(names, columns, strict=False)) | scalars
         tensors = {name: tf.convert_to_tensor(value) for name, value in inputs.items()}
         return self._model.signatures[signature](**tensors)

@@ -8,19 +8,44 @@ import numpy as np
 import sacrebleu
 
 from savedmodels.label_metrics import Accuracy, Counted, EntityF1, MacroF1, TagAccuracy
+from savedmodels.text_metrics import BitsPerByte, BracketF1, CompleteMatch, Perplexity
 from zoo.data.tagged import are_entities
 from zoo.errors import InputError
 from zoo.options import unknown
 
 # Each task's metrics, and what they are called in print.
 LABELS = {
-    "translate": {"bleu": "BLEU", "chrf": "chrF", "exact_match": "Exact match"},
+    "translate": {
+        "bleu": "BLEU",
+        "chrf": "chrF",
+        "exact_match": "Exact match",
+        "aer": "Alignment error",
+    },
     "classify": {"f1": "Macro-F1", "accuracy": "Accuracy"},
     "tag": {"f1": "Entity F1", "accuracy": "Accuracy"},
     "pretrain": {"accuracy": "Masked accuracy", "commonest": "Commonest piece"},
+    "language-model": {"perplexity": "Perplexity per word", "bits_per_byte": "Bits per byte"},
+    "parse": {"f1": "Bracket F1", "exact_match": "Complete match"},
 }
-UNITS = {"translate": "lines", "classify": "examples", "tag": "sentences", "pretrain": "lines"}
+LOWER_IS_BETTER = ("perplexity", "bits_per_byte", "aer")
+UNITS = {
+    "translate": "lines",
+    "classify": "examples",
+    "tag": "sentences",
+    "pretrain": "lines",
+    "language-model": "passages",
+    "parse": "sentences",
+}
 MASK_SEED = 1
+
+
+def merit(name: str, score: float) -> float:
+    """Higher is better."""
+    return -score if name in LOWER_IS_BETTER else score
+
+
+def decimals(name: str) -> int:
+    return 3 if name == "bits_per_byte" else 1
 
 
 class Metric(Protocol):
@@ -30,7 +55,7 @@ class Metric(Protocol):
         """One row of counts for each sentence."""
 
     def score(self, totals: np.ndarray) -> float:
-        """From the sum of some rows; 0 to 100."""
+        """From the sum of some rows."""
 
     def signature(self) -> str:
         """What is needed to get the same score again."""
@@ -82,6 +107,10 @@ def make_metrics(
     if task == "pretrain":
         masked = Counted(0, f"masked:15%|mask-seed:{MASK_SEED}")
         return {"accuracy": masked, "commonest": Counted(2, "of:all-pieces")}
+    if task == "language-model":
+        return {"perplexity": Perplexity(), "bits_per_byte": BitsPerByte()}
+    if task == "parse":
+        return {"f1": BracketF1(), "exact_match": CompleteMatch()}
     return {
         "bleu": SacreMetric(sacrebleu.BLEU(force=True)),
         "chrf": SacreMetric(sacrebleu.CHRF()),

@@ -5,11 +5,13 @@ import io
 import json
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from savedmodels.exported import Exported
+from savedmodels.generation import WRITTEN, Request
 from zoo.data.labelled import listed
+from zoo.data.records import cells_of, records_for
 from zoo.data.tables import Table, as_text
 from zoo.errors import InputError
 
@@ -19,10 +21,13 @@ NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
 log = logging.getLogger(__name__)
 
 
-def new_columns(model: Exported, *texts: Sequence[str]) -> dict[str, list[Any]]:
+def new_columns(
+    model: Exported, *texts: Sequence[str], request: Request | None = None
+) -> dict[str, list[Any]]:
     """By name; the first is the answer itself."""
-    if model.task == "translate":
-        return {"translation": model.texts("text", *texts)}
+    if model.task in WRITTEN:
+        written = request.answers(model, *texts) if request else model.texts("text", *texts)
+        return {WRITTEN[model.task]: written}
     if model.task == "tag":
         return {"predicted_tags": model.texts("tags", *texts)}
     found = model.call("serving_default", *texts)
@@ -41,14 +46,19 @@ def new_columns(model: Exported, *texts: Sequence[str]) -> dict[str, list[Any]]:
 
 
 def _answer(
-    model: Exported, texts: Sequence[Sequence[str]], name: str, numbers: Sequence[int], unit: str
+    model: Exported,
+    texts: Sequence[Sequence[str]],
+    name: str,
+    numbers: Sequence[int],
+    unit: str,
+    request: Request | None,
 ) -> dict[str, list[Any]]:
     """`new_columns`, with None where there is no text, and notes on what could not be read."""
     model.warn_of_cuts(texts, name, numbers, unit)
     has_text = [bool("".join(one).strip()) for one in zip(*texts, strict=True)]
     new = {
         column: [one if filled else None for one, filled in zip(found, has_text, strict=True)]
-        for column, found in new_columns(model, *texts).items()
+        for column, found in new_columns(model, *texts, request=request).items()
     }
     if "probability" in new:
         best = zip(numbers, new["probability"], strict=True)
@@ -58,9 +68,27 @@ def _answer(
     return new
 
 
-def predict_lines(model: Exported, lines: Sequence[str], name: str, first_line: int) -> list[str]:
+def _record(known: Mapping[str, Any], name: str, number: int, line: str) -> str:
+    """Each line is read alone, so that its numbers do not depend on how lines are batched."""
+    if line.strip() and line.count("\t") + 1 != len(known):
+        raise InputError(
+            f"{name}, line {number}: this model reads {', '.join(known)}. Put one tab between each "
+            "two, or give a table."
+        )
+    return records_for(known, {number: line.split("\t")}, name, "line")[0]
+
+
+def predict_lines(
+    model: Exported,
+    lines: Sequence[str],
+    name: str,
+    first_line: int,
+    request: Request | None = None,
+) -> list[str]:
     """One line for each. The two texts of a pair have a tab between them."""
     texts = [list(lines)]
+    if known := model.description.get("record"):
+        texts = [[_record(known, name, *one) for one in enumerate(lines, first_line)]]
     if model.takes_pairs:
         for number, line in enumerate(lines, first_line):
             if line.strip() and line.count("\t") != 1:
@@ -69,14 +97,21 @@ def predict_lines(model: Exported, lines: Sequence[str], name: str, first_line: 
                     "texts, or give a table."
                 )
         texts = [[line.partition("\t")[side] for line in lines] for side in (0, 2)]
-    new = _answer(model, texts, name, range(first_line, first_line + len(lines)), "line")
-    return [as_text(one).replace("\n", " ") for one in next(iter(new.values()))]
+    new = _answer(model, texts, name, range(first_line, first_line + len(lines)), "line", request)
+    return [as_text(one).replace("\n", " ").replace("\r", " ") for one in next(iter(new.values()))]
 
 
-def predict_table(model: Exported, table: Table, inputs: Sequence[Sequence[str]]) -> str:
+def predict_table(
+    model: Exported, table: Table, inputs: Sequence[Sequence[str]], request: Request | None = None
+) -> str:
     """The table with new columns, as JSON Lines if it was that, and else as delimited text."""
-    texts = [table.text(names) for names in inputs]
-    new = _answer(model, texts, str(table.path), [number for number, _ in table.rows], "row")
+    if known := model.description.get("record"):
+        texts = [records_for(known, cells_of(table, inputs[0]), table.path, "row")]
+    else:
+        texts = [table.text(names) for names in inputs]
+    new = _answer(
+        model, texts, str(table.path), [number for number, _ in table.rows], "row", request
+    )
     header = list(table.header)
     for name in new:
         while name in header:  # The table may hold another model's answers already.

@@ -6,12 +6,13 @@ import functools
 import logging
 import time
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from savedmodels.exported import Exported
 from savedmodels.metrics import MASK_SEED
-from savedmodels.systems import Form, Output, System, TestSet
+from savedmodels.systems import LONGEST_DOCUMENT, Form, Output, System, TestSet
 from zoo.data.labelled import label_key
 
 TIMED_SECONDS, MOST_PASSES = 1.0, 10
@@ -28,7 +29,8 @@ def run_system(system: System, tests: Sequence[TestSet]) -> list[Output]:
     answer, outputs = ANSWERS[model.task], []
     named = [model.description.get(key) for key in Form._fields]  # Older exports have no digest.
     for test in tests:
-        cut = model.warn_of_cuts(test.columns, test.name)
+        reads_all = model.task == "language-model"
+        cut = 0 if reads_all else model.warn_of_cuts(test.columns, test.name)
         # Not timed: the first call optimises the graph, and XLA compiles for each new shape.
         answer(model, test if model.description.get("needs_xla") else test.picked([0]))
         output, seconds = _timed(functools.partial(answer, model, test))
@@ -40,10 +42,29 @@ def run_system(system: System, tests: Sequence[TestSet]) -> list[Output]:
                 megabytes=model.megabytes,
                 form=None if None in named else Form._make(named),
                 cut=cut,
-                attention=model.attention(*test.picked(test.attention_lines()).columns),
+                **_to_show(model, test),
             )
         )
     return outputs
+
+
+def _to_show(model: Exported, test: TestSet) -> dict[str, Any]:
+    """The fields of an `Output` that are not timed."""
+    if model.task == "language-model":
+        prompts = test.prompts()
+        return {
+            "continuations": model.texts("text", prompts),
+            "attention": model.attention(prompts),
+        }
+    if model.reads_sentences:
+        lines = test.attention_lines(LONGEST_DOCUMENT)
+        found = zip(lines, model.attention(*test.picked(lines).columns), strict=True)
+        return {"documents": [(line, maps["encoder"]) for line, maps in found]}
+    aligned = test.links is not None and model.offers("align")
+    return {
+        "attention": model.attention(*test.picked(test.attention_lines()).columns),
+        "links": model.links(test.sources, test.references) if aligned else None,
+    }
 
 
 def _timed(run: Callable[[], Output]) -> tuple[Output, float]:
@@ -92,4 +113,17 @@ def _guess_masked(model: Exported, test: TestSet) -> Output:
     )
 
 
-ANSWERS = {"translate": _translate, "classify": _classify, "tag": _tag, "pretrain": _guess_masked}
+def _score_passages(model: Exported, test: TestSet) -> Output:
+    """Three figures a passage: its log-probability, its tokens, and the unknown ones of those."""
+    found = model.call("score", [model.description["opening"] + one for one in test.sources])
+    return Output([f"{one['score']:.4f}\t{one['length']}\t{one['unknown']}" for one in found])
+
+
+ANSWERS = {
+    "translate": _translate,
+    "classify": _classify,
+    "tag": _tag,
+    "pretrain": _guess_masked,
+    "language-model": _score_passages,
+    "parse": _translate,
+}

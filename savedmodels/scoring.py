@@ -8,18 +8,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from savedmodels.breakdown import details
-from savedmodels.metrics import blindness, make_metrics
+from savedmodels.metrics import blindness, make_metrics, merit
 from savedmodels.precisions import rivals
 from savedmodels.report import Section, render_report
 from savedmodels.results import Comparison, Results, Row
 from savedmodels.running import run_system
 from savedmodels.significance import Estimate, bootstrap, interval, method, p_value
 from savedmodels.systems import Output, System, TestSet, describe_failure
+from savedmodels.text_metrics import AlignmentError
 from savedmodels.verdict import verdict
 from zoo.errors import InputError
 from zoo.files import write_lines, write_text
 
 WRITTEN = ("report.html", "results.json", "predictions")
+# The figure in each output line that comparable models share: masked tokens, and unknown ones.
+ASKED = {"pretrain": 1, "language-model": 2}
+ALIKE = {"pretrain": "split and cut the text alike", "language-model": "lack the same words"}
 
 log = logging.getLogger(__name__)
 
@@ -79,6 +83,7 @@ def _score_test(
 ) -> Section:
     answers = (line for _, output in ran if output for line in output.lines)
     metrics = make_metrics(task, test.references, answers)
+    aligning = AlignmentError()
     rows: list[Row] = []
     estimates: dict[str, Estimate] = {}
     chosen: dict[str, tuple[Output, Row]] = {}
@@ -100,19 +105,24 @@ def _score_test(
             name: bootstrap(one, one.statistics(output.lines, test.references))
             for name, one in metrics.items()
         }
+        seed = "" if system.seed is None else f".seed-{system.seed}"
+        stem = f"predictions/{system.name}/{test.name}{seed}"
+        if test.links is not None and output.links is not None:
+            found["aer"] = bootstrap(aligning, aligning.statistics(output.links, test.links))
+            write_lines(out / f"{stem}.links", output.links)
         row.scores = {name: one.score for name, one in found.items()}
         row.intervals = {name: interval(one.resampled) for name, one in found.items()}
         row.parameters, row.megabytes = output.parameters, output.megabytes
         row.sentences_per_second, row.cut = output.sentences_per_second, output.cut
         row.details = details(task, test, output)
-        seed = "" if system.seed is None else f".seed-{system.seed}"
-        row.predictions = f"predictions/{system.name}/{test.name}{seed}.txt"
+        row.predictions = f"{stem}.txt"
         write_lines(out / row.predictions, output.lines)
         if system.chosen:
             estimates[system.name], chosen[system.name] = found[metric], (output, row)
 
-    ranked = sorted(estimates, key=lambda name: -estimates[name].score)
-    groups = _comparable({name: estimates[name] for name in ranked}, task)
+    ranked = sorted(estimates, key=lambda name: -merit(metric, estimates[name].score))
+    outputs = {name: chosen[name][0] for name in ranked}
+    groups = _comparable(outputs, estimates, task)
     comparisons = [
         Comparison(
             a=a,
@@ -126,13 +136,12 @@ def _score_test(
         for group in groups
         for a, b in itertools.combinations(group, 2)
     ]
-    outputs = {name: chosen[name][0] for name in ranked}
     counted = rivals(outputs).keys()
     duels = [one for one in comparisons if {one.a, one.b} <= counted]
     contests = [{name: one[name] for name in one if name in counted} for one in groups]
     said = " ".join(verdict(one, duels, metric, len(test.sources), task) for one in contests)
     if len(groups) > 1:
-        said = f"Only models that split and cut the text alike are compared. {said}"
+        said = f"Only models that {ALIKE[task]} are compared. {said}"
     if ranked:
         said = blindness(metric, test.references) or said
     return Section(
@@ -140,19 +149,21 @@ def _score_test(
         verdict=said,
         rows=rows,
         comparisons=comparisons,
-        metrics=metrics,
+        metrics=metrics | ({"aer": aligning} if test.links else {}),
         outputs=outputs,
         details={name: chosen[name][1].details or {} for name in ranked},
         statistics={name: estimates[name].statistics for name in ranked},
     )
 
 
-def _comparable(estimates: Mapping[str, Estimate], task: str) -> list[dict[str, float]]:
-    """The scores, in groups that answered the same questions: masks depend on the tokenizer."""
-    groups: dict[bytes, dict[str, float]] = {}
-    for name, one in estimates.items():
-        asked = one.statistics[:, 1].tobytes() if task == "pretrain" else b""
-        groups.setdefault(asked, {})[name] = one.score
+def _comparable(
+    outputs: Mapping[str, Output], estimates: Mapping[str, Estimate], task: str
+) -> list[dict[str, float]]:
+    """The scores, in groups that answered the same questions, which depend on the tokenizer."""
+    groups: dict[tuple[str, ...], dict[str, float]] = {}
+    for name, output in outputs.items():
+        asked = [line.split()[ASKED[task]] for line in output.lines if task in ASKED]
+        groups.setdefault(tuple(asked), {})[name] = estimates[name].score
     return sorted(groups.values(), key=len, reverse=True) or [{}]
 
 

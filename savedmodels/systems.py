@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from zoo.data.passages import join_lines
 from zoo.export.attention_maps import AttentionMap
 
 ATTENTION_EXAMPLES = 3
 LONGEST_ATTENTION_EXAMPLE = 120  # characters
+LONGEST_DOCUMENT = 2000  # Hierarchical attention is drawn as text, and not as a matrix.
+PROMPTS, PROMPT_WORDS = 4, 8
 BASELINES = ("majority", "tf-idf")  # rows of every comparison of classifiers
 
 
@@ -20,6 +23,7 @@ class TestSet:
     sources: Sequence[str]
     references: Sequence[str]
     seconds: Sequence[str] | None = None  # the other texts of pairs
+    links: Sequence[str] | None = None  # between the words of each source and its reference
 
     @classmethod
     def of(cls, name: str, examples: Sequence[Sequence[str]]) -> "TestSet":
@@ -29,7 +33,9 @@ class TestSet:
 
     @classmethod
     def for_task(cls, task: str, name: str, examples: Sequence[Sequence[str]]) -> "TestSet":
-        """In pretraining, each line that has text is its own reference."""
+        """In pretraining each line is its own reference, and for a language model each passage."""
+        if task == "language-model":
+            examples = [(one, one) for one in join_lines(line for line, *_ in examples)]
         if task == "pretrain":
             examples = [(line, line) for one in examples for line in one if line.strip()]
         return cls.of(name, examples)
@@ -43,10 +49,16 @@ class TestSet:
         sources, *seconds = ([column[line] for line in lines] for column in self.columns)
         return TestSet(self.name, sources, [self.references[line] for line in lines], *seconds)
 
-    def attention_lines(self) -> list[int]:
+    def prompts(self) -> list[str]:
+        """For a language model: the first words of the longest line of a few passages."""
+        passages = self.sources[:: max(1, len(self.sources) // PROMPTS)][:PROMPTS]
+        lines = (max(passage.split("\n"), key=len) for passage in passages)
+        return [" ".join(line.split()[:PROMPT_WORDS])[:LONGEST_ATTENTION_EXAMPLE] for line in lines]
+
+    def attention_lines(self, longest: int = LONGEST_ATTENTION_EXAMPLE) -> list[int]:
         """A few lines short enough to draw, spread over the set; the same for every model."""
         lengths = (len("".join(texts).strip()) for texts in zip(*self.columns, strict=True))
-        short = [n for n, length in enumerate(lengths) if 0 < length <= LONGEST_ATTENTION_EXAMPLE]
+        short = [n for n, length in enumerate(lengths) if 0 < length <= longest]
         return short[:: max(1, len(short) // ATTENTION_EXAMPLES)][:ATTENTION_EXAMPLES]
 
 
@@ -84,6 +96,9 @@ class Output:
     cut: int | None = None  # how many inputs were too long
     confidence: np.ndarray | None = None  # a classifier's probability of each of its answers
     attention: Sequence[Mapping[str, AttentionMap]] = ()  # of the test set's `attention_lines`
+    documents: Sequence[tuple[int, AttentionMap]] = ()  # hierarchical attention, by line
+    continuations: Sequence[str] = ()  # of the test set's `prompts`
+    links: Sequence[str] | None = None  # between the words of each source and its reference
 
 
 def describe_failure(error: Exception) -> str:

@@ -1,8 +1,9 @@
 """The table of scores as text cells, for the terminal and the report alike."""
 
+import math
 from collections.abc import Callable, Sequence
 
-from savedmodels.metrics import LABELS
+from savedmodels.metrics import LABELS, UNITS, decimals, merit
 from savedmodels.results import Row
 
 Cells = tuple[list[str], list[list[str]]]  # headings, and lines
@@ -17,9 +18,12 @@ def score_table(rows: Sequence[Row], task: str, metric: str) -> Cells:
                 return "failed" if name == metric else ""
             if name not in row.scores:
                 return ""
-            low, high = row.intervals[name]
-            bounds = f" [{low:.1f}, {high:.1f}]" if name == metric else ""
-            return f"{row.scores[name]:.1f}{bounds}"
+            own, low, high = (
+                f"{x:.{decimals(name)}f}" for x in (row.scores[name], *row.intervals[name])
+            )
+            # Resamples that all agree, as those of a single passage do, show no certainty.
+            varies = len(set(row.intervals[name])) > 1
+            return f"{own} [{low}, {high}]" if name == metric and varies else own
 
         return cell
 
@@ -34,9 +38,13 @@ def score_table(rows: Sequence[Row], task: str, metric: str) -> Cells:
         "Parameters": number("parameters", "{:,}".format),
         "MB": number("megabytes", "{:.1f}".format),
         "Training": number("train_seconds", duration),
-        "Lines/s": number("sentences_per_second", "{:,.0f}".format),
+        "Passages/s" if UNITS[task] == "passages" else "Lines/s": number(
+            "sentences_per_second", "{:,.0f}".format
+        ),
     }
-    ordered = sorted(rows, key=lambda row: -row.scores[metric] if row.scores else 1)
+    ordered = sorted(
+        rows, key=lambda row: -merit(metric, row.scores[metric]) if row.scores else math.inf
+    )
     filled = {name: cell for name, cell in columns.items() if any(map(cell, rows))}
     return list(filled), [[cell(row) for cell in filled.values()] for row in ordered]
 
@@ -47,7 +55,7 @@ def overview(rows: Sequence[Row], metric: str) -> Cells:
     for row in rows:
         name = row_name(row, rows)
         lines.setdefault(name, [name]).append(
-            f"{row.scores[metric]:.1f}" if row.scores else "failed"
+            f"{row.scores[metric]:.{decimals(metric)}f}" if row.scores else "failed"
         )
     return ["Model", *dict.fromkeys(row.test for row in rows)], list(lines.values())
 

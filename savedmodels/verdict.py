@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from savedmodels.metrics import LABELS
+from savedmodels.metrics import LABELS, decimals, merit
 from savedmodels.results import Comparison
 
 FEWEST_LINES = 20  # A bootstrap of fewer lines understates the noise; of one line it finds none.
@@ -21,28 +21,30 @@ def verdict(
     lines: int,
     task: str = "translate",
 ) -> str:
-    """For one test set. In each comparison, `a` is the model that scored higher."""
+    """For one test set. In each comparison, `a` is the model that scored better."""
     if not scores:
         return "No model finished, so there is nothing to compare."
-    best = max(scores, key=scores.__getitem__)
+    best = max(scores, key=lambda name: merit(metric, scores[name]))
     label = LABELS[task][metric]
     label = label if label.isupper() else label[0].lower() + label[1:]
-    scored = f"{scores[best]:.1f}{'%' if metric in ('exact_match', 'accuracy') else ''} {label}"
+    form, sign = f".{decimals(metric)}f", "%" if metric in ("exact_match", "accuracy") else ""
+    scored = f"{scores[best]:{form}}{sign} {label}"
     rivals = [comparison for comparison in comparisons if comparison.a == best]
     if not rivals:
         return f"{best} scores {scored}. There is no other model to compare it with."
     if lines < FEWEST_LINES:
+        size = f"under {FEWEST_LINES} passages" if task == "language-model" else lines
         return (
-            f"{best} has the top score, {scored}, but a test set of {lines} cannot tell models "
+            f"{best} has the top score, {scored}, but a test set of {size} cannot tell models "
             "apart: every difference is within the noise."
         )
     tied = [rival.b for rival in rivals if not is_clear(rival, lines)]
     if not tied:
-        second = min(rivals, key=lambda rival: rival.difference)
+        second = min(rivals, key=lambda rival: abs(rival.difference))
         p = "p < 0.001" if second.p < 0.001 else f"p = {second.p:.3f}"
         return (
-            f"{best} is best, with {scored}: {second.difference:.1f} ahead of {second.b}, "
-            f"which is more than the test set's noise ({p})."
+            f"{best} is best, with {scored}: {abs(second.difference):{form}} ahead of "
+            f"{second.b}, which is more than the test set's noise ({p})."
         )
     beaten = [rival.b for rival in rivals if rival.b not in tied]
     ahead = f" It is clearly ahead of {_listed(beaten)}." if beaten else ""

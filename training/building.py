@@ -3,15 +3,16 @@
 from typing import Any
 
 from training.corpus import Corpus
-from training.model_recipe import SIDES, ModelRecipe
+from training.model_recipe import TWO_SIDED, ModelRecipe, architectures, pretrained_side
 from training.settings import Export
-from zoo.architectures import Encoder
 from zoo.errors import InputError, at_key
 from zoo.keras_file import load_task
 from zoo.pretrained import open_source
+from zoo.registry import Registry
+from zoo.tasks.ensemble import Ensemble
 from zoo.tasks.features import check_layer
 from zoo.tasks.loading import TASKS
-from zoo.text import Tokenizer
+from zoo.text import Tokenizer, learn_brackets, learn_records
 
 
 def check_model(recipe: ModelRecipe, corpus: Corpus, where: str) -> None:
@@ -21,9 +22,21 @@ def check_model(recipe: ModelRecipe, corpus: Corpus, where: str) -> None:
             _check_origin(load_task(recipe.origin), corpus)
     if recipe.pretrained is not None:
         with at_key(f"{where}.pretrained"):
-            source = open_source(recipe.pretrained, recipe.sides["encoder"])
+            side = pretrained_side(corpus.task)
+            source = open_source(recipe.pretrained, recipe.sides[side])
+            if source.side != side or corpus.columns.record:
+                wanted = "a new encoder for records" if corpus.columns.record else f"the {side}"
+                raise InputError(
+                    f"{recipe.pretrained} brings the {source.side} of a model of text, and this "
+                    f"recipe needs {wanted}. Choose another model."
+                )
         with at_key(where):
-            check_layer(recipe.options["features"], source.layers)
+            check_layer(recipe.options.get("features"), source.layers)
+    if recipe.options.get("alignment_weight"):
+        if not corpus.links:
+            raise InputError(f"{where}: alignment_weight needs `links: FILE` in `data.train`.")
+        if recipe.sides["decoder"].get("attention") == "none":
+            raise InputError(f"{where}: alignment_weight needs attention to guide. Remove it.")
     if recipe.options.get("objective") == "tlm" and corpus.fields != 2:
         raise InputError(
             f"{where}: the objective tlm needs parallel text. Give `data.train` a source and a "
@@ -33,6 +46,11 @@ def check_model(recipe: ModelRecipe, corpus: Corpus, where: str) -> None:
 
 def _check_origin(earlier: Any, corpus: Corpus) -> None:
     remedy = "Write `pretrained:` for `from:`, to keep the encoder and train a new head."
+    if isinstance(earlier, Ensemble):
+        raise InputError("an ensemble is not trained. Name one of its members.")
+    record = list(earlier.description().get("record") or ())
+    if corpus.task == earlier.TASK and record != list(corpus.columns.record or ()):
+        raise InputError("that model does not read the same `record` of columns as this data.")
     if corpus.task != earlier.TASK:
         raise InputError(f"that model's task is {earlier.TASK}, not {corpus.task}. {remedy}")
     if new := [label for label in corpus.labels if label not in earlier.labels]:
@@ -45,7 +63,7 @@ def build_model(
     recipe: ModelRecipe, corpus: Corpus, tokenizer: Tokenizer | None, export: Export
 ) -> Any:
     task, options = TASKS[corpus.task], {"max_length": recipe.training.max_length}
-    if corpus.task == "translate":
+    if corpus.task in TWO_SIDED:
         options |= export.model_dump(include={"beam", "length_penalty"})
     if corpus.task == "classify":
         options |= recipe.training.model_dump(include={"class_weight"})
@@ -56,17 +74,26 @@ def build_model(
         return model
 
     sides = {
-        side: Encoder.from_pretrained(recipe.pretrained, **own)
-        if side == "encoder" and recipe.pretrained is not None
-        else _make(side, **own)
+        side: open_source(recipe.pretrained, own).load()
+        if side == pretrained_side(corpus.task) and recipe.pretrained is not None
+        else _make(architectures(side, corpus.task), **own)
         for side, own in recipe.sides.items()
     }
     return task(
         **sides,
-        tokenizer=tokenizer,
+        **_tokenizers(corpus, tokenizer),
         **{**recipe.options, **_of_the_data(recipe, corpus)},
         **options,
     )
+
+
+def _tokenizers(corpus: Corpus, learnt: Tokenizer | None) -> dict[str, Tokenizer | None]:
+    if corpus.task == "parse":
+        return {"tokenizer": learnt, "target_tokenizer": learn_brackets(corpus.train)}
+    if corpus.columns.record:
+        records = learn_records((record for record, _ in corpus.train), corpus.columns.record)
+        return {"tokenizer": records, "target_tokenizer": learnt}
+    return {"tokenizer": learnt}
 
 
 def _of_the_data(recipe: ModelRecipe, corpus: Corpus) -> dict[str, Any]:
@@ -77,5 +104,5 @@ def _of_the_data(recipe: ModelRecipe, corpus: Corpus) -> dict[str, Any]:
     return {"labels": corpus.labels} if corpus.labels else {}
 
 
-def _make(side: str, architecture: str, **options: Any) -> Any:
-    return SIDES[side][architecture](**options)
+def _make(registry: Registry, architecture: str, **options: Any) -> Any:
+    return registry[architecture](**options)

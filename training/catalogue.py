@@ -1,13 +1,17 @@
-"""Public data sets by name: downloaded on first use, and checked by SHA-256."""
+"""Data sets by name: generated, or downloaded on first use and checked by SHA-256."""
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pooch
 
+from training.generated import weather
+from training.generated.dates import generate_dates
+from training.generated.reviews import generate_reviews
+from zoo.data.labelled import Example
 from zoo.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -22,9 +26,11 @@ class Download(NamedTuple):
 class DataSet(NamedTuple):
     tasks: tuple[str, ...]
     parts: Mapping[str, list[str]] = {}  # the files of train, valid and test
-    columns: Mapping[str, str] = {}
+    columns: Mapping[str, Any] = {}
     parallel: bool = False  # A part's two files are its source and its target.
     phrases: bool = False  # The training examples are all the phrases of some sentences.
+    most_words: int | None = None  # Longer sentences are not in it, and its test files are one set.
+    generate: Callable[[], Mapping[str, Sequence[Example]]] | None = None  # in place of files
 
 
 def _parts(pattern: str, **names: str) -> dict[str, list[str]]:
@@ -43,9 +49,10 @@ def _multi30k(pair: str, pattern: str = "multi30k/{}.{}.gz") -> DataSet:
 _LINES = Path(__file__).with_name("downloads.tsv").read_text(encoding="utf-8").splitlines()
 DOWNLOADS = {one.path: one for one in (Download(*line.split("\t")) for line in _LINES)}
 
-DATES = "dates"  # is generated, not downloaded
 DATA_SETS = {
-    DATES: DataSet(("translate",)),
+    "dates": DataSet(("translate",), generate=generate_dates),
+    "weather": DataSet(("translate",), {}, weather.COLUMNS, generate=weather.generate_weather),
+    "reviews": DataSet(("classify",), generate=generate_reviews),
     **{f"multi30k-{pair}": _multi30k(pair) for pair in ("en-de", "de-en", "en-fr", "fr-en")},
     # Lower-cased and tokenised, as papers score it.
     "multi30k-tok-en-de": _multi30k("en-de", "multi30k-tok/{}.lc.norm.tok.{}"),
@@ -81,7 +88,16 @@ DATA_SETS = {
     ),
     "uner-en": DataSet(("tag",), _parts("ner/en_ewt-ud-{}.iob2", train="dev", test="test")),
     "wikitext2": DataSet(
-        ("pretrain",), _parts("wikitext2/{}.txt", train="train", valid="valid", test="test")
+        ("pretrain", "language-model"),
+        _parts("wikitext2/{}.txt", train="train", valid="valid", test="test"),
+    ),
+    "craft": DataSet(
+        ("parse",),
+        {
+            part: [path for path in DOWNLOADS if path.startswith(f"trees/{folder}/")]
+            for part, folder in (("train", "train"), ("valid", "dev"), ("test", "test"))
+        },
+        most_words=40,
     ),
 }
 

@@ -7,10 +7,10 @@ import json
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from savedmodels.systems import TestSet
-from training.catalogue import DATA_SETS, DATES, fetch_data_set
-from training.dates import generate_dates
+from training.catalogue import DATA_SETS, DataSet, fetch_data_set
 from training.patterns import with_patterns_expanded
 from training.settings import Data, Files
 from training.splits import (
@@ -22,6 +22,7 @@ from training.splits import (
 )
 from zoo.data.columns import Columns
 from zoo.data.labelled import Example, note_unseen, respelt
+from zoo.data.links import links_of
 from zoo.data.parallel import read_parallel
 from zoo.errors import InputError
 from zoo.files import write_lines
@@ -41,6 +42,7 @@ class Corpus:
     made: Mapping[str, Iterable[Example]]  # The parts that are in no file: split off, or generated.
     columns: Columns = dataclasses.field(default_factory=Columns)
     labels: Sequence[str] = ()
+    links: Mapping[Example, str] = dataclasses.field(default_factory=dict)  # of training pairs
 
     @property
     def fields(self) -> int:
@@ -49,18 +51,38 @@ class Corpus:
 
     def texts(self) -> Iterable[Example]:
         """What a vocabulary is learnt from."""
-        return (one[:-1] for one in self.train) if self.labels else self.train
+        if self.columns.record:
+            return (one[1:] for one in self.train)
+        has_answers = self.labels or self.task == "parse"
+        return (one[:-1] for one in self.train) if has_answers else self.train
+
+    def examples(self) -> Iterable[Example]:
+        """Those of `train`, with their word links if there are any."""
+        return ((*one, self.links.get(one, "")) for one in self.train) if self.links else self.train
 
     def digests(self) -> dict[str, str]:
         """Of the text, so that moving a file or saving it another way changes nothing."""
         tests = itertools.chain(*(zip(*t.columns, t.references, strict=True) for t in self.tests))
-        return {"train": _digest(self.train), "valid": _digest(self.valid), "test": _digest(tests)}
+        return {
+            "train": _digest(self.examples()),
+            "valid": _digest(self.valid),
+            "test": _digest(tests),
+        }
 
     def save_made(self, folder: Path) -> None:
         """In forms that a recipe and `zoo evaluate` read."""
         for part, examples in self.made.items():
             if self.task == "classify":
                 write_lines(folder / f"{part}.jsonl", map(self._record, examples))
+            elif self.columns.record:
+                names = [*self.columns.record, *(self.columns.target or ["target"])]
+                rows = (
+                    itertools.zip_longest(names, [*one.split("\t"), text]) for one, text in examples
+                )
+                lines = (json.dumps(dict(row), ensure_ascii=False) for row in rows)
+                write_lines(folder / f"{part}.jsonl", lines)
+            elif self.task == "parse":
+                write_lines(folder / f"{part}.tree", (tree for _, tree in examples))
             elif self.task == "tag":
                 write_lines(folder / f"{part}.iob", map(_word_by_word, examples))
             else:
@@ -80,24 +102,37 @@ class Corpus:
 
 
 def load_corpus(data: Data, task: str = "translate") -> Corpus:
-    if data.name == DATES and task == "translate":
-        dates = generate_dates()
-        test = TestSet.of(DATES, dates["test"])
-        return Corpus(task, dates["train"], dates["valid"], [test], dates)
-    phrases = data.name is not None and DATA_SETS[data.name].phrases
-    data = with_patterns_expanded(data) if data.name is None else _from_catalogue(data.name, task)
+    name = data.name or ""
+    entry = _catalogued(name, task) if name else DataSet((task,))
+    if entry.generate:
+        parts, columns = entry.generate(), Columns.parse(entry.columns)
+        sets, labels = [TestSet.of(name, parts["test"])], _labels(task, parts["train"], {})
+        return Corpus(task, parts["train"], parts["valid"], sets, parts, columns, labels)
+    data = _files_of(name) if name else with_patterns_expanded(data)
 
     def read(files: Files, keep_blank: bool = False) -> Iterable[Example]:
         encoding, sheet = files.encoding or data.encoding, files.sheet or data.sheet
         if files.file is not None:
-            return data.columns.read(task, files.file, sheet, encoding)
+            found, most = data.columns.read(task, files.file, sheet, encoding), entry.most_words
+            return [one for one in found if len(one[0].split()) <= most] if most else found
         assert files.source is not None and files.target is not None
         return read_parallel(files.source, files.target, encoding=encoding, keep_blank=keep_blank)
 
+    def read_links(files: Files) -> dict[Example, str]:
+        pairs: Any = list(read(files, True)) if files.links else []
+        lines = links_of(pairs, files.links, files.encoding or data.encoding) if files.links else []
+        return dict(zip(pairs, lines, strict=True))
+
+    links, test_links = (
+        {pair: line for files in part for pair, line in read_links(files).items()}
+        for part in (data.train, data.test)
+    )
     train: Iterable[Example] = Stream([read(files) for files in data.train])
     valid = [one for files in data.valid for one in read(files)]
     names = _test_names(data.test)
     tests = {name: list(read(files, True)) for name, files in zip(names, data.test, strict=True)}
+    if entry.most_words:
+        tests = {name: list(itertools.chain(*tests.values()))}
     if task == "classify":
         spellings = [one[-1] for one in train]
         train = respelt(list(train), spellings, "data.train")
@@ -106,7 +141,7 @@ def load_corpus(data: Data, task: str = "translate") -> Corpus:
 
     made: dict[str, Iterable[Example]] = {}
     if missing := [part for part in ("test", "valid") if not getattr(data, part)]:
-        if phrases:
+        if entry.phrases:
             train, held = without_sub_phrases(list(train), HELD_OUT_SENTENCES)
         else:
             plain = split_contiguously if len(next(iter(train))) == 1 else split
@@ -121,14 +156,27 @@ def load_corpus(data: Data, task: str = "translate") -> Corpus:
 
     labels = _labels(task, train, tests)
     sets = [TestSet.for_task(task, name, examples) for name, examples in tests.items()]
-    return Corpus(task, train, valid, sets, made, data.columns, labels)
+    sets = [_with_links(test, test_links if data.test else links) for test in sets]
+    return Corpus(task, train, valid, sets, made, data.columns, labels, links)
 
 
-def _from_catalogue(name: str, task: str) -> Data:
+def _with_links(test: TestSet, links: Mapping[Example, str]) -> TestSet:
+    pairs = list(zip(test.sources, test.references, strict=True))
+    if not all(pair in links for pair in pairs):
+        return test
+    return dataclasses.replace(test, links=[links[pair] for pair in pairs])
+
+
+def _catalogued(name: str, task: str) -> DataSet:
     entry = DATA_SETS[name]
     if task not in entry.tasks:
         fitting = ", ".join(other for other, one in DATA_SETS.items() if task in one.tasks)
         raise InputError(f"data: {name} is not for the task {task}. Choose from: {fitting}.")
+    return entry
+
+
+def _files_of(name: str) -> Data:
+    entry = DATA_SETS[name]
     parts = {
         part: dict(zip(("source", "target"), paths, strict=True)) if entry.parallel else paths
         for part, paths in fetch_data_set(name).items()

@@ -46,9 +46,10 @@ class Display:
     def validated(self, progress: Progress, share: float) -> None:
         point = progress.curve[-1]
         early = progress.stopped and share < 1
+        score = format(point["score"], ".1f" if point["score"] >= 10 else ".2f")
         self._say(
             f"step {progress.steps}, validation loss {point['loss']:.3f}, {self._label} "
-            f"{point['score']:.1f}, {'stopping early' if early else _time_left(progress, share)}"
+            f"{score}, {'stopping early' if early else _time_left(progress, share)}"
         )
 
     def exporting(self) -> None:

@@ -18,6 +18,7 @@ from training.supervisor import Supervisor
 from training.validation import validation
 from training.workers import Workers
 from zoo.errors import at_key
+from zoo.tasks.generator import Generator
 from zoo.tasks.optimizers import OPTIMIZERS
 from zoo.tasks.replicas import is_chief
 from zoo.tasks.schedule import FollowSchedule, Schedule
@@ -40,7 +41,7 @@ def fit_run(
     """
     schedule = _compile(model, settings)
     with at_key("data.train"):
-        batches = model.plan_batches(corpus.train, settings.batch_tokens)
+        batches = model.plan_batches(corpus.examples(), settings.batch_tokens)
     with at_key("data.valid"):
         validate = validation(model, corpus.valid, settings.batch_tokens, str(shared.metric))
 
@@ -99,5 +100,5 @@ def _compile(model: Any, settings: Training) -> Schedule:
 
 def _rate_from_width(model: Any, settings: Training) -> float:
     """That for fine-tuning, or else that of Vaswani et al."""
-    layer = model.decoder if model.TASK == "translate" else model.encoder
+    layer = model.decoder if isinstance(model, Generator) else model.encoder
     return model.fine_tuning_rate or (layer.embedding_width * settings.warmup_steps) ** -0.5

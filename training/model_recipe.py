@@ -12,13 +12,25 @@ from training.settings import File, TokenizerSettings, Training
 from zoo.errors import InputError, at_key
 from zoo.keras_file import read_config
 from zoo.options import unknown
-from zoo.registry import DECODERS, ENCODERS
+from zoo.registry import DECODERS, ENCODERS, Registry
 from zoo.tasks.features import FeatureOptions
 from zoo.tasks.pretrainer import Objective
 
 SIDES = {"encoder": ENCODERS, "decoder": DECODERS}
 CHANGEABLE = ("dropout", "attention_dropout")  # in a pretrained encoder
-ONLY_FOR = {"decoder": "translate", "tie_embeddings": "translate", "objective": "pretrain"}
+TWO_SIDED = ("translate", "parse")
+WRITING = (*TWO_SIDED, "language-model")
+READING = (*TWO_SIDED, "classify", "tag", "pretrain")
+# The tasks that a key is for, and then the keys that are options of the task itself.
+ONLY_FOR = {
+    **dict.fromkeys(("encoder", *FeatureOptions.names()), READING),
+    "decoder": WRITING,
+    "tie_embeddings": WRITING,
+    "objective": ("pretrain",),
+    "alignment_weight": ("translate",),
+    "sampled_softmax": ("language-model",),
+}
+OF_THE_TASK = ("tie_embeddings", "objective", "alignment_weight", "sampled_softmax")
 
 
 class Entry(FeatureOptions):
@@ -31,6 +43,8 @@ class Entry(FeatureOptions):
     pretrained: str | None = None
     objective: Objective | None = None
     tie_embeddings: bool = True
+    alignment_weight: pydantic.NonNegativeFloat = 0.0
+    sampled_softmax: pydantic.PositiveInt | None = None
     tokenizer: TokenizerSettings | None = None
     training: dict[str, Any] = {}
 
@@ -72,9 +86,10 @@ def parse_model(
         raise InputError(f"{where}: expected keys with values, such as {{architecture: rnn}}.")
     own = {key: value for key, value in values.items() if key in Entry.names()}
     shared = {key: value for key, value in values.items() if key not in own}
-    if isinstance(own.get("encoder"), Mapping) and "pretrained" in own["encoder"]:
-        own["encoder"] = dict(own["encoder"])
-        own["pretrained"] = own["encoder"].pop("pretrained")
+    side = pretrained_side(task)
+    if isinstance(own.get(side), Mapping) and "pretrained" in own[side]:
+        own[side] = dict(own[side])
+        own["pretrained"] = own[side].pop("pretrained")
     if isinstance(own.get("pretrained"), Path):
         own["pretrained"] = str(own["pretrained"])
     entry = Entry.parse(own, where, folder)
@@ -92,28 +107,41 @@ def parse_model(
 
     with at_key(where):
         sides = _parse_sides(entry, shared, task)
-    options = {
-        key: getattr(entry, key) for key in ("tie_embeddings", "objective") if ONLY_FOR[key] == task
-    }
+    options = {key: getattr(entry, key) for key in OF_THE_TASK if task in ONLY_FOR[key]}
     learnt = entry.tokenizer or tokenizer
     if entry.pretrained is None:
         return ModelRecipe(settings, None, sides, learnt, None, options)
-    options |= {"features": features, "freeze_embeddings": entry.freeze_embeddings}
+    if task in READING:
+        options |= {"features": features, "freeze_embeddings": entry.freeze_embeddings}
     source = _located(entry.pretrained, folder)
     return ModelRecipe(
-        settings, None, sides, learnt if "decoder" in sides else None, source, options
+        settings, None, sides, learnt if task == "translate" else None, source, options
     )
+
+
+def pretrained_side(task: str) -> str:
+    return "encoder" if task in READING else "decoder"
+
+
+def architectures(side: str, task: str) -> Registry:
+    """Those that can be that side. ELMo is trained as a language model, and used as an encoder."""
+    if task in READING:
+        return SIDES[side]
+    both = Registry(side)
+    both.update(DECODERS, elmo=ENCODERS["elmo"])
+    return both
 
 
 def _check_keys(entry: Entry, values: Mapping[str, Any], task: str) -> None:
     for key in values:
-        if ONLY_FOR.get(key, task) != task:
-            raise InputError(f"'{key}' is for the task {ONLY_FOR[key]}. Remove it.")
+        if task not in ONLY_FOR.get(key, [task]):
+            raise InputError(f"'{key}' is for the task {' or '.join(ONLY_FOR[key])}. Remove it.")
         if entry.origin is not None and key not in ("from", "training"):
             raise InputError(f"`from` brings its own architecture and tokenizer. Remove '{key}'.")
         if entry.pretrained is None and key in FeatureOptions.names():
             raise InputError(f"'{key}' is for a `pretrained` encoder. Remove it.")
-        if entry.pretrained and task != "translate" and key in ("architecture", "tokenizer"):
+        brought = {"architecture": task not in TWO_SIDED, "tokenizer": task != "translate"}
+        if entry.pretrained and brought.get(key):
             raise InputError(f"`pretrained` brings its own {key}. Remove '{key}'.")
 
 
@@ -131,27 +159,28 @@ def _located(source: str, folder: Path) -> str:
 
 
 def _parse_sides(entry: Entry, shared: Mapping[str, Any], task: str) -> dict[str, dict[str, Any]]:
-    wanted = list(SIDES) if task == "translate" else ["encoder"]
+    side = pretrained_side(task)
+    wanted = list(SIDES) if task in TWO_SIDED else [side]
     if entry.pretrained is None:
-        return _parse_new(entry, shared, wanted, entry.architecture)
-    changes = entry.encoder if task == "translate" else {**shared, **entry.encoder}
+        return _parse_new(entry, shared, task, wanted, entry.architecture)
+    changes = entry.encoder if task in TWO_SIDED else {**shared, **getattr(entry, side)}
     for key in changes:
         if key not in CHANGEABLE:
-            fixed = InputError(f"a pretrained encoder keeps its '{key}'. Remove it.")
+            fixed = InputError(f"a pretrained {side} keeps its '{key}'. Remove it.")
             is_option = any(key in layer.Options.names() for layer in ENCODERS.values())
             raise (
                 fixed
                 if is_option
                 else _misplaced(key) or unknown("key", key, {*Entry.names(), *CHANGEABLE})
             )
-    if task != "translate":
-        return {"encoder": dict(changes)}
-    decoder = _parse_new(entry, shared, ["decoder"], entry.architecture or "transformer")
+    if task not in TWO_SIDED:
+        return {side: dict(changes)}
+    decoder = _parse_new(entry, shared, task, ["decoder"], entry.architecture or "transformer")
     return {"encoder": dict(changes), **decoder}
 
 
 def _parse_new(
-    entry: Entry, shared: Mapping[str, Any], wanted: list[str], architecture: str | None
+    entry: Entry, shared: Mapping[str, Any], task: str, wanted: list[str], architecture: str | None
 ) -> dict[str, dict[str, Any]]:
     given = {side: {"architecture": architecture, **getattr(entry, side)} for side in wanted}
     names = {side: options.pop("architecture") for side, options in given.items()}
@@ -161,9 +190,9 @@ def _parse_new(
                 starts = ["architecture", "from", "pretrained", *SIDES]
                 if difflib.get_close_matches(str(key).lower(), starts):
                     raise unknown("key", key, Entry.names())
-            choices = ", ".join(sorted(SIDES[side]))
+            choices = ", ".join(sorted(architectures(side, task)))
             raise InputError(f"the {side} has no `architecture`. Add one of: {choices}.")
-    schemas = {side: SIDES[side][str(name)].Options for side, name in names.items()}
+    schemas = {side: architectures(side, task)[str(name)].Options for side, name in names.items()}
     known = Entry.names().union(*(schema.names() for schema in schemas.values()))
     for key in shared:
         if key not in known:

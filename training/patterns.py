@@ -18,7 +18,7 @@ def with_patterns_expanded(data: Data) -> Data:
 
 def _expanded(files: Files) -> list[Files]:
     """In the order of their names. Two sides are paired by what their stars stand for."""
-    patterns = files.model_dump(include={"file", "source", "target"}, exclude_none=True)
+    patterns = files.model_dump(include={"file", "source", "target", "links"}, exclude_none=True)
     found = {side: _matches(pattern) for side, pattern in patterns.items()}
     every = {stars: path for paths in found.values() for stars, path in paths.items()}
     for side, paths in found.items():

@@ -9,7 +9,7 @@ from zoo.errors import InputError
 
 FORMAT = 1
 
-Point = dict[str, Any]  # one validation: its `step`, `seconds`, `loss` and `score`
+Point = dict[str, Any]  # one validation: its `step`, `seconds`, `loss`, `score` and its `merit`
 
 
 @dataclasses.dataclass
@@ -22,7 +22,7 @@ class Progress:
 
 def rank(point: Point) -> tuple[float, float]:
     """Higher is better. The loss decides between equal scores, such as the zeros at the start."""
-    return point["score"], -point["loss"]
+    return point["merit" if "merit" in point else "score"], -point["loss"]
 
 
 def steps_to_keep(curve: list[Point], average: int) -> list[int]:

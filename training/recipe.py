@@ -18,6 +18,7 @@ from training.settings import Budget, Data, Export, File, TokenizerSettings, Tra
 from zoo.data.lines import PathLike, read_lines
 from zoo.errors import InputError, at_key
 from zoo.options import Options, unknown
+from zoo.tasks.loading import TASKS as TASK_CLASSES
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
 # Each task's defaults for `training`, where they are not a translator's.
@@ -26,6 +27,8 @@ TASKS: dict[str, dict[str, Any]] = {
     "classify": {"label_smoothing": 0.0},
     "tag": {"label_smoothing": 0.0},
     "pretrain": {"label_smoothing": 0.0, "max_length": 128},
+    "language-model": {"label_smoothing": 0.0, "max_length": 128},
+    "parse": {"label_smoothing": 0.0},
 }
 
 Seed = Annotated[int, pydantic.Field(ge=0, lt=2**31, strict=True)]
@@ -134,6 +137,8 @@ def _parse(values: Any, overrides: Mapping[str, Any], folder: Path) -> Recipe:
     shared.data.check_forms(shared.task)
     if shared.metric is not None and shared.metric not in LABELS[shared.task]:
         raise unknown("metric", shared.metric, LABELS[shared.task])
+    if shared.export.xla and not TASK_CLASSES[shared.task].COMPILES:
+        raise InputError(f"export.xla: the task {shared.task} has no XLA export. Remove it.")
     load_plugins(shared.plugins)
     models = {}
     for name, model in shared.models.items():

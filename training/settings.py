@@ -11,12 +11,12 @@ from zoo.data.columns import Columns
 from zoo.data.tables import TABLES, suffix
 from zoo.errors import InputError
 from zoo.options import Count, Options, Probability, unknown
+from zoo.search.settings import MAX_BEAM
 from zoo.tasks.optimizers import MUON_WEIGHT_DECAY
 from zoo.tasks.precisions import Precision
 from zoo.tasks.schedule import Schedule
 from zoo.tasks.task import BATCH_TOKENS, FINE_TUNING_TOKENS
 from zoo.tasks.translator import TranslatorOptions
-from zoo.tasks.translator_signatures import MAX_BEAM
 
 _TRANSLATOR, _SCHEDULE = TranslatorOptions(), Schedule()
 LEARNING_RATES = {"muon": _SCHEDULE.learning_rate, "adam": 0.002, "adamw": 0.002, "sgd": 0.5}
@@ -43,6 +43,7 @@ class Files(Options):
     file: File | None = None
     source: File | None = None
     target: File | None = None
+    links: File | None = None
     sheet: str | int | None = None
     encoding: str | None = None
 
@@ -56,6 +57,8 @@ class Files(Options):
         given = [one is not None for one in (self.file, self.source, self.target)]
         if given not in ([True, False, False], [False, True, True]):
             raise ValueError("give one file, or two as in {source: train.en, target: train.de}.")
+        if self.links and self.file:
+            raise ValueError("`links` go with two files of lines, `source` and `target`.")
         return self
 
 
@@ -80,6 +83,12 @@ class Data(Options):
         for part, files in ((name, one) for name in parts for one in parts[name]):
             parallel = files.file is None or bool(self.columns.source)
             forms.add(parallel)
+            if files.links and task != "translate":
+                raise InputError(f"data.{part}: `links` are for the task translate. Remove them.")
+            if task in ("language-model", "parse") and files.file is None:
+                raise InputError(
+                    f"data.{part}: give one file of {'trees' if task == 'parse' else 'text'}."
+                )
             if task in ("classify", "tag") and files.file is None:
                 raise InputError(f"data.{part}: give one file that has the texts and their labels.")
             if task == "translate" and not parallel and suffix(files.file or "") not in TABLES:
@@ -87,6 +96,8 @@ class Data(Options):
                     f"data.{part}: give two files of lines, as in {{source: train.en, target: "
                     "train.de}, or a table."
                 )
+        if self.columns.record and (task != "translate" or any(not one.file for one in self.train)):
+            raise InputError("data.columns: a `record` is for a table, in the task translate.")
         if task == "pretrain" and len(forms) > 1:
             raise InputError("data: give either running text or parallel text, not both.")
 

@@ -5,38 +5,57 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
-from savedmodels.metrics import corpus_score
+from savedmodels.metrics import corpus_score, merit
 from savedmodels.systems import TestSet
 from zoo.data.by_length import call_by_length
 from zoo.data.labelled import Example
 
 MOST_VALIDATED = 2000
+MOST_PASSAGES = 50
 
 Validate = Callable[[], dict[str, float]]
 
 
 def validation(model: Any, examples: Sequence[Example], tokens: int, metric: str) -> Validate:
     """On evenly spaced examples."""
+    if model.TASK == "language-model":
+        return _predicting(model, examples, metric)
     examples = examples[:: math.ceil(len(examples) / MOST_VALIDATED)]
-    if model.TASK == "translate":
+    if model.TASK in ("translate", "parse"):
         return _translating(model, examples, tokens, metric)
     test = TestSet.for_task(model.TASK, "valid", examples)
     return lambda: ENCODER_TASKS[model.TASK](model, test, metric)
 
 
 def _translating(model: Any, pairs: Sequence[Example], tokens: int, metric: str) -> Validate:
-    """The metric is that of greedy translations."""
+    """The metric is that of greedy output."""
     batches = model.plan_batches(pairs, tokens)
-    lengths = model.tokenizer.encode([source for source, _ in pairs]).row_lengths().numpy()
-    whole = [one for one, length in zip(pairs, lengths, strict=True) if length <= model.source_room]
+    cut = model.feed(tf.constant([source for source, _ in pairs]))["cut"].numpy()
+    whole = [one for one, is_cut in zip(pairs, cut, strict=True) if not is_cut]
 
     def validate() -> dict[str, float]:
         loss = model.evaluate(batches.epoch(seed=0), verbose=0)
         if not math.isfinite(loss):  # The search has no meaning then.
             return {"loss": loss, "score": 0.0}
-        outputs = model.translate([source for source, _ in whole], beam=1)
-        return {"loss": loss, "score": corpus_score(metric, outputs, [one for _, one in whole])}
+        outputs = model.generate([source for source, _ in whole], beam=1)
+        score = corpus_score(metric, outputs, [one for _, one in whole], model.TASK)
+        return {"loss": loss, "score": score}
+
+    return validate
+
+
+def _predicting(model: Any, lines: Sequence[Example], metric: str) -> Validate:
+    passages = TestSet.for_task(model.TASK, "valid", lines).sources
+    passages = passages[:: math.ceil(len(passages) / MOST_PASSAGES)]
+    texts = [model.opening + passage for passage in passages]
+    tokens = int(tf.size(model.stream(tf.constant(texts)))) - len(texts)
+
+    def validate() -> dict[str, float]:
+        log_probs = model.score(texts)
+        score = corpus_score(metric, list(map(str, log_probs)), passages, model.TASK)
+        return {"loss": -sum(log_probs) / tokens, "score": score, "merit": merit(metric, score)}
 
     return validate
 

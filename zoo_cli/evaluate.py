@@ -11,7 +11,10 @@ from zoo_cli.printing import print_results
 
 def command(
     test: Annotated[
-        Path, typer.Option(metavar="FILE", help="Lines to translate, a table, or tagged words.")
+        Path,
+        typer.Option(
+            metavar="FILE", help="Lines to translate, a table, tagged words, trees or text."
+        ),
     ],
     out: Out,
     models: Annotated[list[Path] | None, typer.Argument(metavar="SAVEDMODEL")] = None,
@@ -30,6 +33,9 @@ def command(
     column: Column = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    links: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Word links, for the alignment error rate.")
+    ] = None,
 ) -> None:
     """Compare models that already exist."""
     import savedmodels
@@ -45,5 +51,6 @@ def command(
         task=task,
         columns=columns(column),
         sheet=sheet,
+        links=links,
     )
     print_results(results, out)

@@ -9,9 +9,12 @@ from zoo_cli.arguments import Out
 
 
 def command(
-    source: Annotated[
-        str,
-        typer.Argument(metavar="SOURCE", help="A .keras file, or a Hugging Face name or folder."),
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SOURCE...",
+            help="A .keras file, or a Hugging Face name or folder. Several make an ensemble.",
+        ),
     ],
     out: Out,
     task: Annotated[
@@ -36,12 +39,13 @@ def command(
 ) -> None:
     """Write a SavedModel that takes raw text."""
     from training.plugins import load_plugins
-    from zoo import InputError
+    from zoo import Ensemble, InputError
     from zoo.tasks.loading import load_as
 
     # An export may be the only copy of a model, and a command is easily run twice.
     if out.is_file() or (out.is_dir() and any(out.iterdir())):
         raise InputError(f"{out} is not empty. Choose another --out, or remove it.")
     load_plugins(plugin or [])
-    load_as(source, task, pairs).export(out, precision=precision, xla=xla)
+    first, *others = models = [load_as(source, task, pairs) for source in sources]
+    (Ensemble(models) if others else first).export(out, precision=precision, xla=xla)
     print(out)

@@ -1,5 +1,6 @@
 """`zoo predict`"""
 
+import functools
 import select
 import sys
 from collections.abc import Iterable, Iterator
@@ -21,9 +22,26 @@ def command(
     column: Column = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    n_best: Annotated[
+        int | None, typer.Option(metavar="N", help="A JSON list of N outputs for each input.")
+    ] = None,
+    temperature: Annotated[
+        float | None, typer.Option(metavar="T", help="Sample. Below 1 is safer, and 0 is greedy.")
+    ] = None,
+    top_k: Annotated[
+        int | None, typer.Option(metavar="K", help="Sample from the K likeliest tokens.")
+    ] = None,
+    top_p: Annotated[
+        float | None, typer.Option(metavar="P", help="Sample from those that hold this share.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Sample with this seed.")] = None,
+    align: Annotated[
+        bool, typer.Option("--align", help="Word links for lines of `source ||| translation`.")
+    ] = False,
 ) -> None:
     """Write one line of UTF-8 for each input line, in order, or a table with new columns."""
     from savedmodels.exported import Exported, columns_to_read, read_description, trained_columns
+    from savedmodels.generation import Request, align_lines
     from savedmodels.prediction import predict_lines, predict_table
     from zoo import InputError
     from zoo.data.lines import decode_lines
@@ -31,15 +49,25 @@ def command(
     from zoo.data.tables import TABLES, read_table, suffix
 
     described = read_description(savedmodel)
+    request = Request.of(n_best, dict(temperature=temperature, top_k=top_k, top_p=top_p, seed=seed))
+    if align and (request or column):
+        raise InputError("--align reads lines, and neither samples nor lists. Give it alone.")
+
+    def load() -> Exported:
+        model = Exported(savedmodel)
+        if request:
+            request.check(model)
+        return model
+
     # A translator reads any file as lines, unless it is told or was trained on columns.
     reads_tables = described["task"] != "translate" or trained_columns(described)
-    if column or (reads_tables and suffix(file) in TABLES):
+    if column or (reads_tables and not align and suffix(file) in TABLES):
         if file == "-":
             raise InputError("a table cannot come from standard input. Give its file.")
         inputs = columns_to_read(described, columns(column)).inputs(described["task"])
         names = [name for one in inputs for name in one]
         table = read_table(file, names, sheet=sheet, encoding=encoding)
-        _write(predict_table(Exported(savedmodel), table, inputs))
+        _write(predict_table(load(), table, inputs, request))
         return
 
     if file == "-":
@@ -47,9 +75,10 @@ def command(
         lines = decode_lines(sys.stdin.buffer, name, encoding or "utf-8")
     else:
         name, lines = file, iter(LineFile.check(file, encoding))
-    model, number = Exported(savedmodel), 1
+    model, number = load(), 1
+    answer = align_lines if align else functools.partial(predict_lines, request=request)
     for texts in _arrived(lines, from_stdin=file == "-"):
-        _write("".join(f"{line}\n" for line in predict_lines(model, texts, name, number)))
+        _write("".join(f"{line}\n" for line in answer(model, texts, name, number)))
         number += len(texts)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import plotly.graph_objects as go
 from markupsafe import Markup
 
-from savedmodels.metrics import Metric
+from savedmodels.metrics import Metric, merit
 from savedmodels.results import Row
 from savedmodels.systems import System, TestSet
 from savedmodels.table import row_name
@@ -24,7 +24,7 @@ def scores(rows: Sequence[Row], metric: str, title: str, colours: Colours) -> Ma
     """Each row's score with its interval, the best on top."""
     figure = go.Figure()
     scored = [(r.scores[metric], r.intervals[metric], r) for r in rows if r.scores and r.intervals]
-    for score, (low, high), row in sorted(scored, key=lambda one: one[0]):
+    for score, (low, high), row in sorted(scored, key=lambda one: merit(metric, one[0])):
         label = _plain(row_name(row, rows))
         figure.add_scatter(
             x=[score],

@@ -10,7 +10,7 @@ import numpy as np
 import plotly.offline
 
 from savedmodels.breakdown import disagreements
-from savedmodels.metrics import LABELS, UNITS, Metric
+from savedmodels.metrics import LABELS, UNITS, Metric, decimals
 from savedmodels.precisions import precision_table, rivals
 from savedmodels.report import charts
 from savedmodels.results import Comparison, Results, Row
@@ -61,6 +61,7 @@ def render_report(results: Results, sections: Sequence[Section], systems: Sequen
         labels=LABELS[results.task],
         unit=UNITS[results.task],
         tests=TESTS,
+        signed=f"%+.{decimals(results.metric)}f",
         most_labels=MOST_LABELS,
         colours=dict(zip(names, itertools.cycle(charts.COLOURS))),
         trained=[system for system in systems if system.curve],

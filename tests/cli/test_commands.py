@@ -1,9 +1,40 @@
 import json
+import logging
 import select
 import subprocess
 import sys
 
 import pytest
+
+import zoo
+from zoo_cli import main
+
+ARCHITECTURES = "bert elmo gpt hierarchical rnn roberta transformer"
+KINDS = """additive bilinear dot hard local-monotonic local-predictive location location-aware
+multi-head none"""
+TASKS = "translate classify tag pretrain language-model parse"
+
+
+@pytest.fixture
+def call_zoo(monkeypatch, capsys, tmp_path):
+    """Like `run_zoo` in `tmp_path`, but in this process, which has imported TensorFlow already."""
+    monkeypatch.setattr(main, "_silence_native_libraries", lambda: None)
+    monkeypatch.chdir(tmp_path)
+    for package in ("zoo", "savedmodels", "training", "tensorflow"):
+        logger = logging.getLogger(package)
+        for name in ("level", "propagate"):
+            monkeypatch.setattr(logger, name, getattr(logger, name))
+        monkeypatch.setattr(logger, "handlers", [])
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["zoo", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main.main()
+        return ended.value.code, *capsys.readouterr()
+
+    yield call
+    monkeypatch.undo()
+    logging.root.setLevel(logging.root.level)  # Loggers forget which levels they had.
 
 
 def test_help_does_not_import_tensorflow():
@@ -18,9 +49,9 @@ def test_list_names_what_recipes_accept(run_zoo):
     status, out, err = run_zoo("list", "--json")
     names = json.loads(out)
     assert (status, err) == (0, "")
-    assert names["architectures"] == ["bert", "rnn", "roberta", "transformer"]
-    assert names["attention"] == ["additive", "bilinear", "dot", "none"]
-    assert names["tasks"] == ["translate", "classify", "tag", "pretrain"]
+    assert names["architectures"] == ARCHITECTURES.split()
+    assert names["attention"] == KINDS.split()
+    assert names["tasks"] == TASKS.split()
     assert {"multi30k", "quickstart", "sst2"} <= set(names["recipes"])
 
 
@@ -36,9 +67,11 @@ def test_predict_gives_one_line_for_each_line(run_zoo, exported, hard_inputs):
     )
 
 
-def test_a_keras_file_is_exported_and_then_reads_standard_input(run_zoo, trained, tmp_path):
+def test_a_keras_file_is_exported_and_then_reads_standard_input(
+    call_zoo, run_zoo, trained, tmp_path
+):
     trained.save(tmp_path / "model.keras")
-    assert run_zoo("export", tmp_path / "model.keras", "--out", tmp_path / "out")[0] == 0
+    assert call_zoo("export", "model.keras", "--out", "out")[0] == 0
     stdin = "one five two\r\n\r\nfour four one".encode("utf-16")
     assert run_zoo("predict", tmp_path / "out", stdin=stdin) == (
         0,
@@ -47,10 +80,10 @@ def test_a_keras_file_is_exported_and_then_reads_standard_input(run_zoo, trained
     )
 
 
-def test_evaluate_prints_a_table_and_a_verdict(run_zoo, exported, pairs, write_pairs, tmp_path):
+def test_evaluate_prints_a_table_and_a_verdict(call_zoo, exported, pairs, write_pairs, tmp_path):
     write_pairs(tmp_path, "test", pairs[::10])
     files = ["--test", "test.en", "--reference", "test.de", "--system", "copy=test.en"]
-    status, out, _ = run_zoo("evaluate", exported, *files, "--out", "out", cwd=tmp_path)
+    status, out, _ = call_zoo("evaluate", exported, *files, "--out", "out")
     assert status == 0
     assert "numbers is best" in out
     assert "BLEU [95%]" in out
@@ -58,9 +91,9 @@ def test_evaluate_prints_a_table_and_a_verdict(run_zoo, exported, pairs, write_p
 
 
 @pytest.mark.parametrize("command", ["compare", "train"])
-def test_a_failed_model_exits_1(run_zoo, tmp_path, command):
+def test_a_failed_model_exits_1(call_zoo, tmp_path, command):
     sets = ["--set", "training.learning_rate=1e9", "--only", "transformer"]
-    status, out, err = run_zoo(command, "quickstart", *sets, "--out", tmp_path)
+    status, out, err = call_zoo(command, "quickstart", *sets, "--out", tmp_path)
     assert status == 1
     assert "failed. DivergedError" in out
     assert "Traceback" not in err
@@ -78,15 +111,24 @@ def test_a_failed_model_exits_1(run_zoo, tmp_path, command):
         ("export none.keras --out out", "none.keras: there is no such file"),
     ],
 )
-def test_bad_input_exits_2_with_one_message(run_zoo, tmp_path, arguments, message):
-    status, out, err = run_zoo(*(one.replace("~", " ") for one in arguments.split()), cwd=tmp_path)
+def test_bad_input_exits_2_with_one_message(call_zoo, tmp_path, arguments, message):
+    status, out, err = call_zoo(*(one.replace("~", " ") for one in arguments.split()))
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
     assert not list(tmp_path.iterdir())
 
 
-def test_debug_shows_the_traceback(run_zoo, tmp_path):
-    assert "Traceback" in run_zoo("predict", tmp_path, "--debug")[2]
+def test_debug_lets_the_traceback_through(call_zoo):
+    with pytest.raises(zoo.InputError, match="is not an export"):
+        call_zoo("predict", ".", "--debug")
+
+
+def test_predict_samples_and_lists(call_zoo, exported, tmp_path):
+    (tmp_path / "in").write_text("one two three\n")
+    assert call_zoo("predict", exported, "in", "--top-k", 1)[:2] == (0, "eins zwei drei\n")
+    best, second = json.loads(call_zoo("predict", exported, "in", "--n-best", 2)[1])
+    assert best["text"] == "eins zwei drei" != second["text"]
+    assert best["score"] > second["score"]
 
 
 def test_predict_answers_a_line_before_the_next_is_written(exported):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from training import catalogue
 from training.corpus import load_corpus
-from training.dates import generate_dates
+from training.generated.dates import generate_dates
 from training.settings import Data
 from training.splits import Stream, split, split_by_label, split_contiguously, without_sub_phrases
 from zoo import InputError

@@ -145,7 +145,9 @@ def test_a_misspelt_name_suggests_the_shipped_recipe():
         load_recipe("quikstart")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/recipes.md", "docs/tasks.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/recipes.md", "docs/tasks.md", "docs/generation.md"]
+)
 def test_the_manuals_recipes_are_valid(page):
     text = (Path(__file__).parents[2] / page).read_text(encoding="utf-8")
     first = re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)[0]

@@ -1,4 +1,4 @@
-"""Generated data: dates as people write them, in several languages, and the ISO date of each."""
+"""Dates as people write them, in several languages, and the ISO date of each."""
 
 import datetime
 import random

@@ -1,0 +1,83 @@
+"""Metrics of language models, trees and word links, as sums of per-example statistics."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from savedmodels.label_metrics import Share
+from zoo.data.links import parse_links
+from zoo.data.trees import brackets, plain_tree
+
+
+def _costs(outputs: Sequence[str]) -> list[float]:
+    """A language model's output for a passage starts with its log-probability."""
+    return [-float(line.split()[0]) for line in outputs]
+
+
+class Perplexity:
+    """exp(-log-probability / words). A line's end counts as a word, as in papers on WikiText."""
+
+    test = "randomization"
+
+    def statistics(self, outputs: Sequence[str], references: Sequence[str]) -> np.ndarray:
+        words = [len(text.split()) + text.count("\n") for text in references]
+        return np.column_stack([_costs(outputs), words])
+
+    def score(self, totals: np.ndarray) -> float:
+        return math.exp(min(totals[0] / totals[1], 700))  # the most that a float holds
+
+    def signature(self) -> str:
+        return "unit:word|line-ends:counted"
+
+
+class BitsPerByte:
+    test = "randomization"
+
+    def statistics(self, outputs: Sequence[str], references: Sequence[str]) -> np.ndarray:
+        return np.column_stack([_costs(outputs), [len(text.encode()) for text in references]])
+
+    def score(self, totals: np.ndarray) -> float:
+        return float(totals[0] / totals[1] / math.log(2))
+
+    def signature(self) -> str:
+        return "encoding:utf-8"
+
+
+class BracketF1(Share):
+    """Labelled, as evalb has it with COLLINS.prm. The reference says what is punctuation."""
+
+    def statistics(self, outputs: Sequence[str], references: Sequence[str]) -> np.ndarray:
+        return np.array([self.counts(*pair) for pair in zip(outputs, references, strict=True)])
+
+    def counts(self, output: str, reference: str) -> tuple[float, float]:
+        right = plain_tree(reference, "the reference")
+        tags = [tag for _, tag in right.pos()]
+        said, wanted = brackets(plain_tree(output, "the output"), tags), brackets(right, tags)
+        return 2.0 * (said & wanted).total(), said.total() + wanted.total()
+
+    def signature(self) -> str:
+        return "evalb:collins|punctuation:reference"
+
+
+class CompleteMatch(BracketF1):
+    """The share of trees whose brackets are all right."""
+
+    def counts(self, output: str, reference: str) -> tuple[float, float]:
+        matched, both = super().counts(output, reference)
+        return float(matched == both), 1
+
+
+class AlignmentError(Share):
+    """1 - (|A ∩ sure| + |A ∩ possible|) / (|A| + |sure|)      (Och and Ney 2003)"""
+
+    def statistics(self, outputs: Sequence[str], references: Sequence[str]) -> np.ndarray:
+        rows = []
+        for output, reference in zip(outputs, references, strict=True):
+            (_, said), (sure, possible) = parse_links(output), parse_links(reference)
+            both = len(said) + len(sure)
+            rows.append((both - len(said & sure) - len(said & possible), both))
+        return np.array(rows, float)
+
+    def signature(self) -> str:
+        return "target:reference|links:one-per-target-word"
