@@ -14,7 +14,13 @@ import numpy as np
 from savedmodels.exported import Exported
 from zoo.tasks.loading import load_as
 
-TASKS = {"hidden": "embed", "fill_mask": "fill-mask", "classify": "classify", "tag": "tag"}
+TASKS = {
+    "hidden": "embed",
+    "fill_mask": "fill-mask",
+    "classify": "classify",
+    "tag": "tag",
+    "language_model": "language-model",
+}
 
 
 def gap(kind: str, expected: dict[str, Any], found: dict[str, Any], length: int) -> float:
@@ -29,16 +35,31 @@ def gap(kind: str, expected: dict[str, Any], found: dict[str, Any], length: int)
     return float(np.abs(found["probabilities"] - expected["probabilities"]).max())
 
 
+def language_model_gap(model: Exported, tokenizer: Any, case: dict[str, Any]) -> float:
+    """In the text's total log-probability; infinite if the greedy continuation differs."""
+    wanted, search = case["greedy_next_ids"], {"beam": 1, "length_penalty": 0.0, "n_best": 1}
+    (found,) = model.call("generate", [case["text"]], max_length=len(wanted), **search)
+    if found["text"][0] != tokenizer.decode([wanted]).numpy()[0]:
+        return np.inf
+    (found,) = model.call("score", [case["text"]])
+    return abs(float(found["score"] + found["length"] * case["mean_negative_log_likelihood"]))
+
+
 def measure(reference: dict[str, Any]) -> dict[str, float]:
     """The gap for each kind of output, and under `ids` the number of texts with other ids."""
     gaps = {"ids": 0.0}
     for kind in reference.keys() & TASKS.keys():
         with tempfile.TemporaryDirectory() as folder:
-            load_as(reference["model"], TASKS[kind]).export(folder)
+            original = load_as(reference["model"], TASKS[kind])
+            original.export(folder)
             model = Exported(Path(folder))
         tokenized = model.call("tokenize", [case["text"] for case in reference["ids"]])
         for case, one in zip(reference["ids"], tokenized, strict=True):
             gaps["ids"] += one["ids"][: one["length"]].tolist() != case["ids"]
+        if kind == "language_model":
+            cases = reference[kind]
+            gaps[kind] = max(language_model_gap(model, original.tokenizer, one) for one in cases)
+            continue
         texts = [case["text"] for case in reference[kind]]
         lengths = [one["length"] for one in model.call("tokenize", texts)]
         cases = zip(reference[kind], model.call("serving_default", texts), lengths, strict=True)

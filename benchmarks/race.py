@@ -31,6 +31,7 @@ HERE = Path(__file__).parent
 ENVIRONMENTS = Path(os.environ.get("ZOO_PEERS", HERE.parent / "out/peers"))
 REQUIREMENTS = {
     "ctranslate2": ["ctranslate2==4.9.4", "sentencepiece"],
+    "eflomal": ["eflomal==2.0.0"],
     "opennmt": ["OpenNMT-tf[tensorflow]==2.32.0", "sentencepiece"],
     "pytorch": ["torch==2.13.0", "numpy"],
     "transformers": ["torch==2.13.0", "transformers==5.27.1", "onnxruntime", "onnx"],
