@@ -1,4 +1,4 @@
-"""Where a classifier or a tagger goes wrong: the `details` of a row of results."""
+"""Where a model goes wrong: the `details` of a row of results."""
 
 import collections
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from savedmodels import forecasts
 from savedmodels.label_metrics import entities
+from savedmodels.references import References
 from savedmodels.systems import Output, TestSet
 from zoo.data.tagged import are_entities
 
@@ -14,6 +16,10 @@ CALIBRATION_BINS = 10
 
 
 def details(task: str, test: TestSet, output: Output) -> dict[str, Any] | None:
+    if isinstance(test, forecasts.Windows):
+        return forecasts.breakdown(test, output.lines)
+    if isinstance(test, References):
+        return {"shares": test.shares(output.lines)}
     if task == "classify":
         found = _by_label(output.lines, test.references)
         if output.confidence is not None:

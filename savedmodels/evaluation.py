@@ -9,12 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from savedmodels.exported import columns_to_read, read_description
+from savedmodels.forecasts import Windows, respaced
+from savedmodels.judge import Judge
 from savedmodels.metrics import LABELS, choose_metric
+from savedmodels.references import FEWEST, References, check_count, in_hash_order
 from savedmodels.results import Results
 from savedmodels.running import spelt_like
 from savedmodels.scoring import WRITTEN, score_systems
 from savedmodels.systems import BASELINES, System, TestSet
 from zoo.data.columns import Columns
+from zoo.data.images import read_images, resized
 from zoo.data.labelled import Example, note_unseen, respelt
 from zoo.data.lines import PathLike
 from zoo.data.links import links_of
@@ -54,8 +58,27 @@ def evaluate(
     described = {path: read_description(path) for path in paths}
     task = _task(described, task)
     first = next(iter(described.values()), {})
-    examples = _read(task, test, reference, columns_to_read(first, columns or {}), sheet, encoding)
-    tested = TestSet.for_task(task, Path(test).name, examples)
+    wanted, paths = (
+        columns_to_read(first, columns or {}),
+        [*paths, *_baselines_beside(paths, first)],
+    )
+    if task in ("forecast", "generate-images") and reference is not None:
+        raise InputError(f"all that is scored must be in {test}. Leave out --reference.")
+    if task == "forecast":
+        tested: TestSet = _windows(test, wanted.read_series(test, sheet, encoding), paths)
+        examples: Sequence[Example] = tested.examples()
+    elif task == "generate-images":
+        tested = _references(Path(test), list(described.values()))
+        examples = tested.examples()
+    else:
+        kinds = {
+            name: kind
+            for one in described.values()
+            for name, kind in one.get("sources", {}).items()
+        }
+        wanted = wanted.model_copy(update={"sources": kinds or wanted.sources})
+        examples = _read(task, test, reference, wanted, sheet, encoding)
+        tested = TestSet.for_task(task, Path(test).name, examples, wanted.sources)
     if links is not None:
         if task != "translate":
             raise InputError(f"word links are for translators, not for {task}. Leave out --links.")
@@ -67,7 +90,7 @@ def evaluate(
             right = " ".join(tested.references).split() if task == "tag" else tested.references
             note_unseen(right, description["labels"], path)
 
-    compared = _exports([*paths, *_baselines_beside(paths, first)]) + [
+    compared = _exports(paths) + [
         _other_tool(name, path, task, tested, encoding) for name, path in (systems or {}).items()
     ]
     names = [system.name for system in compared]
@@ -86,7 +109,7 @@ def _task(described: Mapping[Path, Mapping[str, Any]], task: str | None) -> str:
     for path, description in described.items():
         if description["task"] != task:
             raise InputError(f"{path} is for {description['task']}, not {task}. Leave it out.")
-    if len({tuple(one.get("record") or ()) for one in described.values()}) > 1:
+    if len({(*(one.get("record") or ()), "sources" in one) for one in described.values()}) > 1:
         raise InputError("these models do not read the same columns. Score them apart.")
     if len({bool(one.get("pairs")) for one in described.values()}) > 1:
         raise InputError("some of these models read pairs and some do not. Score them apart.")
@@ -105,17 +128,44 @@ def _read(
         if task == "translate" and suffix(test) not in TABLES:
             raise InputError(f"{test} has no translations. Give them with --reference FILE.")
         return list(columns.read(task, test, sheet, encoding))
-    if task not in ("translate", "classify") or columns.text_pair:
+    if task not in ("translate", "classify") or columns.text_pair or columns.sources:
         raise InputError(f"all that is scored must be in {test}. Leave out --reference.")
     pairs = list(read_parallel(test, reference, encoding=encoding, keep_blank=task == "translate"))
     return respelt(pairs, [label for _, label in pairs], reference) if task == "classify" else pairs
 
 
+def _windows(test: PathLike, series: Any, paths: Sequence[Path]) -> Windows:
+    """All that fit, after the rows that the model with the longest history needs."""
+    described = [read_description(path) for path in paths]
+    if len({(*one["series"], one["limits"]["horizon"]) for one in described}) != 1:
+        raise InputError("give one export or more that forecast the same series and horizon.")
+    first, horizon = (
+        max(one["limits"][key] for one in described) for key in ("history", "horizon")
+    )
+    if len(series) < first + horizon:
+        raise InputError(
+            f"{test} is too short for its windows: it has {len(series):,} steps, and one window "
+            f"needs {first:,} before the {horizon:,} that are forecast. Add earlier rows."
+        )
+    return Windows.from_row(Path(test).name, series, first, horizon)
+
+
+def _references(folder: Path, described: Sequence[Mapping[str, Any]]) -> References:
+    """Half of the images train the judge, and the others are the references."""
+    shapes = {tuple(one["limits"]["shape"]) for one in described}
+    if len(shapes) != 1:
+        raise InputError("give one export or more whose images have the same shape.")
+    ((size, _, channels),) = shapes
+    images = in_hash_order(resized(read_images(folder, size), size, channels))
+    check_count(images, 2 * FEWEST, folder)
+    real, others = (images.picked(slice(start, None, 2)) for start in (0, 1))
+    return References.judged(folder.resolve().name, real, Judge(others), others)
+
+
 def _baselines_beside(paths: Sequence[Path], first: Mapping[str, Any]) -> list[Path]:
     """Those that were trained with the first export, unless they are given."""
-    if first.get("task") != "classify" or not first.get("recipe"):
-        return []
-    beside = [paths[0].parent / name for name in BASELINES if name not in [p.name for p in paths]]
+    names = BASELINES.get(first["task"], ()) if first.get("recipe") else ()
+    beside = [paths[0].parent / name for name in names if name not in [p.name for p in paths]]
     return [path for path in beside if (path / DESCRIPTION).exists()]
 
 
@@ -136,7 +186,7 @@ def _other_tool(
 ) -> System:
     if not re.fullmatch(r"\w[\w .+-]*", name):
         raise InputError(f"'{name}' cannot name a system. Use letters, digits, '-', '_' and '.'.")
-    if task in ("pretrain", "language-model"):
+    if task in ("pretrain", "language-model", "generate-images"):
         raise InputError(f"the scores of {task} need the model itself. Leave out --system.")
     if task == "parse":
         return System(name=name, lines=_trees(path, test, encoding))
@@ -153,6 +203,8 @@ def _other_tool(
                 f"{path}, line {number}: {len(line.split())} tags for {len(right.split())} words. "
                 "It needs one tag for each word."
             )
+        if task == "forecast":
+            lines[number - 1] = respaced(line, right, f"{path}, line {number}")
     return System(
         name=name, lines=spelt_like(lines, test.references) if task == "classify" else lines
     )

@@ -8,11 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
-from zoo.data.by_length import call_by_length
+from zoo.data.by_length import call_by_length, call_in_batches
 from zoo.data.columns import Columns
 from zoo.data.labelled import listed
+from zoo.data.sources import Kinds, as_inputs, call_on_rows
 from zoo.errors import InputError
 from zoo.export.attention_maps import AttentionMaps
 from zoo.export.savedmodel import DESCRIPTION, FORMAT
@@ -45,10 +47,12 @@ def read_description(path: Path) -> dict[str, Any]:
 
 
 def trained_columns(description: Mapping[str, Any]) -> dict[str, Any]:
-    """The `data.columns` of the recipe that made an export, and those of its record."""
+    """The `data.columns` of the recipe that made an export, and those that it names itself."""
     data = (description.get("recipe") or {}).get("data")
-    record = {"record": list(description["record"])} if description.get("record") else {}
-    return record | (dict(data.get("columns", {})) if isinstance(data, Mapping) else {})
+    own = {"record": description.get("record"), "value": description.get("series")}
+    named = {key: list(names) for key, names in own.items() if names}
+    named |= data.get("columns", {}) if isinstance(data, Mapping) else {}
+    return named | {key: description[key] for key in description.keys() & {"sources"}}
 
 
 def columns_to_read(description: Mapping[str, Any], given: Mapping[str, Any]) -> Columns:
@@ -60,6 +64,8 @@ def columns_to_read(description: Mapping[str, Any], given: Mapping[str, Any]) ->
     if description and len(columns.record) != len(wanted := description.get("record") or ()):
         reads = f"a record of {', '.join(wanted)}" if wanted else "text, not a record"
         raise InputError(f"this model reads {reads}. Name a column for each of its inputs.")
+    if len(columns.value) != len(series := description.get("series") or columns.value):
+        raise InputError(f"this model forecasts {', '.join(series)}. Name a column for each.")
     return columns
 
 
@@ -83,6 +89,11 @@ class Exported:
         return bool(self.description.get("pairs"))
 
     @property
+    def sources(self) -> Kinds:
+        """Empty unless it has several."""
+        return dict(self.description.get("sources", {}))
+
+    @property
     def reads_sentences(self) -> bool:
         shown = self._model.signatures["attention"] if self.offers("attention") else None
         return shown is not None and "encoder_sentences" in shown.structured_outputs
@@ -94,9 +105,18 @@ class Exported:
         self, signature: str, *columns: Sequence[str], **scalars: float
     ) -> list[dict[str, Any]]:
         """A signature's outputs for each text or pair, in order."""
-        call = functools.partial(self._call, signature, **scalars)
         with ThreadPoolExecutor(CALLERS) as pool:
+            if self.sources:
+                named = functools.partial(self._call_named, signature, **scalars)
+                rows, widths = list(zip(*columns, strict=True)), self.description["widths"]
+                return call_on_rows(named, self.sources, widths, rows, pool.map)
+            call = functools.partial(self._call, signature, **scalars)
             return call_by_length(call, *columns, map_=pool.map)
+
+    def run(self, signature: str, **inputs: np.ndarray) -> dict[str, np.ndarray]:
+        """A signature's outputs for inputs that are not text."""
+        with ThreadPoolExecutor(CALLERS) as pool:
+            return call_in_batches(self._model.signatures[signature], inputs, pool.map)
 
     def texts(self, output: str, *columns: Sequence[str]) -> list[str]:
         """One of `serving_default`'s outputs that is a string."""
@@ -113,7 +133,7 @@ class Exported:
         unit: str = "line",
     ) -> int:
         """Name and count what the model will not read to its end in the file `name`."""
-        if self.description["limits"]["max_length"] is None:
+        if self.description["limits"].get("max_length") is None:
             return 0
         found = self.call("tokenize_pair" if self.takes_pairs else "tokenize", *columns)
         return self.note_cuts(found, name, numbers, unit)
@@ -139,10 +159,17 @@ class Exported:
         """Empty for a model without attention."""
         if not self.offers("attention") or not columns[0]:
             return AttentionMaps()
-        return AttentionMaps.from_signature(self._call("attention", *columns))
+        if not self.sources:
+            return AttentionMaps.from_signature(self._call("attention", *columns))
+        rows = list(zip(*columns, strict=True))
+        inputs = as_inputs(self.sources, self.description["widths"], rows)
+        found = AttentionMaps.from_signature(self._call_named("attention", inputs))
+        return found.with_images(self.sources, rows)
 
     def _call(self, signature: str, *columns: Any, **scalars: float) -> dict[str, Any]:
         names = "text", "text_pair" if self.takes_pairs else "target"
-        inputs = dict(zip(names, columns, strict=False)) | scalars
-        tensors = {name: tf.convert_to_tensor(value) for name, value in inputs.items()}
+        return self._call_named(signature, dict(zip(names, columns, strict=False)), **scalars)
+
+    def _call_named(self, signature: str, inputs: dict[str, Any], /, **scalars: float) -> Any:
+        tensors = {name: tf.convert_to_tensor(value) for name, value in (inputs | scalars).items()}
         return self._model.signatures[signature](**tensors)

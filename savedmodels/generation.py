@@ -34,9 +34,9 @@ class Request(Options):
         if self.sampling and not model.offers("sample"):
             raise InputError("this export cannot sample. Export its .keras file again.")
 
-    def answers(self, model: Exported, texts: Sequence[str]) -> list[str]:
+    def answers(self, model: Exported, *texts: Sequence[str]) -> list[str]:
         """For each text its output, or with `n_best` a JSON list of outputs and their scores."""
-        found = self._drawn(model, texts) if self.sampling else self._best(model, texts)
+        found = self._drawn(model, *texts) if self.sampling else self._best(model, *texts)
         if self.n_best is None:
             return [outputs[0][0].decode() for outputs in found]
         return [
@@ -51,17 +51,17 @@ class Request(Options):
             for outputs in found
         ]
 
-    def _best(self, model: Exported, texts: Sequence[str]) -> list[list[Any]]:
+    def _best(self, model: Exported, *texts: Sequence[str]) -> list[list[Any]]:
         longest = model.description["limits"]["max_length"]
         search = {"max_length": longest, **model.description["search"], "n_best": self.n_best}
-        found = model.call("generate", texts, **search)
+        found = model.call("generate", *texts, **search)
         return [list(zip(one["text"], one["score"], strict=True)) for one in found]
 
-    def _drawn(self, model: Exported, texts: Sequence[str]) -> list[list[Any]]:
+    def _drawn(self, model: Exported, *texts: Sequence[str]) -> list[list[Any]]:
         assert self.sampling
         settings, first = self.sampling.model_dump(exclude={"seed"}), self.sampling.seed
         seeds = range(first, first + (self.n_best or 1))
-        draws = [model.call("sample", texts, **settings, seed=seed) for seed in seeds]
+        draws = [model.call("sample", *texts, **settings, seed=seed) for seed in seeds]
         return [[(one["text"], one["score"]) for one in own] for own in zip(*draws, strict=True)]
 
 

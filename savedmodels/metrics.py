@@ -1,12 +1,15 @@
 """Metrics as sums of per-sentence statistics, which is the form that a bootstrap needs."""
 
 import heapq
+import math
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 import numpy as np
 import sacrebleu
 
+from savedmodels.forecasts import MeanError
+from savedmodels.image_metrics import Frechet, Rarest, Sure, probabilities_of
 from savedmodels.label_metrics import Accuracy, Counted, EntityF1, MacroF1, TagAccuracy
 from savedmodels.text_metrics import BitsPerByte, BracketF1, CompleteMatch, Perplexity
 from zoo.data.tagged import are_entities
@@ -26,8 +29,14 @@ LABELS = {
     "pretrain": {"accuracy": "Masked accuracy", "commonest": "Commonest piece"},
     "language-model": {"perplexity": "Perplexity per word", "bits_per_byte": "Bits per byte"},
     "parse": {"f1": "Bracket F1", "exact_match": "Complete match"},
+    "forecast": {"mae": "MAE", "rmse": "RMSE"},
+    "generate-images": {
+        "frechet": "Fréchet distance",
+        "sure": "Sure, %",
+        "rarest": "Rarest label, %",
+    },
 }
-LOWER_IS_BETTER = ("perplexity", "bits_per_byte", "aer")
+LOWER_IS_BETTER = ("perplexity", "bits_per_byte", "aer", "mae", "rmse", "frechet")
 UNITS = {
     "translate": "lines",
     "classify": "examples",
@@ -35,6 +44,8 @@ UNITS = {
     "pretrain": "lines",
     "language-model": "passages",
     "parse": "sentences",
+    "forecast": "windows",
+    "generate-images": "images",
 }
 MASK_SEED = 1
 
@@ -44,7 +55,10 @@ def merit(name: str, score: float) -> float:
     return -score if name in LOWER_IS_BETTER else score
 
 
-def decimals(name: str) -> int:
+def decimals(name: str, score: float) -> int:
+    """Errors in the data's units, which may be of any size, get four digits."""
+    if name in LABELS["forecast"]:
+        return max(3 - math.floor(math.log10(score)), 0) if 0 < score < math.inf else 1
     return 3 if name == "bits_per_byte" else 1
 
 
@@ -111,6 +125,14 @@ def make_metrics(
         return {"perplexity": Perplexity(), "bits_per_byte": BitsPerByte()}
     if task == "parse":
         return {"f1": BracketF1(), "exact_match": CompleteMatch()}
+    if task == "generate-images":
+        labelled = probabilities_of(references[:1]).size
+        return {
+            "frechet": Frechet(references),
+            **({"sure": Sure(), "rarest": Rarest()} if labelled else {}),
+        }
+    if task == "forecast":
+        return {"mae": MeanError(1), "rmse": MeanError(2)}
     return {
         "bleu": SacreMetric(sacrebleu.BLEU(force=True)),
         "chrf": SacreMetric(sacrebleu.CHRF()),

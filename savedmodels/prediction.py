@@ -6,14 +6,23 @@ import json
 import logging
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from savedmodels.exported import Exported
 from savedmodels.generation import WRITTEN, Request
+from zoo.data.images import as_png, as_uri
 from zoo.data.labelled import listed
+from zoo.data.lines import PathLike
 from zoo.data.records import cells_of, records_for
+from zoo.data.series import continued, last_values
+from zoo.data.sources import rows_of
 from zoo.data.tables import Table, as_text
 from zoo.errors import InputError
+from zoo.files import atomically
 
 FORMULA = re.compile(r"\s*[=+\-@]")
 NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
@@ -105,20 +114,24 @@ def predict_table(
     model: Exported, table: Table, inputs: Sequence[Sequence[str]], request: Request | None = None
 ) -> str:
     """The table with new columns, as JSON Lines if it was that, and else as delimited text."""
-    if known := model.description.get("record"):
+    numbers = [number for number, _ in table.rows]
+    if model.sources:
+        cells = zip(numbers, rows_of(table, model.sources), strict=True)
+        readable = {number: row for number, row in cells if row}
+        numbers = list(readable)
+        texts = [[row[n] for row in readable.values()] for n in range(len(model.sources))]
+    elif known := model.description.get("record"):
         texts = [records_for(known, cells_of(table, inputs[0]), table.path, "row")]
     else:
         texts = [table.text(names) for names in inputs]
-    new = _answer(
-        model, texts, str(table.path), [number for number, _ in table.rows], "row", request
-    )
+    new = _answer(model, texts, str(table.path), numbers, "row", request)
     header = list(table.header)
     for name in new:
         while name in header:  # The table may hold another model's answers already.
             name += "_2"
         header.append(name)
-    answers = zip(table.rows, *new.values(), strict=True)
-    rows = [[*cells, *added] for (_, cells), *added in answers]
+    answers = dict(zip(numbers, zip(*new.values(), strict=True), strict=True))
+    rows = [[*cells, *answers.get(number, [None] * len(new))] for number, cells in table.rows]
     if table.delimiter is None:
         records = (dict(zip(header, row, strict=True)) for row in rows)
         return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
@@ -126,6 +139,40 @@ def predict_table(
     writer = csv.writer(written, delimiter=table.delimiter, lineterminator="\n")
     writer.writerows([_inert(as_text(cell)) for cell in row] for row in [header, *rows])
     return written.getvalue()
+
+
+def predict_series(model: Exported, series: pd.DataFrame, path: PathLike) -> str:
+    """The rows that follow the last one, as CSV."""
+    history = last_values(series, model.description["limits"]["history"], path)[None]
+    future = continued(series, model.run("serving_default", history=history)["forecast"][0])
+    names = [_inert(name) for name in (future.index.name, *future.columns)]
+    return str(future.to_csv(header=names[1:], index_label=names[0]))
+
+
+def predict_images(
+    model: Exported, lines: Sequence[str], name: str, first_line: int, folder: Path | None = None
+) -> list[str]:
+    """For each seed its image as a `data:` URI, or the path of its PNG file in `folder`."""
+    for number, line in enumerate(lines, first_line):
+        if not re.fullmatch(r"\s*[0-9]{0,9}\s*", line):
+            raise InputError(
+                f"{name}, line {number}: give a seed, a whole number of up to 9 digits."
+            )
+    seeds = sorted({int(line) for line in lines if line.strip()})
+    images = model.run("serving_default", seed=np.array(seeds, np.int32))["image"]
+
+    def written(seed: int, image: np.ndarray) -> str:
+        if folder is None:
+            return as_uri(image)
+        path, content = folder / f"{seed}.png", as_png(image)
+        if path.exists() and path.read_bytes() != content:
+            raise InputError(f"{path} holds another image. Choose another --images.")
+        with atomically(path) as draft:
+            draft.write_bytes(content)
+        return str(path)
+
+    answers = dict(zip(seeds, map(written, seeds, images), strict=True))
+    return [answers[int(line)] if line.strip() else "" for line in lines]
 
 
 def _inert(cell: str) -> str:

@@ -11,9 +11,21 @@ from typing import Any
 import numpy as np
 
 from savedmodels.exported import Exported
+from savedmodels.forecasts import Windows, as_lines
 from savedmodels.metrics import MASK_SEED
-from savedmodels.systems import LONGEST_DOCUMENT, Form, Output, System, TestSet
+from savedmodels.references import References
+from savedmodels.systems import (
+    ATTENTION_EXAMPLES,
+    LONGEST_DOCUMENT,
+    SHOWN_IMAGES,
+    Form,
+    Output,
+    SourcedSet,
+    System,
+    TestSet,
+)
 from zoo.data.labelled import label_key
+from zoo.export.attention_maps import AttentionMaps
 
 TIMED_SECONDS, MOST_PASSES = 1.0, 10
 
@@ -29,11 +41,15 @@ def run_system(system: System, tests: Sequence[TestSet]) -> list[Output]:
     answer, outputs = ANSWERS[model.task], []
     named = [model.description.get(key) for key in Form._fields]  # Older exports have no digest.
     for test in tests:
+        if isinstance(test, SourcedSet):
+            test = dataclasses.replace(test, kinds=model.sources)
         reads_all = model.task == "language-model"
         cut = 0 if reads_all else model.warn_of_cuts(test.columns, test.name)
         # Not timed: the first call optimises the graph, and XLA compiles for each new shape.
         answer(model, test if model.description.get("needs_xla") else test.picked([0]))
         output, seconds = _timed(functools.partial(answer, model, test))
+        if isinstance(test, References) and output.images is not None:
+            output = Output(test.judge.lines(output.images), images=output.images[:SHOWN_IMAGES])
         outputs.append(
             dataclasses.replace(
                 output,
@@ -50,6 +66,16 @@ def run_system(system: System, tests: Sequence[TestSet]) -> list[Output]:
 
 def _to_show(model: Exported, test: TestSet) -> dict[str, Any]:
     """The fields of an `Output` that are not timed."""
+    if isinstance(test, References):
+        seeds = test.seeds[:ATTENTION_EXAMPLES]
+        found = model.run("attention", seed=seeds) if model.offers("attention") else {}
+        return {"attention": AttentionMaps.from_signature(found)}
+    if isinstance(test, Windows):
+        history = test.picked(test.attention_lines()).histories(
+            model.description["limits"]["history"]
+        )
+        found = model.run("attention", history=history) if model.offers("attention") else {}
+        return {"attention": AttentionMaps.from_signature(found)}
     if model.task == "language-model":
         prompts = test.prompts()
         return {
@@ -58,8 +84,8 @@ def _to_show(model: Exported, test: TestSet) -> dict[str, Any]:
         }
     if model.reads_sentences:
         lines = test.attention_lines(LONGEST_DOCUMENT)
-        found = zip(lines, model.attention(*test.picked(lines).columns), strict=True)
-        return {"documents": [(line, maps["encoder"]) for line, maps in found]}
+        shown = zip(lines, model.attention(*test.picked(lines).columns), strict=True)
+        return {"documents": [(line, maps["encoder"]) for line, maps in shown]}
     aligned = test.links is not None and model.offers("align")
     return {
         "attention": model.attention(*test.picked(test.attention_lines()).columns),
@@ -84,7 +110,7 @@ def spelt_like(labels: Sequence[str], references: Sequence[str]) -> list[str]:
 
 
 def _translate(model: Exported, test: TestSet) -> Output:
-    return Output(model.texts("text", test.sources))
+    return Output(model.texts("text", *test.columns))
 
 
 def _tag(model: Exported, test: TestSet) -> Output:
@@ -119,11 +145,22 @@ def _score_passages(model: Exported, test: TestSet) -> Output:
     return Output([f"{one['score']:.4f}\t{one['length']}\t{one['unknown']}" for one in found])
 
 
-ANSWERS = {
+def _forecast(model: Exported, test: Windows) -> Output:
+    history = test.histories(model.description["limits"]["history"])
+    return Output(as_lines(model.run("serving_default", history=history)["forecast"]))
+
+
+def _paint(model: Exported, test: References) -> Output:
+    return Output([], images=model.run("serving_default", seed=test.seeds)["image"])
+
+
+ANSWERS: dict[str, Callable[[Exported, Any], Output]] = {
     "translate": _translate,
     "classify": _classify,
     "tag": _tag,
     "pretrain": _guess_masked,
     "language-model": _score_passages,
     "parse": _translate,
+    "forecast": _forecast,
+    "generate-images": _paint,
 }

@@ -14,7 +14,7 @@ from savedmodels.report import Section, render_report
 from savedmodels.results import Comparison, Results, Row
 from savedmodels.running import run_system
 from savedmodels.significance import Estimate, bootstrap, interval, method, p_value
-from savedmodels.systems import Output, System, TestSet, describe_failure
+from savedmodels.systems import BASELINES, Output, System, TestSet, describe_failure
 from savedmodels.text_metrics import AlignmentError
 from savedmodels.verdict import verdict
 from zoo.errors import InputError
@@ -142,6 +142,8 @@ def _score_test(
     said = " ".join(verdict(one, duels, metric, len(test.sources), task) for one in contests)
     if len(groups) > 1:
         said = f"Only models that {ALIKE[task]} are compared. {said}"
+    if task == "forecast" and ranked and ranked[0] in BASELINES[task]:
+        said = f"A baseline wins: no other model has a lower error. {said}"
     if ranked:
         said = blindness(metric, test.references) or said
     return Section(

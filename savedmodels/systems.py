@@ -8,13 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from zoo.data.passages import join_lines
+from zoo.data.sources import Kinds, thumbnail
 from zoo.export.attention_maps import AttentionMap
 
 ATTENTION_EXAMPLES = 3
 LONGEST_ATTENTION_EXAMPLE = 120  # characters
 LONGEST_DOCUMENT = 2000  # Hierarchical attention is drawn as text, and not as a matrix.
+SHOWN_IMAGES = 64
 PROMPTS, PROMPT_WORDS = 4, 8
-BASELINES = ("majority", "tf-idf")  # rows of every comparison of classifiers
+BASELINES = {  # rows of every comparison
+    "classify": ("majority", "tf-idf"),
+    "forecast": ("last-value", "seasonal-naive", "linear"),
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,9 +36,16 @@ class TestSet:
         sources, *seconds, references = map(list, zip(*examples, strict=True))
         return cls(name, sources, references, *seconds)
 
+    def examples(self) -> list[tuple[str, ...]]:
+        return list(zip(*self.columns, self.references, strict=True))
+
     @classmethod
-    def for_task(cls, task: str, name: str, examples: Sequence[Sequence[str]]) -> "TestSet":
+    def for_task(
+        cls, task: str, name: str, examples: Sequence[Sequence[str]], kinds: Kinds | None = None
+    ) -> "TestSet":
         """In pretraining each line is its own reference, and for a language model each passage."""
+        if kinds:
+            return SourcedSet.with_kinds(name, examples, kinds)
         if task == "language-model":
             examples = [(one, one) for one in join_lines(line for line, *_ in examples)]
         if task == "pretrain":
@@ -49,6 +61,10 @@ class TestSet:
         sources, *seconds = ([column[line] for line in lines] for column in self.columns)
         return TestSet(self.name, sources, [self.references[line] for line in lines], *seconds)
 
+    def images(self, line: int) -> list[str]:
+        """Those among its sources, as `data:` URIs."""
+        return []
+
     def prompts(self) -> list[str]:
         """For a language model: the first words of the longest line of a few passages."""
         passages = self.sources[:: max(1, len(self.sources) // PROMPTS)][:PROMPTS]
@@ -60,6 +76,37 @@ class TestSet:
         lengths = (len("".join(texts).strip()) for texts in zip(*self.columns, strict=True))
         short = [n for n, length in enumerate(lengths) if 0 < length <= longest]
         return short[:: max(1, len(short) // ATTENTION_EXAMPLES)][:ATTENTION_EXAMPLES]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SourcedSet(TestSet):
+    """For models with several sources. `sources` is only their text, to show and to measure."""
+
+    kinds: Kinds
+    cells: Mapping[str, Sequence[str]]
+
+    @classmethod
+    def with_kinds(cls, name: str, examples: Sequence[Sequence[str]], kinds: Kinds) -> "SourcedSet":
+        *columns, references = zip(*examples, strict=True)
+        places = [place for place, kind in enumerate(kinds.values()) if kind == "text"]
+        texts = [" · ".join(one[place] for place in places) for one in examples]
+        return cls(
+            name, texts, references, kinds=kinds, cells=dict(zip(kinds, columns, strict=True))
+        )
+
+    @property
+    def columns(self) -> list[Sequence[str]]:
+        return [self.cells[name] for name in self.kinds]
+
+    def picked(self, lines: Sequence[int]) -> "SourcedSet":
+        examples = self.examples()
+        return self.with_kinds(self.name, [examples[line] for line in lines], self.kinds)
+
+    def attention_lines(self, longest: int = LONGEST_ATTENTION_EXAMPLE) -> list[int]:
+        return TestSet(self.name, [f".{one}" for one in self.sources], ()).attention_lines(longest)
+
+    def images(self, line: int) -> list[str]:
+        return [thumbnail(self.cells[n][line]) for n, kind in self.kinds.items() if kind == "image"]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -98,6 +145,7 @@ class Output:
     attention: Sequence[Mapping[str, AttentionMap]] = ()  # of the test set's `attention_lines`
     documents: Sequence[tuple[int, AttentionMap]] = ()  # hierarchical attention, by line
     continuations: Sequence[str] = ()  # of the test set's `prompts`
+    images: np.ndarray | None = None  # the first that were generated
     links: Sequence[str] | None = None  # between the words of each source and its reference
 
 

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 
-from savedmodels.metrics import LABELS, UNITS, decimals, merit
+from savedmodels.metrics import LABELS, decimals, merit
 from savedmodels.results import Row
+
+SPEEDS = {"language-model": "Passages/s", "forecast": "Windows/s", "generate-images": "Images/s"}
 
 Cells = tuple[list[str], list[list[str]]]  # headings, and lines
 
@@ -19,7 +21,7 @@ def score_table(rows: Sequence[Row], task: str, metric: str) -> Cells:
             if name not in row.scores:
                 return ""
             own, low, high = (
-                f"{x:.{decimals(name)}f}" for x in (row.scores[name], *row.intervals[name])
+                f"{x:.{places(rows, name)}f}" for x in (row.scores[name], *row.intervals[name])
             )
             # Resamples that all agree, as those of a single passage do, show no certainty.
             varies = len(set(row.intervals[name])) > 1
@@ -38,9 +40,7 @@ def score_table(rows: Sequence[Row], task: str, metric: str) -> Cells:
         "Parameters": number("parameters", "{:,}".format),
         "MB": number("megabytes", "{:.1f}".format),
         "Training": number("train_seconds", duration),
-        "Passages/s" if UNITS[task] == "passages" else "Lines/s": number(
-            "sentences_per_second", "{:,.0f}".format
-        ),
+        SPEEDS.get(task, "Lines/s"): number("sentences_per_second", "{:,.0f}".format),
     }
     ordered = sorted(
         rows, key=lambda row: -merit(metric, row.scores[metric]) if row.scores else math.inf
@@ -55,9 +55,15 @@ def overview(rows: Sequence[Row], metric: str) -> Cells:
     for row in rows:
         name = row_name(row, rows)
         lines.setdefault(name, [name]).append(
-            f"{row.scores[metric]:.{decimals(metric)}f}" if row.scores else "failed"
+            f"{row.scores[metric]:.{places(rows, metric)}f}" if row.scores else "failed"
         )
     return ["Model", *dict.fromkeys(row.test for row in rows)], list(lines.values())
+
+
+def places(rows: Sequence[Row], name: str) -> int:
+    """The decimals of a column."""
+    scores = (row.scores[name] for row in rows if row.scores and name in row.scores)
+    return decimals(name, min(scores, default=0))
 
 
 def several_seeds(rows: Sequence[Row]) -> bool:

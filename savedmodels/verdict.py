@@ -26,8 +26,9 @@ def verdict(
         return "No model finished, so there is nothing to compare."
     best = max(scores, key=lambda name: merit(metric, scores[name]))
     label = LABELS[task][metric]
-    label = label if label.isupper() else label[0].lower() + label[1:]
-    form, sign = f".{decimals(metric)}f", "%" if metric in ("exact_match", "accuracy") else ""
+    label = label if label.isupper() or metric == "frechet" else label[0].lower() + label[1:]
+    form = f".{decimals(metric, scores[best])}f"
+    sign = "%" if metric in ("exact_match", "accuracy") else ""
     scored = f"{scores[best]:{form}}{sign} {label}"
     rivals = [comparison for comparison in comparisons if comparison.a == best]
     if not rivals:

@@ -1,94 +1,73 @@
-"""The two classifiers that every other must beat. They are exported and scored like the rest."""
+"""The simple models that every other must beat. They are exported and scored like the rest."""
 
-import collections
 import logging
 import time
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
 
 from savedmodels.exported import read_description
-from savedmodels.metrics import corpus_score
 from savedmodels.systems import BASELINES, System
-from training.corpus import Corpus
-from training.term_model import TermModel, terms
-from zoo.data.labelled import Example
-from zoo.export.savedmodel import DESCRIPTION, write_savedmodel
+from training import forecast_baselines, label_baselines
+from zoo.export.savedmodel import DESCRIPTION, Signature, write_savedmodel
 
-MOST_WEIGHTS = 5_000_000  # terms x labels; the rarest terms give way
-STRENGTHS = (1, 10, 100)  # scikit-learn's C, chosen on validation data
+Fitted = tuple[tf.Module, dict[str, Signature], dict[str, Any]]  # the last for its `zoo.json`
 
 log = logging.getLogger(__name__)
 
 
 def train_baselines(
-    corpus: Corpus, folder: Path, settings: Mapping[str, Any], recipe: Mapping[str, Any]
+    corpus: Any, folder: Path, settings: Mapping[str, Any], recipe: Mapping[str, Any]
 ) -> list[System]:
-    """`settings` has the `data`'s digests, the `metric` and the `class_weight`."""
-    systems = []
-    for name, fit in zip(BASELINES, (_majority, _tf_idf), strict=True):
+    """`settings` has all that they depend on: the `data`'s digests, the `metric`, and more."""
+    systems, fit = [], _forecaster if corpus.task == "forecast" else _classifier
+    for name in BASELINES[corpus.task]:
         path = folder / name
         if not (path / DESCRIPTION).exists() or read_description(path).get("settings") != settings:
             log.info(f"{name}: training")
             started = time.perf_counter()
-            model = fit(corpus, settings)
+            model, signatures, own = fit(name, corpus, settings)
             description = {
-                "task": "classify",
+                "task": corpus.task,
                 "architecture": name,
-                "labels": list(corpus.labels),
-                "pairs": corpus.fields == 3,
-                "limits": {"max_length": None},
-                "parameters": int(tf.math.count_nonzero(model.kernel)) + len(corpus.labels),
+                **own,
                 "train_seconds": time.perf_counter() - started,
                 "settings": settings,
                 "recipe": recipe,
             }
-            example = [list(column) for column in zip(*corpus.valid[:3], strict=True)][:-1]
-            write_savedmodel(path, [model], model.signatures(example), description)
+            write_savedmodel(path, [model], signatures, description)
         seconds = read_description(path)["train_seconds"]
         systems.append(System(name=name, savedmodel=path, train_seconds=seconds))
     return systems
 
 
-def _majority(corpus: Corpus, settings: Mapping[str, Any]) -> TermModel:
-    """It knows no term, and gives each label its share of the training data."""
-    counts = collections.Counter(one[-1] for one in corpus.train)
-    bias = np.log([counts[label] for label in corpus.labels])
-    return TermModel(corpus.labels, [""], np.ones(1), np.zeros([1, len(bias)]), bias)
+def _classifier(name: str, corpus: Any, settings: Mapping[str, Any]) -> Fitted:
+    fit = label_baselines.majority if name == "majority" else label_baselines.tf_idf
+    model = fit(corpus, settings)
+    example = [list(column) for column in zip(*corpus.valid[:3], strict=True)][:-1]
+    described = {
+        "labels": list(corpus.labels),
+        "pairs": corpus.fields == 3,
+        "limits": {"max_length": None},
+        "parameters": int(tf.math.count_nonzero(model.kernel)) + len(corpus.labels),
+    }
+    return model, model.signatures(example), described
 
 
-def _tf_idf(corpus: Corpus, settings: Mapping[str, Any]) -> TermModel:
-    train, most_terms = list(corpus.train), MOST_WEIGHTS // len(corpus.labels)
-    weighting = TfidfVectorizer(analyzer=list, sublinear_tf=True, max_features=most_terms)
-    x, x_valid = weighting.fit_transform(_terms(train)), weighting.transform(_terms(corpus.valid))
-
-    def fitted(strength: float) -> Any:
-        linear = LogisticRegression(C=strength, class_weight=settings["class_weight"], max_iter=300)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return linear.fit(x, [one[-1] for one in train])
-
-    def score(linear: Any) -> float:
-        right = [one[-1] for one in corpus.valid]
-        return corpus_score(settings["metric"], linear.predict(x_valid).tolist(), right, "classify")
-
-    best = max(map(fitted, STRENGTHS), key=score)
-    kernel, bias = best.coef_.T, best.intercept_
-    if len(corpus.labels) == 2:  # scikit-learn keeps only the second label's weights.
-        kernel, bias = np.pad(kernel, [[0, 0], [1, 0]]), np.pad(bias, [1, 0])
-    known = weighting.get_feature_names_out()
-    return TermModel(best.classes_.tolist(), known, weighting.idf_, kernel, bias)
-
-
-def _terms(examples: Sequence[Example]) -> list[list[str]]:
-    found = []
-    for start in range(0, len(examples), 1000):
-        columns = list(zip(*examples[start : start + 1000], strict=True))[:-1]
-        found += terms(*map(tf.constant, columns)).to_list()
-    return [[term.decode() for term in one] for one in found]
+def _forecaster(name: str, corpus: Any, settings: Mapping[str, Any]) -> Fitted:
+    if name == "linear":
+        model = forecast_baselines.linear(corpus, settings["metric"])
+    else:
+        model = forecast_baselines.repeating(
+            corpus, 1 if name == "last-value" else settings["season"]
+        )
+    _, history, horizon = model.kernel.shape
+    described = {
+        "labels": None,
+        "series": list(corpus.train.columns),
+        "limits": {"history": history, "horizon": horizon},
+        "parameters": int(tf.size(model.kernel) + tf.size(model.bias)) if name == "linear" else 0,
+    }
+    return model, model.signatures(), described

@@ -3,20 +3,27 @@
 from typing import Any
 
 from training.corpus import Corpus
-from training.model_recipe import TWO_SIDED, ModelRecipe, architectures, pretrained_side
+from training.image_corpus import ImageCorpus
+from training.model_recipe import OF_TEXT, TRANSLATING, ModelRecipe, architectures, pretrained_side
+from training.series_corpus import SeriesCorpus
 from training.settings import Export
+from training.source_corpus import SourceCorpus
 from zoo.errors import InputError, at_key
-from zoo.keras_file import load_task
+from zoo.keras_file import load_task, read_config
+from zoo.options import unknown
 from zoo.pretrained import open_source
 from zoo.registry import Registry
 from zoo.tasks.ensemble import Ensemble
 from zoo.tasks.features import check_layer
 from zoo.tasks.loading import TASKS
+from zoo.tasks.multi_source import MultiSourceTranslator
 from zoo.text import Tokenizer, learn_brackets, learn_records
 
 
 def check_model(recipe: ModelRecipe, corpus: Corpus, where: str) -> None:
     """Find now what would stop `build_model` after other models have had their turn."""
+    with at_key(where):
+        _check_sources(recipe, corpus)
     if recipe.origin is not None:
         with at_key(f"{where}.from"):
             _check_origin(load_task(recipe.origin), corpus)
@@ -32,6 +39,9 @@ def check_model(recipe: ModelRecipe, corpus: Corpus, where: str) -> None:
                 )
         with at_key(where):
             check_layer(recipe.options.get("features"), source.layers)
+    sampling = recipe.sides.get("decoder", {}).get("attention_options", {}).get("estimator")
+    if sampling == "sampling" and (corpus.task == "forecast" or corpus.columns.sources):
+        raise InputError(f"{where}: hard attention is sampled only over one text. Remove that.")
     if recipe.options.get("alignment_weight"):
         if not corpus.links:
             raise InputError(f"{where}: alignment_weight needs `links: FILE` in `data.train`.")
@@ -44,6 +54,22 @@ def check_model(recipe: ModelRecipe, corpus: Corpus, where: str) -> None:
         )
 
 
+def _check_sources(recipe: ModelRecipe, corpus: Corpus) -> None:
+    for name in recipe.options.get("sources", ()):
+        if name not in corpus.columns.sources:
+            raise unknown("source", name, corpus.columns.sources)
+    if corpus.columns.sources and recipe.pretrained:
+        raise InputError("several sources need a new encoder. Remove `pretrained`.")
+
+
+def as_read_by(recipe: ModelRecipe, corpus: Corpus) -> Corpus:
+    """A model may have only some of the data's sources."""
+    if not isinstance(corpus, SourceCorpus):
+        return corpus
+    own = read_config(recipe.origin) if recipe.origin else recipe.options
+    return corpus.reading(list(own.get("sources") or corpus.columns.sources))
+
+
 def _check_origin(earlier: Any, corpus: Corpus) -> None:
     remedy = "Write `pretrained:` for `from:`, to keep the encoder and train a new head."
     if isinstance(earlier, Ensemble):
@@ -51,8 +77,15 @@ def _check_origin(earlier: Any, corpus: Corpus) -> None:
     record = list(earlier.description().get("record") or ())
     if corpus.task == earlier.TASK and record != list(corpus.columns.record or ()):
         raise InputError("that model does not read the same `record` of columns as this data.")
+    sources, kinds = earlier.description().get("sources", {}), corpus.columns.sources
+    if bool(sources) != bool(kinds) or not sources.items() <= kinds.items():
+        raise InputError("that model does not read the `sources` that this data has.")
     if corpus.task != earlier.TASK:
         raise InputError(f"that model's task is {earlier.TASK}, not {corpus.task}. {remedy}")
+    if isinstance(corpus, SeriesCorpus) and earlier.series != tuple(corpus.train.columns):
+        raise InputError(f"that model forecasts other series: {', '.join(earlier.series)}.")
+    if isinstance(corpus, ImageCorpus) and earlier.shape != corpus.train.shape[1:]:
+        raise InputError(f"that model's images have the shape {earlier.shape}, and these do not.")
     if new := [label for label in corpus.labels if label not in earlier.labels]:
         raise InputError(f"that model lacks the label '{new[0]}'. {remedy}")
     if corpus.task == "classify" and earlier.takes_pairs != (corpus.fields == 3):
@@ -62,23 +95,37 @@ def _check_origin(earlier: Any, corpus: Corpus) -> None:
 def build_model(
     recipe: ModelRecipe, corpus: Corpus, tokenizer: Tokenizer | None, export: Export
 ) -> Any:
-    task, options = TASKS[corpus.task], {"max_length": recipe.training.max_length}
-    if corpus.task in TWO_SIDED:
+    task = TASKS[corpus.task]
+    options: dict[str, Any] = {"max_length": recipe.training.max_length}
+    if isinstance(corpus, SeriesCorpus):
+        options = corpus.forecast.model_dump(exclude={"season"})
+    if isinstance(corpus, ImageCorpus):
+        options = {key: value for key, value in recipe.options.items() if key != "architecture"}
+        options["shape"] = corpus.train.shape[1:]
+    if corpus.task in TRANSLATING:
         options |= export.model_dump(include={"beam", "length_penalty"})
     if corpus.task == "classify":
         options |= recipe.training.model_dump(include={"class_weight"})
     if recipe.origin is not None:
         earlier = load_task(recipe.origin)
-        model = task.from_config(earlier.get_config() | options)
+        model = earlier.from_config(earlier.get_config() | options)
         model.set_weights(earlier.get_weights())
         return model
 
+    if isinstance(corpus, ImageCorpus):
+        return task(**options)
     sides = {
         side: open_source(recipe.pretrained, own).load()
         if side == pretrained_side(corpus.task) and recipe.pretrained is not None
         else _make(architectures(side, corpus.task), **own)
         for side, own in recipe.sides.items()
     }
+    if corpus.columns.sources:
+        assert tokenizer is not None
+        options |= {"tie_embeddings": recipe.options["tie_embeddings"], "examples": corpus.train}
+        return MultiSourceTranslator(
+            sides["encoder"], sides["decoder"], tokenizer, corpus.columns.sources, **options
+        )
     return task(
         **sides,
         **_tokenizers(corpus, tokenizer),
@@ -88,6 +135,8 @@ def build_model(
 
 
 def _tokenizers(corpus: Corpus, learnt: Tokenizer | None) -> dict[str, Tokenizer | None]:
+    if corpus.task not in OF_TEXT:
+        return {}
     if corpus.task == "parse":
         return {"tokenizer": learnt, "target_tokenizer": learn_brackets(corpus.train)}
     if corpus.columns.record:
@@ -97,6 +146,8 @@ def _tokenizers(corpus: Corpus, learnt: Tokenizer | None) -> dict[str, Tokenizer
 
 
 def _of_the_data(recipe: ModelRecipe, corpus: Corpus) -> dict[str, Any]:
+    if corpus.task == "forecast":
+        return {"past": corpus.train}
     if corpus.task == "classify":
         return {"labels": corpus.labels, "pairs": corpus.fields == 3}
     if corpus.task == "pretrain" and corpus.fields == 2:

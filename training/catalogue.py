@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import pooch
 
-from training.generated import weather
+from training.generated import digits, weather
 from training.generated.dates import generate_dates
 from training.generated.reviews import generate_reviews
 from zoo.data.labelled import Example
@@ -30,7 +30,7 @@ class DataSet(NamedTuple):
     parallel: bool = False  # A part's two files are its source and its target.
     phrases: bool = False  # The training examples are all the phrases of some sentences.
     most_words: int | None = None  # Longer sentences are not in it, and its test files are one set.
-    generate: Callable[[], Mapping[str, Sequence[Example]]] | None = None  # in place of files
+    generate: Callable[..., Mapping[str, Sequence[Example]]] | None = None  # from its files, if any
 
 
 def _parts(pattern: str, **names: str) -> dict[str, list[str]]:
@@ -53,6 +53,10 @@ DATA_SETS = {
     "dates": DataSet(("translate",), generate=generate_dates),
     "weather": DataSet(("translate",), {}, weather.COLUMNS, generate=weather.generate_weather),
     "reviews": DataSet(("classify",), generate=generate_reviews),
+    "read-digits": DataSet(
+        ("translate",), {"train": digits.FILES}, digits.COLUMNS, generate=digits.generate_strips
+    ),
+    "mnist": DataSet(("generate-images",), {"train": digits.FILES}),
     **{f"multi30k-{pair}": _multi30k(pair) for pair in ("en-de", "de-en", "en-fr", "fr-en")},
     # Lower-cased and tokenised, as papers score it.
     "multi30k-tok-en-de": _multi30k("en-de", "multi30k-tok/{}.lc.norm.tok.{}"),
@@ -98,6 +102,16 @@ DATA_SETS = {
             for part, folder in (("train", "train"), ("valid", "dev"), ("test", "test"))
         },
         most_words=40,
+    ),
+    "influenza": DataSet(
+        ("forecast",),
+        {"train": ["timeseries/national_illness.csv"]},
+        {"time": "date", "value": "% WEIGHTED ILI"},
+    ),
+    "etth1": DataSet(
+        ("forecast",),
+        {"train": ["timeseries/ETTh1.csv"]},
+        {"time": "date", "value": ["HUFL", "HULL", "MUFL", "MULL", "LUFL", "LULL", "OT"]},
     ),
 }
 

@@ -62,11 +62,11 @@ class Corpus:
 
     def digests(self) -> dict[str, str]:
         """Of the text, so that moving a file or saving it another way changes nothing."""
-        tests = itertools.chain(*(zip(*t.columns, t.references, strict=True) for t in self.tests))
+        tests = itertools.chain(*(test.examples() for test in self.tests))
         return {
-            "train": _digest(self.examples()),
-            "valid": _digest(self.valid),
-            "test": _digest(tests),
+            "train": digest(self.examples()),
+            "valid": digest(self.valid),
+            "test": digest(tests),
         }
 
     def save_made(self, folder: Path) -> None:
@@ -105,10 +105,11 @@ def load_corpus(data: Data, task: str = "translate") -> Corpus:
     name = data.name or ""
     entry = _catalogued(name, task) if name else DataSet((task,))
     if entry.generate:
-        parts, columns = entry.generate(), Columns.parse(entry.columns)
-        sets, labels = [TestSet.of(name, parts["test"])], _labels(task, parts["train"], {})
+        parts = entry.generate(*fetch_data_set(name).get("train", ()))
+        columns, labels = Columns.parse(entry.columns), _labels(task, parts["train"], {})
+        sets = [TestSet.for_task(task, name, parts["test"], columns.sources)]
         return Corpus(task, parts["train"], parts["valid"], sets, parts, columns, labels)
-    data = _files_of(name) if name else with_patterns_expanded(data)
+    data = files_of(data, task)
 
     def read(files: Files, keep_blank: bool = False) -> Iterable[Example]:
         encoding, sheet = files.encoding or data.encoding, files.sheet or data.sheet
@@ -155,7 +156,7 @@ def load_corpus(data: Data, task: str = "translate") -> Corpus:
         valid, tests = valid or held["valid"], tests or {"test": held["test"]}
 
     labels = _labels(task, train, tests)
-    sets = [TestSet.for_task(task, name, examples) for name, examples in tests.items()]
+    sets = [TestSet.for_task(task, *one, data.columns.sources) for one in tests.items()]
     sets = [_with_links(test, test_links if data.test else links) for test in sets]
     return Corpus(task, train, valid, sets, made, data.columns, labels, links)
 
@@ -175,11 +176,14 @@ def _catalogued(name: str, task: str) -> DataSet:
     return entry
 
 
-def _files_of(name: str) -> Data:
-    entry = DATA_SETS[name]
+def files_of(data: Data, task: str) -> Data:
+    """With a file for each match of a pattern, or those of a catalogue name."""
+    if data.name is None:
+        return with_patterns_expanded(data)
+    entry = _catalogued(data.name, task)
     parts = {
         part: dict(zip(("source", "target"), paths, strict=True)) if entry.parallel else paths
-        for part, paths in fetch_data_set(name).items()
+        for part, paths in fetch_data_set(data.name).items()
     }
     return Data.parse({**parts, "columns": entry.columns})
 
@@ -208,11 +212,11 @@ def _word_by_word(example: Example) -> str:
     return "".join(f"{word}\t{tag}\n" for word, tag in zip(words, tags, strict=True))
 
 
-def _digest(examples: Iterable[Example]) -> str:
-    digest = hashlib.sha256()
+def digest(examples: Iterable[Sequence[Any]]) -> str:
+    hashed = hashlib.sha256()
     for example in examples:
-        digest.update(json.dumps(example).encode())
-    return digest.hexdigest()
+        hashed.update(json.dumps(example).encode())
+    return hashed.hexdigest()
 
 
 def _test_names(tests: Sequence[Files]) -> list[str]:

@@ -46,7 +46,7 @@ class Display:
     def validated(self, progress: Progress, share: float) -> None:
         point = progress.curve[-1]
         early = progress.stopped and share < 1
-        score = format(point["score"], ".1f" if point["score"] >= 10 else ".2f")
+        score = format(point["score"], ".1f" if point["score"] >= 10 else "#.3g")
         self._say(
             f"step {progress.steps}, validation loss {point['loss']:.3f}, {self._label} "
             f"{score}, {'stopping early' if early else _time_left(progress, share)}"

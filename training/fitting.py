@@ -13,12 +13,13 @@ from training.progress import Progress
 from training.recipe import Shared
 from training.recorder import Recorder
 from training.run import Run
-from training.settings import Training
+from training.settings import LEARNING_RATES, Training
 from training.supervisor import Supervisor
 from training.validation import validation
 from training.workers import Workers
 from zoo.errors import at_key
 from zoo.tasks.generator import Generator
+from zoo.tasks.image_generator import ImageGenerator
 from zoo.tasks.optimizers import OPTIMIZERS
 from zoo.tasks.replicas import is_chief
 from zoo.tasks.schedule import FollowSchedule, Schedule
@@ -43,7 +44,7 @@ def fit_run(
     with at_key("data.train"):
         batches = model.plan_batches(corpus.examples(), settings.batch_tokens)
     with at_key("data.valid"):
-        validate = validation(model, corpus.valid, settings.batch_tokens, str(shared.metric))
+        validate = validation(model, corpus, settings.batch_tokens, str(shared.metric))
 
     recorder = Recorder(model, *output, settings.average) if output else None
     progress = Progress(**workers.from_chief(recorder and dataclasses.asdict(recorder.restored)))
@@ -100,5 +101,7 @@ def _compile(model: Any, settings: Training) -> Schedule:
 
 def _rate_from_width(model: Any, settings: Training) -> float:
     """That for fine-tuning, or else that of Vaswani et al."""
+    if isinstance(model, ImageGenerator):
+        return LEARNING_RATES["gan-adam"]
     layer = model.decoder if isinstance(model, Generator) else model.encoder
     return model.fine_tuning_rate or (layer.embedding_width * settings.warmup_steps) ** -0.5

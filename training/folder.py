@@ -42,7 +42,9 @@ def run_settings(recipe: Recipe, name: str, data: Mapping[str, str]) -> dict[str
     words = {str(value) for side in model.sides.values() for value in side.values()}
     used = {r[word].__module__ for r in (ATTENTION, ENCODERS, DECODERS) for word in words & set(r)}
     plugins = [pooch.file_hash(str(path)) for path in recipe.shared.plugins if str(path) in used]
-    shared = recipe.shared.model_dump(mode="json", include={"task", "metric", "budget", "export"})
+    keys = {"task", "metric", "budget", "export", *(["forecast"] if recipe.shared.forecast else [])}
+    shared = recipe.shared.model_dump(mode="json", include=keys)
+    shared.get("forecast", {}).pop("season", None)  # Only a baseline depends on it.
     del shared["export"]["also"]  # More exports may be asked of a finished run.
     return {"data": dict(data), **shared, **settings, "plugins": plugins}
 

@@ -16,15 +16,18 @@ from savedmodels.exported import read_description
 from savedmodels.metrics import LABELS, blindness, choose_metric
 from savedmodels.systems import BASELINES, System, describe_failure
 from training.baselines import train_baselines
-from training.building import build_model, check_model
+from training.building import as_read_by, build_model, check_model
 from training.corpus import Corpus, load_corpus
 from training.display import Display
 from training.fitting import fit_run
 from training.folder import DATA, first_change, run_of, run_settings, write_recipe
+from training.image_corpus import load_images
 from training.progress import rank
-from training.recipe import Recipe
+from training.recipe import Recipe, Shared
 from training.run import Run
+from training.series_corpus import SeriesCorpus, load_series
 from training.settings import TokenizerSettings
+from training.source_corpus import SourceCorpus
 from training.supervisor import DivergedError
 from training.workers import Workers
 from zoo import text
@@ -46,6 +49,17 @@ LEARNERS = {
 log = logging.getLogger(__name__)
 
 
+def _load(shared: Shared) -> Corpus:
+    if shared.forecast:
+        return load_series(shared.data, shared.forecast)
+    if shared.task == "generate-images":
+        return load_images(shared.data)
+    corpus = load_corpus(shared.data, shared.task)
+    if corpus.columns.sources and shared.export.xla:
+        raise InputError("export.xla: a model with several sources has no XLA export. Remove it.")
+    return SourceCorpus(**vars(corpus)) if corpus.columns.sources else corpus
+
+
 class Job:
     """A recipe whose input has been checked, on its way into a folder.
 
@@ -58,9 +72,9 @@ class Job:
         self.out, self.workers, task = out, workers, recipe.shared.task
         self.picked = [only] if isinstance(only, str) else list(only or recipe.models)
         for name in self.picked:
-            if name not in recipe.models and not (task == "classify" and name in BASELINES):
+            if name not in [*recipe.models, *BASELINES.get(task, ())]:
                 raise unknown("model", name, recipe.models)
-        self.corpus: Corpus = load_corpus(recipe.shared.data, task)
+        self.corpus = _load(recipe.shared)
         answers = [example[-1] for example in self.corpus.valid]
         tested = [answer for test in self.corpus.tests for answer in test.references]
         self.metric = choose_metric(task, recipe.shared.metric, [*answers, *tested])
@@ -117,10 +131,13 @@ class Job:
             gc.collect()
 
     def _baselines(self) -> list[System]:
-        if self.corpus.task != "classify":
+        if self.corpus.task not in BASELINES:
             return []
-        weight = self.recipe.shared.training.class_weight
-        settings = {"data": self.digests, "metric": self.metric, "class_weight": weight}
+        settings: dict[str, Any] = {"data": self.digests, "metric": self.metric}
+        if isinstance(self.corpus, SeriesCorpus):
+            settings |= self.corpus.forecast.model_dump()
+        else:
+            settings["class_weight"] = self.recipe.shared.training.class_weight
         recorded: dict[str, Any] = self._recorded() | {"models": {}}
         return train_baselines(self.corpus, self.out / "savedmodels", settings, recorded)
 
@@ -203,10 +220,11 @@ class Job:
         output: tuple[Run, Display] | None,
     ) -> Any:
         shared, recipe = self.recipe.shared, self.recipe.models[name]
+        corpus = as_read_by(recipe, self.corpus)
         keras.utils.set_random_seed(seed)
         with self.workers.strategy.scope(), computing_in(recipe.training.precision):
-            model = build_model(recipe, self.corpus, tokenizer, shared.export)
-        fit_run(model, self.corpus, shared, recipe.training, seed, self.workers, output)
+            model = build_model(recipe, corpus, tokenizer, shared.export)
+        fit_run(model, corpus, shared, recipe.training, seed, self.workers, output)
         return model
 
     def _publish_best(self, name: str, seeds: list[System]) -> list[System]:

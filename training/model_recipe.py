@@ -4,33 +4,40 @@ import dataclasses
 import difflib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import pydantic
 
-from training.settings import File, TokenizerSettings, Training
+from training.settings import File, TokenizerSettings, Training, as_list
 from zoo.errors import InputError, at_key
 from zoo.keras_file import read_config
-from zoo.options import unknown
+from zoo.options import Count, unknown
 from zoo.registry import DECODERS, ENCODERS, Registry
 from zoo.tasks.features import FeatureOptions
+from zoo.tasks.image_generator import ImageGeneratorOptions
 from zoo.tasks.pretrainer import Objective
 
 SIDES = {"encoder": ENCODERS, "decoder": DECODERS}
 CHANGEABLE = ("dropout", "attention_dropout")  # in a pretrained encoder
-TWO_SIDED = ("translate", "parse")
-WRITING = (*TWO_SIDED, "language-model")
+TRANSLATING = ("translate", "parse")
+TWO_SIDED = (*TRANSLATING, "forecast")
 READING = (*TWO_SIDED, "classify", "tag", "pretrain")
+OF_TEXT = (*TRANSLATING, "classify", "tag", "pretrain", "language-model")
 # The tasks that a key is for, and then the keys that are options of the task itself.
 ONLY_FOR = {
-    **dict.fromkeys(("encoder", *FeatureOptions.names()), READING),
-    "decoder": WRITING,
-    "tie_embeddings": WRITING,
+    **dict.fromkeys(("pretrained", "tokenizer"), OF_TEXT),
+    **dict.fromkeys(FeatureOptions.names(), OF_TEXT[:-1]),
+    "encoder": READING,
+    "sources": ("translate",),
+    "decoder": (*TWO_SIDED, "language-model"),
+    "tie_embeddings": (*TRANSLATING, "language-model"),
     "objective": ("pretrain",),
     "alignment_weight": ("translate",),
     "sampled_softmax": ("language-model",),
+    "patch": ("forecast",),
+    "apart": ("forecast",),
 }
-OF_THE_TASK = ("tie_embeddings", "objective", "alignment_weight", "sampled_softmax")
+OF_THE_TASK = list(ONLY_FOR)[list(ONLY_FOR).index("tie_embeddings") :]
 
 
 class Entry(FeatureOptions):
@@ -45,6 +52,9 @@ class Entry(FeatureOptions):
     tie_embeddings: bool = True
     alignment_weight: pydantic.NonNegativeFloat = 0.0
     sampled_softmax: pydantic.PositiveInt | None = None
+    sources: Annotated[list[str], pydantic.BeforeValidator(as_list)] = []
+    patch: Count = 1
+    apart: bool = False
     tokenizer: TokenizerSettings | None = None
     training: dict[str, Any] = {}
 
@@ -94,7 +104,7 @@ def parse_model(
         own["pretrained"] = str(own["pretrained"])
     entry = Entry.parse(own, where, folder)
     with at_key(where):
-        _check_keys(entry, values, task)
+        _check_keys(entry, {**values, **own}, task)
         features = _features(entry)
     with at_key(f"{where}.training"):
         gentle = Training.PRESETS["fine-tune"] if features == "fine-tune" else {}
@@ -105,10 +115,14 @@ def parse_model(
     if entry.origin is not None:
         return ModelRecipe(settings, entry.origin)
 
+    if task == "generate-images":
+        with at_key(where):
+            return ModelRecipe(settings, options=_parse_gan(entry, shared))
     with at_key(where):
         sides = _parse_sides(entry, shared, task)
     options = {key: getattr(entry, key) for key in OF_THE_TASK if task in ONLY_FOR[key]}
-    learnt = entry.tokenizer or tokenizer
+    options |= {"sources": entry.sources} if entry.sources else {}
+    learnt = entry.tokenizer or tokenizer if task in OF_TEXT else None
     if entry.pretrained is None:
         return ModelRecipe(settings, None, sides, learnt, None, options)
     if task in READING:
@@ -156,6 +170,14 @@ def _located(source: str, folder: Path) -> str:
     path = (folder / Path(source).expanduser()).absolute()
     is_path = path.exists() or source.startswith((".", "~")) or source.endswith(".keras")
     return str(path) if is_path else source
+
+
+def _parse_gan(entry: Entry, options: Mapping[str, Any]) -> dict[str, Any]:
+    if entry.architecture not in ("sagan", None):
+        raise unknown("architecture for images", entry.architecture, ["sagan"])
+    for key in options.keys() & Training.model_fields:
+        raise InputError(str(_misplaced(key)))
+    return {"architecture": "sagan", **ImageGeneratorOptions.parse(options).model_dump()}
 
 
 def _parse_sides(entry: Entry, shared: Mapping[str, Any], task: str) -> dict[str, dict[str, Any]]:

@@ -12,9 +12,18 @@ import yaml
 
 from savedmodels.metrics import LABELS
 from savedmodels.systems import BASELINES
-from training.model_recipe import ModelRecipe, parse_model
+from training.model_recipe import ONLY_FOR, ModelRecipe, parse_model
 from training.plugins import load_plugins
-from training.settings import Budget, Data, Export, File, TokenizerSettings, Training, as_list
+from training.settings import (
+    Budget,
+    Data,
+    Export,
+    File,
+    Forecast,
+    TokenizerSettings,
+    Training,
+    as_list,
+)
 from zoo.data.lines import PathLike, read_lines
 from zoo.errors import InputError, at_key
 from zoo.options import Options, unknown
@@ -29,6 +38,10 @@ TASKS: dict[str, dict[str, Any]] = {
     "pretrain": {"label_smoothing": 0.0, "max_length": 128},
     "language-model": {"label_smoothing": 0.0, "max_length": 128},
     "parse": {"label_smoothing": 0.0},
+    "forecast": {"label_smoothing": 0.0},
+    "generate-images": dict(
+        optimizer="gan-adam", label_smoothing=0.0, batch_tokens=64, clip_norm=None, patience=None
+    ),
 }
 
 Seed = Annotated[int, pydantic.Field(ge=0, lt=2**31, strict=True)]
@@ -39,6 +52,7 @@ class Shared(Options):
 
     task: str
     data: Data
+    forecast: Forecast | None = None
     tokenizer: TokenizerSettings = TokenizerSettings()
     metric: str | None = None  # By default it depends on the task and its data.
     budget: Budget = Budget(minutes=5)
@@ -87,17 +101,20 @@ class Recipe:
     def dump(self, *names: str) -> dict[str, Any]:
         """The recipe with every default filled in, for all its models or those named."""
         shared = self.shared.model_dump(mode="json")
-        shared["data"] = self.shared.data.name or self.shared.data.model_dump(
-            mode="json", exclude_defaults=True
-        )
+        data = self.shared.data.model_dump(mode="json", exclude_defaults=True)
+        shared["data"] = data if "size" in data else self.shared.data.name or data
         shared["budget"] = self.shared.budget.model_dump(exclude_none=True)
+        if self.shared.forecast is None:
+            del shared["forecast"]
+        if self.shared.task not in ONLY_FOR["tokenizer"]:
+            del shared["tokenizer"]
         shared["models"] = {}
         for name in names or self.models:
             model = shared["models"][name] = self.models[name].dump()
             # What a model shares stands once, so that changing it there takes effect.
             own = model["training"].items() - shared["training"].items()
             model["training"] = dict(sorted(own))
-            if model.get("tokenizer") == shared["tokenizer"]:
+            if "tokenizer" in model and model["tokenizer"] == shared["tokenizer"]:
                 del model["tokenizer"]
         return shared
 
@@ -135,6 +152,11 @@ def _parse(values: Any, overrides: Mapping[str, Any], folder: Path) -> Recipe:
         values["training"] = TASKS.get(str(values.get("task")), {}) | given
     shared = Shared.parse(values, context=folder)
     shared.data.check_forms(shared.task)
+    if (shared.task == "forecast") != (shared.forecast is not None):
+        raise InputError(
+            "the task forecast, and no other, needs the steps that it reads and writes, as in "
+            "`forecast: {history: 48, horizon: 12}`."
+        )
     if shared.metric is not None and shared.metric not in LABELS[shared.task]:
         raise unknown("metric", shared.metric, LABELS[shared.task])
     if shared.export.xla and not TASK_CLASSES[shared.task].COMPILES:
@@ -146,7 +168,7 @@ def _parse(values: Any, overrides: Mapping[str, Any], folder: Path) -> Recipe:
             raise InputError(
                 f"models: '{name}' cannot name a folder. Use letters, digits, '-', '_' and '.'."
             )
-        if shared.task == "classify" and name in BASELINES:
+        if name in BASELINES.get(shared.task, ()):
             raise InputError(
                 f"models: every report has a row '{name}' already. Remove or rename it."
             )

@@ -8,10 +8,12 @@ import pydantic
 
 from training.catalogue import DATA_SETS
 from zoo.data.columns import Columns
+from zoo.data.images import LARGEST_SIDE
 from zoo.data.tables import TABLES, suffix
 from zoo.errors import InputError
 from zoo.options import Count, Options, Probability, unknown
 from zoo.search.settings import MAX_BEAM
+from zoo.tasks import image_generator
 from zoo.tasks.optimizers import MUON_WEIGHT_DECAY
 from zoo.tasks.precisions import Precision
 from zoo.tasks.schedule import Schedule
@@ -19,7 +21,13 @@ from zoo.tasks.task import BATCH_TOKENS, FINE_TUNING_TOKENS
 from zoo.tasks.translator import TranslatorOptions
 
 _TRANSLATOR, _SCHEDULE = TranslatorOptions(), Schedule()
-LEARNING_RATES = {"muon": _SCHEDULE.learning_rate, "adam": 0.002, "adamw": 0.002, "sgd": 0.5}
+LEARNING_RATES = {
+    "muon": _SCHEDULE.learning_rate,
+    "adam": 0.002,
+    "adamw": 0.002,
+    "gan-adam": image_generator.LEARNING_RATE,
+    "sgd": 0.5,
+}
 
 
 def _beside_the_recipe(path: Path, info: pydantic.ValidationInfo) -> Path:
@@ -73,6 +81,7 @@ class Data(Options):
     valid: ListOfFiles = []
     test: ListOfFiles = []
     columns: Columns = Columns()
+    size: int | None = pydantic.Field(None, ge=8, le=LARGEST_SIDE, multiple_of=4)  # of images
     sheet: str | int | None = None
     encoding: str | None = None
 
@@ -89,6 +98,10 @@ class Data(Options):
                 raise InputError(
                     f"data.{part}: give one file of {'trees' if task == 'parse' else 'text'}."
                 )
+            if task == "generate-images" and files.file is None:
+                raise InputError(f"data.{part}: give a folder of PNG or JPEG files.")
+            if task == "forecast" and files.file is None:
+                raise InputError(f"data.{part}: give one table that has the times and the values.")
             if task in ("classify", "tag") and files.file is None:
                 raise InputError(f"data.{part}: give one file that has the texts and their labels.")
             if task == "translate" and not parallel and suffix(files.file or "") not in TABLES:
@@ -96,8 +109,13 @@ class Data(Options):
                     f"data.{part}: give two files of lines, as in {{source: train.en, target: "
                     "train.de}, or a table."
                 )
-        if self.columns.record and (task != "translate" or any(not one.file for one in self.train)):
+        if self.size and task != "generate-images":
+            raise InputError("data.size is for the task generate-images. Remove it.")
+        of_tables = task == "translate" and all(one.file for part in parts.values() for one in part)
+        if self.columns.record and not of_tables:
             raise InputError("data.columns: a `record` is for a table, in the task translate.")
+        if self.columns.sources and not of_tables:
+            raise InputError("data.columns: `sources` are for a table, in the task translate.")
         if task == "pretrain" and len(forms) > 1:
             raise InputError("data: give either running text or parallel text, not both.")
 
@@ -130,6 +148,12 @@ class TokenizerSettings(Options):
         return self
 
 
+class Forecast(Options):
+    history: Count
+    horizon: Count
+    season: Count | None = None  # null: from the step between times
+
+
 class Budget(Options):
     minutes: pydantic.PositiveFloat | None = None
     steps: Count | None = None
@@ -143,7 +167,7 @@ class Budget(Options):
 
 
 class Training(Options):
-    optimizer: Literal["muon", "adam", "adamw", "sgd"] = "muon"
+    optimizer: Literal["muon", "adam", "adamw", "gan-adam", "sgd"] = "muon"
     schedule: Literal["linear", "inverse-sqrt", "constant"] = "linear"
     learning_rate: pydantic.PositiveFloat | None = None  # null: from the width
     warmup_steps: Count = _SCHEDULE.warmup_steps

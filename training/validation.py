@@ -7,9 +7,14 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from savedmodels.forecasts import Windows, as_lines, as_values
 from savedmodels.metrics import corpus_score, merit
+from savedmodels.references import References
 from savedmodels.systems import TestSet
-from zoo.data.by_length import call_by_length
+from training.corpus import Corpus
+from training.image_corpus import ImageCorpus
+from training.series_corpus import SeriesCorpus
+from zoo.data.by_length import call_by_length, call_in_batches
 from zoo.data.labelled import Example
 
 MOST_VALIDATED = 2000
@@ -18,22 +23,33 @@ MOST_PASSAGES = 50
 Validate = Callable[[], dict[str, float]]
 
 
-def validation(model: Any, examples: Sequence[Example], tokens: int, metric: str) -> Validate:
+def validation(model: Any, corpus: Corpus, tokens: int, metric: str) -> Validate:
     """On evenly spaced examples."""
+    examples = corpus.valid
+    if isinstance(corpus, ImageCorpus):
+        return _painting(model, corpus.valid_set, tokens, metric)
+    if isinstance(corpus, SeriesCorpus):
+        lines = range(0, len(examples), math.ceil(len(examples) / MOST_VALIDATED))
+        return _forecasting(model, corpus.valid_set.picked(lines), metric)
     if model.TASK == "language-model":
         return _predicting(model, examples, metric)
     examples = examples[:: math.ceil(len(examples) / MOST_VALIDATED)]
     if model.TASK in ("translate", "parse"):
-        return _translating(model, examples, tokens, metric)
+        return _translating(model, examples, tokens, metric, bool(corpus.columns.sources))
     test = TestSet.for_task(model.TASK, "valid", examples)
     return lambda: ENCODER_TASKS[model.TASK](model, test, metric)
 
 
-def _translating(model: Any, pairs: Sequence[Example], tokens: int, metric: str) -> Validate:
+def _translating(
+    model: Any, pairs: Sequence[Example], tokens: int, metric: str, several: bool
+) -> Validate:
     """The metric is that of greedy output."""
     batches = model.plan_batches(pairs, tokens)
-    cut = model.feed(tf.constant([source for source, _ in pairs]))["cut"].numpy()
-    whole = [one for one, is_cut in zip(pairs, cut, strict=True) if not is_cut]
+    if several:
+        whole: list[Any] = [(one[:-1], one[-1]) for one in pairs]
+    else:
+        cut = model.feed(tf.constant([source for source, _ in pairs]))["cut"].numpy()
+        whole = [one for one, is_cut in zip(pairs, cut, strict=True) if not is_cut]
 
     def validate() -> dict[str, float]:
         loss = model.evaluate(batches.epoch(seed=0), verbose=0)
@@ -56,6 +72,32 @@ def _predicting(model: Any, lines: Sequence[Example], metric: str) -> Validate:
         log_probs = model.score(texts)
         score = corpus_score(metric, list(map(str, log_probs)), passages, model.TASK)
         return {"loss": -sum(log_probs) / tokens, "score": score, "merit": merit(metric, score)}
+
+    return validate
+
+
+def _forecasting(model: Any, windows: Windows, metric: str) -> Validate:
+    """The loss is that of whole forecasts, in deviations."""
+    history, truth = windows.histories(model.options.history), as_values(windows.references)
+
+    def validate() -> dict[str, float]:
+        found = call_in_batches(model.serving["serving_default"], {"history": history})["forecast"]
+        score = corpus_score(metric, as_lines(found), windows.references, model.TASK)
+        loss = float(np.mean(np.abs(found - truth) / model.deviation))
+        return {"loss": loss, "score": score, "merit": merit(metric, score)}
+
+    return validate
+
+
+def _painting(model: Any, test: References, tokens: int, metric: str) -> Validate:
+    """The loss is the discriminator's."""
+    batches = model.plan_batches(test.real.pixels, tokens)
+
+    def validate() -> dict[str, float]:
+        loss = model.evaluate(batches.epoch(0), verbose=0, return_dict=True)["discriminator_loss"]
+        lines = test.judge.lines(model.generate(test.seeds))
+        score = corpus_score(metric, lines, test.references, model.TASK)
+        return {"loss": loss, "score": score, "merit": merit(metric, score)}
 
     return validate
 

@@ -27,7 +27,10 @@ from zoo.errors import InputError, RunError
 from zoo.registry import register_attention, register_decoder, register_encoder
 from zoo.tasks.classifier import Classifier
 from zoo.tasks.ensemble import Ensemble
+from zoo.tasks.forecaster import Forecaster
+from zoo.tasks.image_generator import ImageGenerator
 from zoo.tasks.language_model import LanguageModel
+from zoo.tasks.multi_source import MultiSourceTranslator
 from zoo.tasks.parser import Parser
 from zoo.tasks.pretrainer import Pretrainer
 from zoo.tasks.schedule import Schedule
@@ -45,10 +48,13 @@ __all__ = [
     "Encoded",
     "Encoder",
     "Ensemble",
+    "Forecaster",
     "GPTDecoder",
     "HierarchicalEncoder",
+    "ImageGenerator",
     "InputError",
     "LanguageModel",
+    "MultiSourceTranslator",
     "Parser",
     "Pretrainer",
     "RNNDecoder",

@@ -16,7 +16,7 @@ def command(
 
     architectures = {**DECODERS, **ENCODERS}
     names = {
-        "architectures": sorted(architectures),
+        "architectures": sorted([*architectures, "sagan"]),
         "attention": sorted(ATTENTION),
         "presets": [
             f"{name}/{preset}"

@@ -3,7 +3,7 @@
 import functools
 import select
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -38,11 +38,14 @@ def command(
     align: Annotated[
         bool, typer.Option("--align", help="Word links for lines of `source ||| translation`.")
     ] = False,
+    images: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write each seed's image there, as PNG.")
+    ] = None,
 ) -> None:
     """Write one line of UTF-8 for each input line, in order, or a table with new columns."""
     from savedmodels.exported import Exported, columns_to_read, read_description, trained_columns
     from savedmodels.generation import Request, align_lines
-    from savedmodels.prediction import predict_lines, predict_table
+    from savedmodels.prediction import predict_images, predict_lines, predict_series, predict_table
     from zoo import InputError
     from zoo.data.lines import decode_lines
     from zoo.data.parallel import LineFile
@@ -53,6 +56,10 @@ def command(
     if align and (request or column):
         raise InputError("--align reads lines, and neither samples nor lists. Give it alone.")
 
+    paints = described["task"] == "generate-images"
+    if (images and not paints) or (paints and (column or suffix(file) in TABLES)):
+        raise InputError("--images is for a model of images, and that reads lines of seeds.")
+
     def load() -> Exported:
         model = Exported(savedmodel)
         if request:
@@ -61,10 +68,16 @@ def command(
 
     # A translator reads any file as lines, unless it is told or was trained on columns.
     reads_tables = described["task"] != "translate" or trained_columns(described)
-    if column or (reads_tables and not align and suffix(file) in TABLES):
+    forecasts = described["task"] == "forecast"
+    needs_table = column or forecasts or "sources" in described
+    if needs_table or (reads_tables and not align and suffix(file) in TABLES):
         if file == "-":
             raise InputError("a table cannot come from standard input. Give its file.")
-        inputs = columns_to_read(described, columns(column)).inputs(described["task"])
+        wanted = columns_to_read(described, columns(column))
+        if forecasts:
+            _write(predict_series(load(), wanted.read_series(file, sheet, encoding), file))
+            return
+        inputs = wanted.inputs(described["task"])
         names = [name for one in inputs for name in one]
         table = read_table(file, names, sheet=sheet, encoding=encoding)
         _write(predict_table(load(), table, inputs, request))
@@ -76,7 +89,9 @@ def command(
     else:
         name, lines = file, iter(LineFile.check(file, encoding))
     model, number = load(), 1
-    answer = align_lines if align else functools.partial(predict_lines, request=request)
+    answer: Callable[..., list[str]] = functools.partial(predict_lines, request=request)
+    if align or paints:
+        answer = align_lines if align else functools.partial(predict_images, folder=images)
     for texts in _arrived(lines, from_stdin=file == "-"):
         _write("".join(f"{line}\n" for line in answer(model, texts, name, number)))
         number += len(texts)

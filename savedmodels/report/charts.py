@@ -25,7 +25,7 @@ def scores(rows: Sequence[Row], metric: str, title: str, colours: Colours) -> Ma
     figure = go.Figure()
     scored = [(r.scores[metric], r.intervals[metric], r) for r in rows if r.scores and r.intervals]
     for score, (low, high), row in sorted(scored, key=lambda one: merit(metric, one[0])):
-        label = _plain(row_name(row, rows))
+        label = plain(row_name(row, rows))
         figure.add_scatter(
             x=[score],
             y=[label],
@@ -35,7 +35,7 @@ def scores(rows: Sequence[Row], metric: str, title: str, colours: Colours) -> Ma
             error_x={"array": [high - score], "arrayminus": [score - low], "width": 5},
         )
     figure.update_layout(showlegend=False, yaxis_type="category")
-    return _html(figure, f"{title}, with its 95% interval", "", 90 + 32 * len(scored))
+    return as_html(figure, f"{title}, with its 95% interval", "", 90 + 32 * len(scored))
 
 
 def learning_curves(systems: Sequence[System], key: str, title: str, colours: Colours) -> Markup:
@@ -44,13 +44,13 @@ def learning_curves(systems: Sequence[System], key: str, title: str, colours: Co
         figure.add_scatter(
             x=[point["seconds"] / 60 for point in system.curve],
             y=[point[key] for point in system.curve],
-            name=_plain(system.name),
+            name=plain(system.name),
             legendgroup=system.name,
             showlegend=system.chosen,
             mode="lines+markers",
             line={"color": colours[system.name], "dash": "solid" if system.chosen else "dot"},
         )
-    return _html(figure, "Minutes of training", title)
+    return as_html(figure, "Minutes of training", title)
 
 
 def length_bins(sources: Sequence[str]) -> dict[str, np.ndarray]:
@@ -74,12 +74,12 @@ def by_length(
         figure.add_scatter(
             x=[f"{words}<br>({len(lines)} lines)" for words, lines in bins.items()],
             y=[metric.score(statistics[lines].sum(axis=0)) for lines in bins.values()],
-            name=_plain(model),
+            name=plain(model),
             mode="lines+markers",
             line={"color": colours[model]},
         )
     figure.update_layout(xaxis_type="category")
-    return _html(figure, "Words in the source", title)
+    return as_html(figure, "Words in the source", title)
 
 
 def calibration(details: Mapping[str, Mapping[str, Any]], colours: Colours) -> Markup:
@@ -91,22 +91,22 @@ def calibration(details: Mapping[str, Mapping[str, Any]], colours: Colours) -> M
         figure.add_scatter(
             x=[one["confidence"] for one in bins],
             y=[one["accuracy"] for one in bins],
-            name=_plain(f"{model} ({found['calibration_error']:.1f})"),
+            name=plain(f"{model} ({found['calibration_error']:.1f})"),
             mode="lines+markers",
             line={"color": colours[model], "width": 1.5},
             marker={"size": [4 + 16 * (one["count"] / total) ** 0.5 for one in bins]},
         )
     dotted = {"color": "#9aa4b1", "dash": "dot", "width": 1}
     figure.add_shape(type="line", x0=lowest, y0=lowest, x1=100, y1=100, line=dotted)
-    return _html(figure, "The model's confidence, %", "Accuracy, %")
+    return as_html(figure, "The model's confidence, %", "Accuracy, %")
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """Plotly reads tags in labels."""
     return html.escape(text, quote=False)
 
 
-def _html(figure: go.Figure, x_title: str, y_title: str, height: int = 340) -> Markup:
+def as_html(figure: go.Figure, x_title: str, y_title: str, height: int = 340) -> Markup:
     figure.update_layout(
         template="plotly_white",
         height=height,

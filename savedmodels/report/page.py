@@ -10,13 +10,13 @@ import numpy as np
 import plotly.offline
 
 from savedmodels.breakdown import disagreements
-from savedmodels.metrics import LABELS, UNITS, Metric, decimals
+from savedmodels.metrics import LABELS, UNITS, Metric
 from savedmodels.precisions import precision_table, rivals
-from savedmodels.report import charts
+from savedmodels.report import charts, forecast_charts, pictures
 from savedmodels.results import Comparison, Results, Row
 from savedmodels.significance import TESTS
 from savedmodels.systems import Output, System, TestSet
-from savedmodels.table import overview, score_table, several_seeds
+from savedmodels.table import overview, places, score_table, several_seeds
 from savedmodels.verdict import is_clear
 
 EXAMPLES = 25
@@ -61,12 +61,14 @@ def render_report(results: Results, sections: Sequence[Section], systems: Sequen
         labels=LABELS[results.task],
         unit=UNITS[results.task],
         tests=TESTS,
-        signed=f"%+.{decimals(results.metric)}f",
+        signed=f"%+.{places(results.rows, results.metric)}f",
         most_labels=MOST_LABELS,
         colours=dict(zip(names, itertools.cycle(charts.COLOURS))),
         trained=[system for system in systems if system.curve],
         several_seeds=several_seeds(results.rows),
         charts=charts,
+        forecast_charts=forecast_charts,
+        pictures=pictures,
         score_table=score_table,
         precision_table=precision_table,
         overview=overview,

@@ -14,7 +14,7 @@ import savedmodels
 import training
 from savedmodels.exported import Exported
 from savedmodels.prediction import predict_lines
-from training import baselines
+from training import label_baselines
 from training.corpus import load_corpus
 from training.recipe import load_recipe
 from training.settings import Data
@@ -104,7 +104,7 @@ def test_a_classifier_stands_beside_the_two_baselines(classified):
 
 def test_the_filled_in_recipe_resumes_and_evaluate_agrees(classified, monkeypatch):
     folder, results = classified
-    monkeypatch.setattr(baselines, "_tf_idf", None)
+    monkeypatch.setattr(label_baselines, "tf_idf", None)
     again = training.train(folder / "out/recipe.yaml", folder / "out")
     assert [run.name for run in again] == ["tuned", "majority", "tf-idf"]
     where = dict(test=folder / "near.csv", out=folder / "scores")
@@ -150,7 +150,7 @@ def test_other_labels_are_refused_before_training(classified, hard_inputs, tmp_p
 def test_the_term_model_weighs_terms_as_scikit_learn_does():
     texts = ["A b, a", "b c", "unseen"]
     weighting = TfidfVectorizer(analyzer=list, sublinear_tf=True)
-    found = baselines._terms([(text, "label") for text in texts])
+    found = label_baselines._terms([(text, "label") for text in texts])
     x, known = weighting.fit(found[:2]).transform(found), weighting.get_feature_names_out()
     assert {"0 a", "0 a b", "0 ,"} <= set(known)
     kernel, bias = np.random.default_rng(0).normal(size=(len(known), 2)), np.array([0, 0.5])

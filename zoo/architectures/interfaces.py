@@ -108,7 +108,12 @@ class Decoder(SequenceLayer):
 
     `call` reads a whole target at once; `start` and `step` give the same values one position at
     a time, for many hypotheses of each sentence.
+
+    A task with several sources sets `attends_across` before the first call. The decoder then
+    weighs the memories' contexts, and gives those weights too, under the name `*`.
     """
+
+    attends_across = False
 
     @property
     def draws(self) -> bool:

@@ -7,6 +7,7 @@ import pydantic
 import tensorflow as tf
 
 from zoo.architectures.interfaces import Decoded, Decoder, Encoded, Encoder, SequenceLayer
+from zoo.layers.across_sources import ACROSS, AcrossSources
 from zoo.layers.attention import Memory
 from zoo.layers.cells import CELLS, Cell, State, read_sequence, scan
 from zoo.layers.dropout import Dropout
@@ -115,7 +116,7 @@ class RNNDecoder(RNNStack, Decoder):
         hₜ = cell([xₜ; cₜ₋₁], hₜ₋₁)      cₜ = attention(hₜ, memory)
         outputₜ = norm(Wₒ [hₜ; cₜ; xₜ])
 
-    Several memories each have their own attention, and their contexts are joined.
+    Several memories each have their own attention, and their contexts are joined or weighed.
     """
 
     Options = RNNDecoderOptions
@@ -128,7 +129,9 @@ class RNNDecoder(RNNStack, Decoder):
             name: kind(options.width, **options.attention_options) for name in memories
         }
         gates = self.cells[0].project.units
-        self.feed = {name: Linear(gates, use_bias=False) for name in memories}
+        self.across = AcrossSources(memories, options.width) if self.attends_across else None
+        fed = [ACROSS] if self.attends_across else memories
+        self.feed = {name: Linear(gates, use_bias=False) for name in fed}
         self.bridges = [Linear(options.width, activation="tanh") for _ in self.cells if memories]
         self.readout = Linear(options.embedding_width)
 
@@ -174,9 +177,11 @@ class RNNDecoder(RNNStack, Decoder):
             firsts = [per_beam(bridge(summaries)) for bridge in self.bridges]
         else:
             firsts = [zeros(cell.width) for cell in self.cells]
+        widths = {name: self.attention[name].context_width(one) for name, one in fixed.items()}
+        widths = {ACROSS: self.options.width} if self.attends_across else widths
         return fixed, RNNState(
             tuple(cell.starting_at(h) for cell, h in zip(self.cells, firsts, strict=True)),
-            {name: zeros(self.attention[name].context_width(one)) for name, one in fixed.items()},
+            {name: zeros(width) for name, width in widths.items()},
             {name: self.attention[name].initial_state(one, beam) for name, one in fixed.items()},
         )
 
@@ -196,7 +201,7 @@ class RNNDecoder(RNNStack, Decoder):
         training: bool = False,
     ) -> tuple[tf.Tensor, dict[str, Any], RNNState]:
         """One step: returns [hₜ; cₜ], the attention weights and the next state."""
-        for name in sorted(fixed):
+        for name in sorted(state.contexts):
             projected += self.feed[name](state.contexts[name])
         cells = [_per_hypothesis(self.cells[0], projected, state.cells[0])]
         for cell, before, keep in zip(self.cells[1:], state.cells[1:], kept, strict=True):
@@ -208,6 +213,9 @@ class RNNDecoder(RNNStack, Decoder):
             contexts[name], weights[name], attention[name] = self.attention[name](
                 query, fixed[name], state.attention[name], training=training
             )
+        if self.across is not None:
+            context, weights[ACROSS] = self.across(query, contexts)
+            contexts = {ACROSS: context}
         features = tf.concat([query, *contexts.values()], -1)
         return features, weights, RNNState(tuple(cells), contexts, attention)
 

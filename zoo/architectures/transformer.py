@@ -118,16 +118,20 @@ class TransformerDecoder(TransformerStack, Decoder):
     Options: ClassVar[type[TransformerOptions]] = TransformerDecoderOptions
 
     def connect(self, memories: Sequence[str]) -> None:
-        self.blocks = [TransformerBlock(self.options, memories) for _ in range(self.options.layers)]
+        self.blocks = [
+            TransformerBlock(self.options, memories, self.attends_across)
+            for _ in range(self.options.layers)
+        ]
 
     def call(
         self, vectors: tf.Tensor, memories: Mapping[str, Encoded], training: bool = False
     ) -> Decoded:
         outputs = self._blocks(vectors, memories, training)
+        names = outputs[0].cross_weights
         return Decoded(
             self.final_norm(outputs[-1].vectors),
             tuple(output.self_weights for output in outputs),
-            {name: tuple(output.cross_weights[name] for output in outputs) for name in memories},
+            {name: tuple(output.cross_weights[name] for output in outputs) for name in names},
         )
 
     def read_prompt(self, vectors: tf.Tensor) -> tuple[Any, Any]:

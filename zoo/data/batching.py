@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from zoo.data.epochs import Epochs, permutation
 from zoo.errors import InputError
 
 POOL_SIZE = 32_768
@@ -43,10 +44,9 @@ def padded(rows: tf.RaggedTensor, value: int | str) -> tf.Tensor:
     return rows.to_tensor(value, shape=[rows.nrows(), width])
 
 
-class Batches:
-    """A streaming pipeline whose number of batches per epoch is known beforehand.
+class Batches(Epochs):
+    """Of text, which streams.
 
-    `fit` needs that number: it caps every epoch of an unsized data set at the first one's length.
     `encode` turns texts [examples, fields] into named ids, each padded with its `padding`.
     If it cuts examples to length, it says which under `cut`.
     """
@@ -88,27 +88,6 @@ class Batches:
                 f"{max_length} tokens. The first begins {first_too_long!r}."
             )
 
-    def epoch(self, seed: int) -> tf.data.Dataset:
-        """Every example once, in a new order each time the data set is iterated."""
-        seeds = tf.data.Dataset.random(seed, rerandomize_each_iteration=True).take(1)
-        return self._finished(seeds.flat_map(self._shuffled), self.per_epoch)
-
-    def stream(self, seed: int, start: int = 0) -> tf.data.Dataset:
-        """Epoch after epoch without end, from batch `start` on. Only `seed` decides the order."""
-        first_epoch, offset = divmod(start, self.per_epoch)
-        seeds = tf.data.Dataset.counter((seed << 24) + first_epoch)
-        batches = seeds.flat_map(self._shuffled).skip(offset)
-        return self._finished(batches, tf.data.INFINITE_CARDINALITY)
-
-    def _finished(self, batches: tf.data.Dataset, length: int) -> tf.data.Dataset:
-        # Every worker makes the same batches and takes its rows, so their number does not matter.
-        options, by_rows = tf.data.Options(), tf.data.experimental.AutoShardPolicy.DATA
-        options.experimental_distribute.auto_shard_policy = by_rows
-        declared = tf.data.experimental.assert_cardinality(length)
-        batches = batches.apply(declared).prefetch(2).with_options(options)
-        batches.file = self._file  # It is removed with the last reference to this.
-        return batches
-
     def _write_pool(
         self, ids: dict[str, tf.RaggedTensor], tokens: int, max_length: int
     ) -> np.ndarray:
@@ -134,7 +113,7 @@ class Batches:
             return pool.flat_map(lambda record: self._read_pool(record, seed, number))
 
         path, ends = f"/dev/fd/{self._file.fileno()}", tf.constant(self._pool_ends, tf.int64)
-        order = _permutation(len(self._pool_ends) - 1, seed, -1)
+        order = permutation(len(self._pool_ends) - 1, seed, -1)
         return tf.data.Dataset.from_tensor_slices(order).interleave(read, POOLS_AT_ONCE)
 
     def _read_pool(self, pool: tf.Tensor, seed: tf.Tensor, number: tf.Tensor) -> tf.data.Dataset:
@@ -144,7 +123,7 @@ class Batches:
             for part in tf.unstack(serialized, 2 + 2 * len(self._padding))
         )
         # Examples of one length change places, so batches differ but their number does not.
-        mixed = _permutation(tf.size(lengths), seed, 2 * number)
+        mixed = permutation(tf.size(lengths), seed, 2 * number)
         order = tf.gather(mixed, tf.argsort(-tf.gather(lengths, mixed), stable=True))
 
         def batch(bucket: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -157,9 +136,5 @@ class Batches:
                 for (name, pad_id), *ids in fields
             }
 
-        buckets = _permutation(tf.size(ends) - 1, seed, 2 * number + 1)
+        buckets = permutation(tf.size(ends) - 1, seed, 2 * number + 1)
         return tf.data.Dataset.from_tensor_slices(buckets).map(batch)
-
-
-def _permutation(size: int | tf.Tensor, seed: tf.Tensor, salt: int | tf.Tensor) -> tf.Tensor:
-    return tf.random.experimental.stateless_shuffle(tf.range(size), [seed, tf.cast(salt, tf.int64)])

@@ -1,8 +1,9 @@
-"""Running a model over texts in batches of similar length."""
+"""Running a model in batches: over texts, in those of similar length."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
 import tensorflow as tf
 
 Item = TypeVar("Item")
@@ -35,12 +36,30 @@ def call_by_length(
     """A signature's outputs for each row of its columns of text, as NumPy values."""
 
     def call(rows: list[tuple[str, ...]]) -> list[dict[str, Any]]:
-        outputs = signature(*(tf.constant(column) for column in zip(*rows, strict=True)))
-        arrays = {name: tensor.numpy() for name, tensor in outputs.items()}
-        return [{name: one[row] for name, one in arrays.items()} for row in range(len(rows))]
+        return by_row(signature(*(tf.constant(column) for column in zip(*rows, strict=True))))
 
     rows = list(zip(*columns, strict=True))
     return map_by_length(call, rows, lambda row: sum(map(len, row)), map_)
+
+
+def by_row(outputs: Mapping[str, tf.Tensor]) -> list[dict[str, Any]]:
+    rows = zip(*(tensor.numpy() for tensor in outputs.values()), strict=True)
+    return [dict(zip(outputs, row, strict=True)) for row in rows]
+
+
+def call_in_batches(
+    signature: Callable[..., Mapping[str, tf.Tensor]],
+    inputs: Mapping[str, np.ndarray],
+    map_: Callable[..., Iterator[Any]] = map,
+) -> dict[str, np.ndarray]:
+    """A signature's outputs for named arrays whose rows are all of one size."""
+
+    def call(start: int) -> Mapping[str, tf.Tensor]:
+        rows = slice(start, start + BATCH_SIZE)
+        return signature(**{name: tf.constant(one[rows]) for name, one in inputs.items()})
+
+    found = list(map_(call, range(0, len(next(iter(inputs.values()))) or 1, BATCH_SIZE)))
+    return {name: np.concatenate([one[name] for one in found]) for name in found[0]}
 
 
 def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:

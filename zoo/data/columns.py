@@ -10,6 +10,8 @@ from zoo.data.labelled import Example, read_columns, read_labelled
 from zoo.data.lines import PathLike
 from zoo.data.parallel import LineFile
 from zoo.data.records import read_records
+from zoo.data.series import read_series
+from zoo.data.sources import Kind, input_names, read_sources
 from zoo.data.tables import TABLES, suffix
 from zoo.data.tagged import read_tagged
 from zoo.data.trees import read_trees
@@ -33,18 +35,30 @@ class Columns(Options):
     source: Names = []
     target: Names = []
     record: Names = []  # a source of numbers and categories
+    sources: dict[str, Kind] = {}  # several, by column
+    time: Annotated[Names, pydantic.Field(max_length=1)] = []
+    value: Names = []  # each a series
 
     @pydantic.model_validator(mode="after")
     def _one_kind_of_source(self) -> Self:
-        if self.record and self.source:
-            raise ValueError("give `source` for text, or `record` for numbers and categories.")
+        if sum(map(bool, (self.source, self.record, self.sources))) > 1:
+            raise ValueError(
+                "give `source` for text, `record` for numbers and categories, or `sources`."
+            )
+        input_names(self.sources)
         return self
 
     def inputs(self, task: str) -> list[list[str]]:
         """For each text that a model reads, the columns that are joined to make it."""
+        if self.sources:
+            return [[name] for name in self.sources]
         if task == "translate":
             return [self.record or self.source or ["source"]]
         return [self.text or ["text"], *([self.text_pair] if self.text_pair else [])]
+
+    def read_series(self, path: PathLike, sheet: str | int | None, encoding: str | None) -> Any:
+        time, values = (self.time or ["time"])[0], self.value or ["value"]
+        return read_series(path, time, values, sheet=sheet, encoding=encoding)
 
     def read(
         self, task: str, path: PathLike, sheet: str | int | None, encoding: str | None
@@ -61,6 +75,9 @@ class Columns(Options):
             return read_tagged(path, word, self.label, encoding=encoding)
         if task == "parse":
             return read_trees(path, encoding=encoding)
+        if self.sources:
+            target = self.target or ["target"]
+            return read_sources(path, self.sources, target, sheet=sheet, encoding=encoding)
         if self.record:
             return read_records(path, self.record, self.target or ["target"], sheet, encoding)
         if task == "translate" or (self.source and task == "pretrain"):

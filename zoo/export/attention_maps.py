@@ -1,11 +1,14 @@
 """Attention weights with their tokens, and their picture."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import jinja2
 import numpy as np
+
+from zoo.data.images import as_uri
+from zoo.data.sources import Kinds, input_names, thumbnail
 
 KINDS = ("cross", "encoder", "decoder")
 
@@ -33,6 +36,31 @@ style="background:rgba(29,78,216,{{ '%.2f' % (0.6 * weight) }})">{{ word }}</spa
 </td></tr>{% endfor %}</table>""",
     autoescape=True,
 )
+_SOURCES = jinja2.Template(
+    """<table class="sources" style="border-collapse:collapse;font:13px/1.6 sans-serif">
+<tr><td></td>{% for name in names %}<th scope="col" colspan="2">{{ name }}</th>{% endfor %}</tr>
+{% for query, parts in rows %}<tr><th scope="row" style="padding:2px 8px;text-align:right">\
+{{ query }}</th>{% for share, image, keys in parts %}<td style="padding:2px 6px;text-align:right;\
+background:rgba(234,88,12,{{ '%.2f' % (0.5 * share) }})">{{ '%.0f%%' % (100 * share) }}</td>\
+<td dir="auto" style="padding:2px 8px">{% if image %}{{ image | safe }}{% else %}\
+{% for key, weight in keys %}<span \
+style="background:rgba(29,78,216,{{ '%.2f' % (0.6 * weight) }})">\
+{{ key }}</span> {% endfor %}{% endif %}</td>{% endfor %}</tr>
+{% endfor %}</table>""",
+    autoescape=True,
+)
+
+
+def heat_over(image: str, places: Sequence[str], weights: np.ndarray, height: int = 48) -> str:
+    """The image at a `data:` URI, tinted by the weights of its places, which are `row,column`."""
+    rows, columns = np.array([place.split(",") for place in places], int).T
+    tint = np.full([rows.max() + 1, columns.max() + 1, 4], (255, 90, 0, 0), np.uint8)
+    tint[rows, columns, 3] = 200 * weights / max(weights.max(), 1e-9)
+    return (
+        f'<span style="position:relative;display:inline-block;line-height:0"><img alt="" '
+        f'src="{image}" height="{height}"><img alt="where it looked" src="{as_uri(tint)}" '
+        'style="position:absolute;inset:0;width:100%;height:100%"></span>'
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,6 +71,8 @@ class AttentionMap:
     keys: list[str]
     weights: np.ndarray  # [layer, head, query, key]
     sentences: np.ndarray | None = None  # of a hierarchical encoder: each token's sentence
+    sources: list[str] | None = None  # of a model with several: each key's
+    images: Mapping[str, str] = dataclasses.field(default_factory=dict)  # by source, as URIs
 
     @property
     def sentence_weights(self) -> np.ndarray:
@@ -63,7 +93,18 @@ class AttentionMap:
             ]
             return _DOCUMENT.render(sentences=sentences)
         rows = zip(self.queries, self.weights[-1].mean(axis=0), strict=True)
-        return _MATRIX.render(keys=self.keys, rows=rows)
+        if self.sources is None:
+            return _MATRIX.render(keys=self.keys, rows=rows)
+        names = list(dict.fromkeys(self.sources))
+        parts = [(query, [self._within(name, row) for name in names]) for query, row in rows]
+        return _SOURCES.render(names=names, rows=parts)
+
+    def _within(self, source: str, weights: np.ndarray) -> tuple[float, str | None, Any]:
+        """A source's share, and its own weights: over its image, and by key."""
+        places = np.flatnonzero(np.array(self.sources) == source)
+        keys, own = [self.keys[place] for place in places], weights[places]
+        image = heat_over(self.images[source], keys, own) if source in self.images else None
+        return own.sum(), image, zip(keys, own / max(own.sum(), 1e-9), strict=True)
 
 
 class AttentionMaps(list[dict[str, AttentionMap]]):
@@ -74,19 +115,34 @@ class AttentionMaps(list[dict[str, AttentionMap]]):
         """From the outputs of an `attention` signature."""
 
         def tokens(name: str) -> list[list[str]]:
-            return [[one.decode() for one in row if one] for row in outputs[name].numpy()]
+            return [[one.decode() for one in row if one] for row in np.asarray(outputs[name])]
 
         def maps(kind: str) -> Iterator[AttentionMap]:
             sides = zip(tokens(f"{kind}_queries"), tokens(f"{kind}_keys"), strict=True)
-            weights, numbers = outputs[f"{kind}_weights"].numpy(), outputs.get(f"{kind}_sentences")
+            weights, numbers = (
+                np.asarray(outputs[f"{kind}_weights"]),
+                outputs.get(f"{kind}_sentences"),
+            )
+            sources = tokens(f"{kind}_sources") if f"{kind}_sources" in outputs else None
             for row, (queries, keys) in enumerate(sides):
-                own = weights[row, :, :, : len(queries), : len(keys)]
+                real = np.asarray(outputs[f"{kind}_keys"][row]) != b""
+                own = weights[row, :, :, : len(queries)][..., real]
                 sentences = None if numbers is None else numbers[row, : len(keys)].numpy()
-                yield AttentionMap(queries, keys, own, sentences)
+                yield AttentionMap(queries, keys, own, sentences, sources[row] if sources else None)
 
         by_kind = {kind: maps(kind) for kind in KINDS if f"{kind}_weights" in outputs}
         texts = zip(*by_kind.values(), strict=True)
         return cls(dict(zip(by_kind, one, strict=True)) for one in texts)
+
+    def with_images(self, kinds: Kinds, rows: Sequence[Any]) -> Self:
+        """For a model with these sources, and the cells that it was given."""
+        named = list(zip(input_names(kinds).values(), kinds.values(), strict=True))
+        for maps, row in zip(self, rows, strict=False):
+            images = {
+                name: thumbnail(row[n]) for n, (name, kind) in enumerate(named) if kind == "image"
+            }
+            maps["cross"] = dataclasses.replace(maps["cross"], images=images)
+        return self
 
     def _repr_html_(self) -> str:
         return "".join(

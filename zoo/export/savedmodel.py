@@ -35,6 +35,13 @@ def traced(function: Callable[..., Any], **inputs: tf.TensorSpec) -> Any:
     return tf.function(function, input_signature=specs, autograph=False)
 
 
+def last_steps(history: tf.Tensor, steps: int) -> tf.Tensor:
+    """Of a forecast's input [batch, steps, series], which may be longer."""
+    enough = tf.debugging.Assert(tf.shape(history)[1] >= steps, [f"history needs {steps} steps."])
+    with tf.control_dependencies([enough]):
+        return tf.ensure_shape(tf.identity(history)[:, -steps:], [None, steps, history.shape[2]])
+
+
 def example_texts(tokenizer: Tokenizer) -> tf.Tensor:
     """Texts made of a model's own pieces, since its language is not known here."""
     last = tokenizer.size - 1

@@ -8,6 +8,7 @@ import keras
 import pydantic
 import tensorflow as tf
 
+from zoo.layers.across_sources import ACROSS, AcrossSources
 from zoo.layers.dropout import Dropout
 from zoo.layers.linear import Linear
 from zoo.layers.multi_head import KeysAndValues, MultiHeadAttention, check_heads
@@ -78,16 +79,24 @@ class Residual(Part):
 class TransformerBlock(Part):
     """Self-attention, attention to each named memory in turn, and a feed-forward network.
 
+    With `across`, it attends to the memories side by side, and then across them.
     The last matrix of each starts at zero, so a new block passes its input on, and learns sooner.
     """
 
-    def __init__(self, options: BlockOptions, memories: Sequence[str] = (), **kwargs: Any) -> None:
+    def __init__(
+        self,
+        options: BlockOptions,
+        memories: Sequence[str] = (),
+        across: bool = False,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         sizes = options.width, options.heads, options.attention_dropout
         self.self_attention = MultiHeadAttention(*sizes)
         self.around_self = Residual(options)
         self.cross_attention = {name: MultiHeadAttention(*sizes) for name in memories}
-        self.around_cross = {name: Residual(options) for name in memories}
+        self.across = AcrossSources(memories, options.width) if across else None
+        self.around_cross = {name: Residual(options) for name in ([ACROSS] if across else memories)}
         self.expand = Linear(options.feed_forward, ACTIVATIONS[options.activation])
         self.contract = Linear(options.width, kernel_initializer="zeros")
         self.around_feed_forward = Residual(options)
@@ -116,22 +125,38 @@ class TransformerBlock(Part):
         update, self_weights = self.self_attention(inputs, seen, allowed, training=training)
         x = self.around_self(x, update, training=training)
 
-        cross_weights = {}
-        for name, (prepared, mask) in sorted((memories or {}).items()):
-            # A sentence's hypotheses ask as if they were its time steps, and so share its memory.
-            queries = self.around_cross[name].enter(x)
-            batch = tf.shape(mask)[0]
-            asking = tf.shape(x)[0] * tf.shape(x)[1] // tf.maximum(batch, 1)
-            queries = tf.reshape(queries, [batch, asking, x.shape[-1]])
-            update, cross_weights[name] = self.cross_attention[name](
-                queries, prepared, mask[:, None, None, :], training=training
-            )
-            update = tf.ensure_shape(tf.reshape(update, tf.shape(x)), x.shape)
-            x = self.around_cross[name](x, update, training=training)
-
+        x, cross_weights = self._read(x, memories or {}, training)
         update = self.contract(self.expand(self.around_feed_forward.enter(x)))
         x = self.around_feed_forward(x, update, training=training)
         return BlockOutput(x, seen, self_weights, cross_weights)
+
+    def _read(
+        self, x: tf.Tensor, memories: Mapping[str, BlockMemory], training: bool
+    ) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
+        weights = {}
+
+        def attend(name: str, queries: tf.Tensor) -> tf.Tensor:
+            prepared, mask = memories[name]
+            context, weights[name] = self.cross_attention[name](
+                queries, prepared, mask[:, None, None, :], training=training
+            )
+            return context
+
+        for name in sorted(self.around_cross) if memories else ():
+            # A sentence's hypotheses ask as if they were its time steps, and so share its memory.
+            batch = tf.shape(next(iter(memories.values())).mask)[0]
+            asking = tf.shape(x)[0] * tf.shape(x)[1] // tf.maximum(batch, 1)
+            queries = tf.reshape(self.around_cross[name].enter(x), [batch, asking, x.shape[-1]])
+            if self.across is None:
+                update = attend(name, queries)
+            else:
+                update, shares = self.across(
+                    queries, {one: attend(one, queries) for one in memories}
+                )
+                weights[ACROSS] = shares[:, None]
+            update = tf.ensure_shape(tf.reshape(update, tf.shape(x)), x.shape)
+            x = self.around_cross[name](x, update, training=training)
+        return x, weights
 
 
 def _joined(place: tf.Tensor | None, old: tf.Tensor, new: tf.Tensor) -> tf.Tensor:

@@ -8,6 +8,7 @@ import keras
 
 from zoo.errors import InputError
 from zoo.tasks.generator import Generator
+from zoo.tasks.multi_source import MultiSourceTranslator
 
 
 @keras.saving.register_keras_serializable("zoo")
@@ -25,10 +26,12 @@ class Ensemble(Generator):
         if len(members) < 2:
             raise InputError("an ensemble needs two models or more.")
         for number, member in enumerate(members, 1):
-            if not isinstance(member, Generator) or isinstance(member, Ensemble):
+            if not isinstance(member, Generator) or isinstance(
+                member, Ensemble | MultiSourceTranslator
+            ):
                 raise InputError(
                     f"model {number} is a {type(member).__name__}. An ensemble is made of "
-                    "translators, parsers or language models."
+                    "translators with one source, parsers or language models."
                 )
             for what, value in _shared(member).items():
                 if value != _shared(members[0])[what]:

@@ -67,19 +67,14 @@ class Generator(Task):
         search = Searching.parse(
             {"beam": usual_beam if beam is None else beam, "length_penalty": penalty}
         )
-        found = call_by_length(
-            lambda text: self._signatures.generate(
-                text, search.beam, search.length_penalty, max_length, 1
-            ),
-            self._checked(texts),
-        )
+        scalars = search.beam, search.length_penalty, max_length, 1
+        found = self._answers(self._signatures.generate, texts, *scalars)
         return [one["text"][0].decode() for one in found]
 
     def sample(self, texts: Iterable[str], **sampling: Any) -> list[str]:
         """An output for each text, drawn by `temperature`, `top_k`, `top_p` and `seed`."""
         scalars = Sampling.parse(sampling).model_dump().values()
-        draw = self._signatures.sample
-        found = call_by_length(lambda text: draw(text, *scalars), self._checked(texts))
+        found = self._answers(self._signatures.sample, texts, *scalars)
         return [one["text"].decode() for one in found]
 
     def attention(self, texts: Iterable[str]) -> AttentionMaps:
@@ -87,6 +82,9 @@ class Generator(Task):
         if not self._signatures.has_attention:
             raise InputError("this model has no attention to show. Choose a kind other than none.")
         return AttentionMaps.from_signature(self._signatures.attention(self._checked(texts)))
+
+    def _answers(self, signature: Any, texts: Iterable[str], *scalars: Any) -> list[dict[str, Any]]:
+        return call_by_length(lambda text: signature(text, *scalars), self._checked(texts))
 
     def _checked(self, texts: Iterable[str]) -> list[str]:
         texts, limits = as_texts(texts), self.description()["limits"]

@@ -1,6 +1,7 @@
 """Searching and sampling as functions from raw text, for the Keras model and its export alike."""
 
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -39,14 +40,14 @@ class GeneratorSignatures:
 
     def __init__(self, *members: Any) -> None:
         self._members, self._model = members, members[0]
-        self._best = traced(self._search, text=TEXTS, **SEARCHING, **SAMPLING)
-        self._written = traced(self._write, text=TEXTS, **SEARCHING, **SAMPLING)
+        self._best = self._shared(self._search, **SEARCHING, **SAMPLING)
+        self._written = self._shared(self._write, **SEARCHING, **SAMPLING)
 
-        self.tokenize = traced(self._tokenize, text=TEXTS)
-        self.generate = traced(self._generate, text=TEXTS, **SEARCHING)
-        self.sample = traced(self._sample, text=TEXTS, **SAMPLING)
-        self.serving_default = traced(self._serving_default, text=TEXTS)
-        self.attention = traced(self._attention, text=TEXTS)
+        self.tokenize = self._offered(self._tokenize)
+        self.generate = self._offered(self._generate, **SEARCHING)
+        self.sample = self._offered(self._sample, **SAMPLING)
+        self.serving_default = self._offered(self._serving_default)
+        self.attention = self._offered(self._attention)
 
     @functools.cached_property
     def has_attention(self) -> bool:
@@ -54,7 +55,7 @@ class GeneratorSignatures:
         return alone and bool(self.attention.get_concrete_function().structured_outputs)
 
     def for_export(self) -> dict[str, Signature]:
-        text = {"text": example_texts(self._model.tokenizer)}
+        text = self._example()
         search = {"beam": 2, "length_penalty": 0.6, "max_length": 8, "n_best": 2}
         sampling = {"temperature": 1.0, "top_k": 2, "top_p": 0.9, "seed": 1}
         signatures = {
@@ -66,6 +67,23 @@ class GeneratorSignatures:
         if self.has_attention:
             signatures["attention"] = Signature(self.attention, text)
         return signatures
+
+    # What a subclass may change, if its inputs are not one text.
+
+    def _offered(self, function: Callable[..., Any], **more: tf.TensorSpec) -> Any:
+        """`function` as a signature."""
+        return traced(function, text=TEXTS, **more)
+
+    def _shared(self, function: Callable[..., Any], **more: tf.TensorSpec) -> Any:
+        """`function`, traced once for the signatures that call it."""
+        return self._offered(function, **more)
+
+    def _example(self) -> Outputs:
+        return {"text": example_texts(self._model.tokenizer)}
+
+    def _identities(self, text: tf.Tensor) -> tf.Tensor:
+        """A string for each row, on which its samples depend."""
+        return text
 
     # What a subclass defines.
 
@@ -101,8 +119,8 @@ class GeneratorSignatures:
             top_p=rules.top_p,
         )
         fixed, state = zip(*self._start(text, rules), strict=True)
-        seeds = tf.strings.join([tf.strings.as_string(rules.seed), text], " ")
-        found = search.run((fixed, seeds), state, tf.size(text))
+        seeds = tf.strings.join([tf.strings.as_string(rules.seed), self._identities(text)], " ")
+        found = search.run((fixed, seeds), state, tf.size(seeds))
         return Hypotheses(*(one[:, : rules.n_best] for one in found))
 
     def _search(self, text: tf.Tensor, *scalars: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -125,7 +143,7 @@ class GeneratorSignatures:
             rules = Rules(*map(tf.identity, rules))
         longest = self._model.longest(rules.max_length)
         rules = rules._replace(beam=tf.maximum(rules.beam, rules.n_best), max_length=longest)
-        shape = [tf.size(text), rules.n_best]
+        shape = [tf.size(self._identities(text)), rules.n_best]
         no_ids = tf.fill([*shape, longest], self._model.target_tokenizer.end_id)
         ids, scores = self._find(text, rules, Hypotheses(no_ids, tf.zeros(shape)))
         return ids, scores
@@ -133,9 +151,16 @@ class GeneratorSignatures:
     def _write(self, text: tf.Tensor, *scalars: tf.Tensor) -> Outputs:
         ids, scores = self._best(text, *scalars)
         rows = tf.reshape(ids, [-1, tf.shape(ids)[2]])
-        lines = self._model.lines(rows, tf.repeat(text, tf.shape(ids)[1]))
+        lines = self._model.lines(rows, tf.repeat(self._identities(text), tf.shape(ids)[1]))
         lines = tf.where(scores > IMPOSSIBLE, tf.reshape(lines, tf.shape(scores)), "")
         return {"text": lines, "score": scores}
+
+    def _best_ids(self, text: tf.Tensor) -> tf.Tensor:
+        """Those of `serving_default`, with the end id, and padded."""
+        tokenizer = self._model.target_tokenizer
+        best = self._best(text, *self._model.default_search, 1, *NO_SAMPLING)[0][:, 0]
+        lengths = tf.math.count_nonzero(best != tokenizer.end_id, axis=1) + 1
+        return tf.RaggedTensor.from_tensor(best, lengths).to_tensor(tokenizer.pad_id)
 
     def _generate(self, text: tf.Tensor, *searching: tf.Tensor) -> Outputs:
         return self._written(text, *searching, *NO_SAMPLING)

@@ -9,6 +9,8 @@ from zoo.keras_file import load_task
 from zoo.options import unknown
 from zoo.pretrained import open_source
 from zoo.tasks.classifier import Classifier
+from zoo.tasks.forecaster import Forecaster
+from zoo.tasks.image_generator import ImageGenerator
 from zoo.tasks.language_model import LanguageModel
 from zoo.tasks.mask_filler import MaskFiller
 from zoo.tasks.parser import Parser
@@ -29,6 +31,8 @@ TASKS: dict[str, Any] = {
         TextEmbedder,
         LanguageModel,
         Parser,
+        Forecaster,
+        ImageGenerator,
     )
 }
 # The head that each task needs, in the order in which one is chosen.

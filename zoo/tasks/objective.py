@@ -21,6 +21,7 @@ class Objective(NamedTuple):
     loss: Callable[[Any, bool], Loss]  # of a batch, and whether this is training
     variables: Sequence[keras.Variable]
     optimizer: keras.Optimizer
+    rate: float = 1.0  # times the schedule's
 
     def evaluate(self, batch: Any, passes: int) -> Loss:
         """The loss of all replicas' batches."""

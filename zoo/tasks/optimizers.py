@@ -27,9 +27,16 @@ def adamw(weight_decay: float = 0.0, clip_norm: float | None = 1.0) -> keras.Opt
     )
 
 
+def gan_adam(weight_decay: float = 0.0, clip_norm: float | None = None) -> keras.Optimizer:
+    """Adam with the settings of Zhang et al. (2019)."""
+    return FusedAdam(
+        beta_1=0.0, beta_2=0.9, weight_decay=weight_decay or None, global_clipnorm=clip_norm
+    )
+
+
 def sgd(weight_decay: float, clip_norm: float | None) -> keras.Optimizer:
     """Plain gradient descent."""
     return keras.optimizers.SGD(weight_decay=weight_decay or None, global_clipnorm=clip_norm)
 
 
-OPTIMIZERS = {"muon": muon, "adam": adam, "adamw": adamw, "sgd": sgd}
+OPTIMIZERS = {"muon": muon, "adam": adam, "adamw": adamw, "gan-adam": gan_adam, "sgd": sgd}

@@ -3,12 +3,14 @@
 import concurrent.futures
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import keras
 import tensorflow as tf
 
 from zoo.errors import InputError
+
+Result = TypeVar("Result")
 
 SEED_STRIDE = 1_000_003  # between replicas; users give their layers neighbouring seeds
 
@@ -38,7 +40,7 @@ def sum_over_replicas(tensors: Sequence[tf.Tensor]) -> list[tf.Tensor]:
     return [tf.reshape(part, one.shape) for part, one in zip(parts, tensors, strict=True)]
 
 
-def outside_any_scope(function: Callable[[], None]) -> None:
+def outside_any_scope(function: Callable[[], Result]) -> Result:
     """In a scope, all workers must make each variable together. Scopes are per thread."""
     if not tf.distribute.has_strategy():
         return function()

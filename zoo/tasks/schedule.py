@@ -57,4 +57,4 @@ class FollowSchedule(keras.callbacks.Callback):
             progress = (self.epoch + within_epoch) / self.params["epochs"]
         for objective in self.model.objectives():
             step = int(objective.optimizer.iterations.numpy()) + 1
-            objective.optimizer.learning_rate = self.schedule.rate(step, progress)
+            objective.optimizer.learning_rate = objective.rate * self.schedule.rate(step, progress)

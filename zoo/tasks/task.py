@@ -11,7 +11,7 @@ from typing import Any, ClassVar, get_args
 import keras
 import tensorflow as tf
 
-from zoo.data.batching import Batches
+from zoo.data.epochs import Epochs
 from zoo.errors import InputError
 from zoo.export.savedmodel import Signature, write_savedmodel
 from zoo.options import unknown
@@ -36,6 +36,7 @@ class Task(ReplicatedModel):
 
     TASK: ClassVar[str]
     LABEL_SMOOTHING = 0.1
+    BATCH_TOKENS = BATCH_TOKENS
     COMPILES = True  # whether it has an XLA export
     xla = False  # true while an XLA export is written
 
@@ -51,7 +52,7 @@ class Task(ReplicatedModel):
         """Those that a pretrained encoder does not bring."""
         return []
 
-    def plan_batches(self, examples: Iterable[Any], tokens: int) -> Batches:
+    def plan_batches(self, examples: Any, tokens: int) -> Epochs:
         raise NotImplementedError
 
     def batches(
@@ -62,7 +63,7 @@ class Task(ReplicatedModel):
         A batch holds at most `tokens` ids on each side, padding included, over all replicas:
         by default 1,500, and 512 for fine-tuning.
         """
-        usual = FINE_TUNING_TOKENS if self.fine_tuning_rate else BATCH_TOKENS
+        usual = FINE_TUNING_TOKENS if self.fine_tuning_rate else self.BATCH_TOKENS
         return self.plan_batches(pairs, tokens or usual).epoch(seed)
 
     def batch_loss(self, batch: Any, training: bool) -> Loss:
@@ -71,6 +72,9 @@ class Task(ReplicatedModel):
     def objectives(self) -> list[Objective]:
         """What a training step minimises, in order."""
         return [Objective("loss", self.batch_loss, self.trainable_weights, self.optimizer)]
+
+    def before_step(self) -> None:
+        """Change what has no gradient, once a step, and alike on every replica."""
 
     def signatures(self) -> dict[str, Signature]:
         """The functions that an export offers."""
@@ -142,6 +146,7 @@ class Task(ReplicatedModel):
         return super().fit(*args, callbacks=callbacks, **{"shuffle": False, **kwargs})
 
     def train_step(self, batch: Any) -> dict[str, tf.Tensor]:
+        self.before_step()
         logs = {}
         for objective in self.objectives():
             with self._own_randomness():

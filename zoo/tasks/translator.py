@@ -19,16 +19,13 @@ from zoo.search.beam import BeamSearch, Hypotheses
 from zoo.search.settings import Searching
 from zoo.tasks import alignment
 from zoo.tasks.features import FeatureOptions, Features, fine_tuning_by_default
-from zoo.tasks.generator import Generator
 from zoo.tasks.objective import Loss, reward_for_draws
 from zoo.tasks.task import describe_layer, warn_of_cuts
 from zoo.tasks.translator_signatures import TranslatorSignatures
+from zoo.tasks.writer import Batch, Writer
 from zoo.text import Tokenizer
 from zoo.text.records import RecordTokenizer
 from zoo.text.words import by_word, framed, sentence_positions
-from zoo.xla import unfused
-
-Batch = dict[str, tf.Tensor]
 
 
 class TranslatorOptions(FeatureOptions, Searching):
@@ -38,7 +35,7 @@ class TranslatorOptions(FeatureOptions, Searching):
 
 
 @keras.saving.register_keras_serializable("zoo")
-class Translator(Generator):
+class Translator(Writer):
     """A sequence-to-sequence model over raw text. Its keyword options are:
 
     tie_embeddings: one table for the target's input and output, and for the source too where
@@ -133,12 +130,6 @@ class Translator(Generator):
         """Strings [batch] -> padded ids [batch, time], cut to `max_length`, with the end id."""
         return self.feed(text)["source"]
 
-    def target_ids(self, text: tf.Tensor) -> tf.Tensor:
-        """The same for the other side."""
-        tokenizer = self.target_tokenizer
-        ids = framed(tokenizer, tokenizer.encode(text), room=self.max_length - 1)
-        return ids.to_tensor(tokenizer.pad_id)
-
     def fed_by_word(self, source: tf.Tensor, target: tf.Tensor) -> list[tuple[Any, Any]]:
         """Each side's padded ids, and the number of each id's word."""
         sides = (
@@ -186,35 +177,21 @@ class Translator(Generator):
         return self.tokenizer.pieces(batch["source"])
 
     def decode(self, encoded: Encoded, target: tf.Tensor, training: bool = False) -> Decoded:
-        """Teacher forcing: position t reads the target up to t - 1."""
-        start_id = self.target_tokenizer.start_id
-        before = tf.pad(target, [[0, 0], [1, 0]], constant_values=start_id)[:, :-1]
-        return self.decoder(self.embed(before, encoded), {"source": encoded}, training=training)
+        vectors = self.embed(self.shifted(target), encoded)
+        return self.decoder(vectors, {"source": encoded}, training=training)
 
     def embed(self, before: tf.Tensor, encoded: Encoded) -> tf.Tensor:
         return self.target_embedder(before)
 
-    def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
-        """Padded `source` and `target` ids -> each target id's logits [batch, time, vocabulary]."""
-        decoded = self.decode(self.read(batch, training), batch["target"], training)
-        return self.head.logits(decoded.hidden)
-
     def batch_loss(self, batch: Batch, training: bool) -> Loss:
-        """Only training smooths labels and heeds links: `val_loss` is the log of the perplexity."""
-        target = batch["target"]
-        real = tf.where(tf.not_equal(target, self.target_tokenizer.pad_id))
-
-        def token_losses(decoded: Decoded) -> tf.Tensor:
-            hidden, ids = tf.gather_nd(decoded.hidden, real), tf.gather_nd(target, real)
-            return self.head.cross_entropy(hidden, ids, self.label_smoothing if training else 0.0)
-
-        encoded = self.read(batch, training)
+        """Only training heeds links."""
+        target, encoded = batch["target"], self.read(batch, training)
         decoded = self.decode(encoded, target, training)
-        losses = token_losses(decoded)
+        losses = self.token_losses(decoded, target, training)
         total = tf.reduce_sum(losses)
         if training and self.decoder.draws:
-            excess = losses - token_losses(self.decode(encoded, target))
-            excess = tf.scatter_nd(real, excess, tf.shape(target, tf.int64))
+            excess = losses - self.token_losses(self.decode(encoded, target), target, training)
+            excess = tf.scatter_nd(self.real(target), excess, tf.shape(target, tf.int64))
             total += reward_for_draws(decoded.cross_weights["source"][0], excess)
         if training and "links" in batch:
             words = batch["source_words"], batch["target_words"]
@@ -228,12 +205,6 @@ class Translator(Generator):
     def start(self, encoded: Encoded, beam: Any) -> tuple[Any, Any]:
         return self.decoder.start({"source": encoded}, tf.shape(encoded.mask)[0], beam)
 
-    def step(
-        self, ids: tf.Tensor, position: tf.Tensor, fixed: Any, state: Any
-    ) -> tuple[tf.Tensor, Any]:
-        hidden, state = self.decoder.step(self.target_embedder(ids), position, fixed, state)
-        return tf.nn.log_softmax(unfused(self.head.logits(hidden))), state
-
     def search(
         self, encoded: Encoded, beam: Any, length_penalty: Any, max_length: Any
     ) -> Hypotheses:
@@ -246,18 +217,7 @@ class Translator(Generator):
         writable = functools.partial(self.writable, max_length=max_length)
         return BeamSearch(self.step, beam, *ends, max_length, length_penalty, writable)
 
-    def lines(self, ids: tf.Tensor, text: tf.Tensor) -> tf.Tensor:
-        """With byte pieces a model can write anything, and a translation must stay one line."""
-        lines = tf.strings.unicode_transcode(self.target_tokenizer.decode(ids), "UTF-8", "UTF-8")
-        return tf.strings.strip(tf.strings.regex_replace(lines, r"[\n\r\x00]", " "))
-
-    # Text to text.
-
-    def translate(
-        self, texts: Iterable[str], *, beam: int | None = None, length_penalty: float | None = None
-    ) -> list[str]:
-        """One translation for each text, in order. A blank text gives an empty one."""
-        return self.generate(texts, beam=beam, length_penalty=length_penalty)
+    # Word links.
 
     @property
     def aligns(self) -> bool:

@@ -10,7 +10,6 @@ from zoo.search.compiled import ROOMS, CompiledSearch
 from zoo.search.ensemble import mean_probability
 from zoo.tasks import alignment
 from zoo.tasks.generator_signatures import (
-    NO_SAMPLING,
     GeneratorSignatures,
     Outputs,
     Rules,
@@ -118,12 +117,7 @@ class TranslatorSignatures(GeneratorSignatures):
     def _attention(self, text: tf.Tensor) -> Outputs:
         """Queries are the tokens being written; the decoder's keys are those it had read."""
         model, tokenizer = self._model, self._model.target_tokenizer
-        best = self._best(text, *model.default_search, 1, *NO_SAMPLING)[0][:, 0]
-        lengths = tf.math.count_nonzero(best != tokenizer.end_id, axis=1) + 1
-        target = with_a_column(
-            tf.RaggedTensor.from_tensor(best, lengths).to_tensor(tokenizer.pad_id)
-        )
-        fed = self._inputs(text)
+        target, fed = with_a_column(self._best_ids(text)), self._inputs(text)
         encoded = self._reads[0](fed)
         decoded = self._decodes[0](encoded, target)
 

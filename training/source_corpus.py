@@ -1,0 +1,51 @@
+"""A recipe's examples with several sources."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from training.corpus import Corpus, digest
+from zoo.data.labelled import Example
+from zoo.data.sources import image_of, vectors_of
+from zoo.files import write_lines
+
+
+@dataclasses.dataclass(frozen=True)
+class SourceCorpus(Corpus):
+    """An example has a cell for each of `columns.sources`, and then its target."""
+
+    def texts(self) -> Iterable[Example]:
+        places = [n for n, kind in enumerate(self.columns.sources.values()) if kind == "text"]
+        return (tuple(one[place] for place in (*places, -1)) for one in self.train)
+
+    def reading(self, names: Iterable[str]) -> "SourceCorpus":
+        """For a model that has only these sources."""
+        kinds = self.columns.sources
+        places = [*map(list(kinds).index, names), -1]
+        train, valid = (
+            [tuple(one[n] for n in places) for one in part] for part in (self.train, self.valid)
+        )
+        columns = self.columns.model_copy(update={"sources": {name: kinds[name] for name in names}})
+        return dataclasses.replace(self, train=train, valid=valid, columns=columns)
+
+    def digests(self) -> dict[str, str]:
+        """Images and vectors count by their content, and not by their path."""
+        read: dict[str, Any] = {"text": str.encode, "image": image_of, "vectors": vectors_of}
+        kinds = [*self.columns.sources.values(), "text"]
+
+        def hashed(example: Example) -> list[str]:
+            contents = (read[kind](cell) for kind, cell in zip(kinds, example, strict=True))
+            return [hashlib.sha256(bytes(one)).hexdigest() for one in contents]
+
+        tests = [one for test in self.tests for one in test.examples()]
+        parts = {"train": self.train, "valid": self.valid, "test": tests}
+        return {part: digest(map(hashed, examples)) for part, examples in parts.items()}
+
+    def save_made(self, folder: Path) -> None:
+        names = [*self.columns.sources, *(self.columns.target or ["target"])]
+        for part, examples in self.made.items():
+            rows = (dict(zip(names, [*one, *[""] * len(names)], strict=False)) for one in examples)
+            write_lines(folder / f"{part}.jsonl", (json.dumps(r, ensure_ascii=False) for r in rows))

@@ -1,0 +1,277 @@
+"""The past of time series to their next steps: any encoder, and any decoder."""
+
+import functools
+import math
+from collections.abc import Mapping
+from typing import Any, Self
+
+import keras
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+
+from zoo.architectures import Decoded, Decoder, Encoded, Encoder
+from zoo.data.epochs import Numbered
+from zoo.data.series import check_steps, continued, last_values
+from zoo.errors import InputError
+from zoo.export.attention_maps import AttentionMaps
+from zoo.export.savedmodel import Signature, last_steps, traced
+from zoo.layers.linear import Linear
+from zoo.loops import loop
+from zoo.options import Count, Options
+from zoo.tasks.generator_signatures import Outputs, attention_outputs
+from zoo.tasks.objective import Loss
+from zoo.tasks.task import Task, describe_layer
+
+
+class ForecasterOptions(Options):
+    history: Count
+    horizon: Count
+    patch: Count = 1
+    apart: bool = False
+
+
+@keras.saving.register_keras_serializable("zoo")
+class Forecaster(Task):
+    """The encoder reads `history` steps. The decoder starts from the last of them, and writes
+    `horizon` steps, each from those before (Wu et al. 2020). The loss is the absolute error.
+
+    `past` is a DataFrame with a column for each series. Only its means and deviations are kept:
+        input = [(x - last) / deviation; (last - mean) / deviation]
+
+    patch: the steps in one vector, read or written (Nie et al. 2023).
+    apart: each series is forecast from its own past alone, and all by the same weights.
+    """
+
+    TASK = "forecast"
+    LABEL_SMOOTHING = 0.0
+    COMPILES = False
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        decoder: Decoder,
+        past: pd.DataFrame | Mapping[str, Any],
+        *,
+        name: str | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(name=name, autocast=False)  # bfloat16 would keep three digits of a value.
+        self.options = ForecasterOptions.parse(options)
+        self.encoder, self.decoder = encoder, decoder
+        scales = past if isinstance(past, Mapping) else _scales(past)
+        self.series = tuple(scales["series"])
+        self.mean, self.deviation = (np.float32(scales[key]) for key in ("mean", "deviation"))
+        history, horizon, patch = self.options.history, self.options.horizon, self.options.patch
+        self.read_patches, self.written_patches = (math.ceil(n / patch) for n in (history, horizon))
+        for side, count in ((encoder, self.read_patches), (decoder, self.written_patches)):
+            if count > (side.max_positions or count):
+                raise InputError(f"this forecast needs {count} positions. Raise max_positions.")
+        self.together = 1 if self.options.apart else len(self.series)
+        self.embed_past = Linear(encoder.embedding_width)
+        self.embed_future = Linear(decoder.embedding_width)
+        self.head = Linear(patch * self.together, kernel_initializer="zeros", dtype="float32")
+
+        # One pass makes every weight, in the strategy's scope if there is one.
+        self(tf.zeros([1, history + horizon, len(self.series)]))
+        if decoder.draws:
+            raise InputError("a forecaster cannot train hard attention by sampling.")
+
+    # Values to vectors and back.
+
+    def _rows(self, x: tf.Tensor) -> tf.Tensor:
+        """[batch, steps, series] -> [rows, steps, together]."""
+        if not self.options.apart:
+            return x
+        return tf.reshape(tf.transpose(x, [0, 2, 1]), [-1, x.shape[1], 1])
+
+    def _patches(self, x: tf.Tensor, first: int, count: int) -> tf.Tensor:
+        """From step `first` on. Beyond either end, the value there is repeated."""
+        steps = np.clip(first + np.arange(count * self.options.patch), 0, x.shape[1] - 1)
+        return tf.reshape(tf.gather(self._rows(x), steps, axis=1), [-1, count, self.head.units])
+
+    def _steps(self, patches: tf.Tensor) -> tf.Tensor:
+        """The written patches, as [batch, horizon, series]."""
+        steps, series = self.written_patches * self.options.patch, len(self.series)
+        if self.options.apart:
+            x = tf.transpose(tf.reshape(patches, [-1, series, steps]), [0, 2, 1])
+        else:
+            x = tf.reshape(patches, [-1, steps, series])
+        return x[:, : self.options.horizon]
+
+    def _vectors(self, embed: Linear, patches: tf.Tensor, level: tf.Tensor) -> tf.Tensor:
+        return embed(tf.concat([patches, tf.repeat(level, tf.shape(patches)[1], axis=1)], -1))
+
+    def _next(self, hidden: tf.Tensor, before: tf.Tensor) -> tf.Tensor:
+        """The head gives the change from the step before, so a new model repeats the last value."""
+        return self.head(hidden) + tf.tile(
+            before[..., -self.together :], [1, 1, self.options.patch]
+        )
+
+    # The model.
+
+    def _read(self, history: tf.Tensor, training: bool) -> tuple[Encoded, tf.Tensor, tf.Tensor]:
+        """The memory, the decoder's first patch, and the level."""
+        last = history[:, -1:]
+        first = self.options.history - self.read_patches * self.options.patch
+        patches = self._patches((history - last) / self.deviation, first, self.read_patches)
+        level = self._rows((last - self.mean) / self.deviation)
+        vectors = self._vectors(self.embed_past, patches, level)
+        encoded = self.encoder.encode(vectors, tf.ones(tf.shape(vectors)[:2], tf.bool), training)
+        return encoded, patches[:, -1:], level
+
+    def _teach(self, window: tf.Tensor, training: bool) -> tuple[Encoded, Decoded, tf.Tensor]:
+        history, future = tf.split(window, [self.options.history, self.options.horizon], 1)
+        encoded, first, level = self._read(history, training)
+        true = self._patches((future - history[:, -1:]) / self.deviation, 0, self.written_patches)
+        before = tf.concat([first, true[:, :-1]], 1)
+        vectors = self._vectors(self.embed_future, before, level)
+        decoded = self.decoder(vectors, {"source": encoded}, training=training)
+        change = self._steps(self._next(decoded.hidden, before))
+        return encoded, decoded, history[:, -1:] + change * self.deviation
+
+    def call(self, window: tf.Tensor, training: bool = False) -> tf.Tensor:
+        """Teacher forcing: [batch, history + horizon, series] -> [batch, horizon, series]."""
+        return self._teach(window, training)[2]
+
+    def batch_loss(self, window: tf.Tensor, training: bool) -> Loss:
+        errors = self._teach(window, training)[2] - window[:, self.options.history :]
+        count = tf.cast(tf.size(errors), tf.float32)
+        return Loss(tf.reduce_sum(tf.abs(errors) / self.deviation), count)
+
+    def plan_batches(self, past: Any, tokens: int) -> Numbered:
+        """Every window. A token is a vector that the encoder reads."""
+        values, length = self._frame(past).to_numpy(np.float32), self.window
+        if len(values) < length:
+            raise InputError(
+                f"{len(values):,} steps are too short for one window of history and horizon, "
+                f"{length:,} steps. Give more, or shorten those."
+            )
+
+        def take(starts: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
+            return tf.gather(values, starts[:, None] + tf.range(length))
+
+        each = self.read_patches * len(self.series) // self.together
+        return Numbered(len(values) - length + 1, tokens // each, take)
+
+    @property
+    def window(self) -> int:
+        return self.options.history + self.options.horizon
+
+    # Signatures.
+
+    def _forecast(self, history: tf.Tensor) -> Outputs:
+        history = last_steps(history, self.options.history)
+        encoded, first, level = self._read(history, training=False)
+        fixed, state = self.decoder.start({"source": encoded}, tf.shape(first)[0], 1)
+
+        def step(position: tf.Tensor, patches: tf.Tensor, state: Any) -> tuple[Any, ...]:
+            vectors = self._vectors(self.embed_future, patches[:, -1:], level)
+            hidden, state = self.decoder.step(vectors, position, fixed, state)
+            return position + 1, tf.concat([patches, self._next(hidden, patches[:, -1:])], 1), state
+
+        start = tf.constant(0), first, state
+        patches = loop(lambda position, *_: position < self.written_patches, step, start)[1]
+        return {"forecast": history[:, -1:] + self._steps(patches[:, 1:]) * self.deviation}
+
+    def _attention(self, history: tf.Tensor) -> Outputs:
+        """A patch is named by its last step. Series that are read apart give their mean."""
+        forecast = self.serving["serving_default"](history)["forecast"]
+        window = tf.concat([last_steps(history, self.options.history), forecast], 1)
+        encoded, decoded, _ = self._teach(window, training=False)
+        batch, patch = tf.shape(history)[0], self.options.patch
+
+        def named(first: int, count: int) -> tf.Tensor:
+            ends = (min(patch * n, self.options.horizon) for n in range(first, first + count))
+            return tf.tile([[f"t{end:+}" if end else "t" for end in ends]], [batch, 1])
+
+        def outputs(kind: str, layers: Any, queries: tf.Tensor, keys: tf.Tensor) -> Outputs:
+            rows = [batch, len(self.series) // self.together]
+            split = (tf.reshape(one, tf.concat([rows, tf.shape(one)[1:]], 0)) for one in layers)
+            return attention_outputs(kind, [tf.reduce_mean(one, 1) for one in split], queries, keys)
+
+        past, future = (
+            named(1 - self.read_patches, self.read_patches),
+            named(1, self.written_patches),
+        )
+        return {
+            **outputs("encoder", encoded.weights, past, past),
+            **outputs("decoder", decoded.weights, future, named(0, self.written_patches)),
+            **outputs("cross", decoded.cross_weights.get("source", ()), future, past),
+        }
+
+    @functools.cached_property
+    def serving(self) -> dict[str, Any]:
+        history = tf.TensorSpec([None, None, len(self.series)])
+        functions = {"serving_default": self._forecast, "attention": self._attention}
+        return {name: traced(one, history=history) for name, one in functions.items()}
+
+    def signatures(self) -> dict[str, Signature]:
+        noise = np.random.default_rng(0).normal(size=[2, self.window, len(self.series)])
+        example = {"history": np.float32(self.mean + noise * self.deviation)}
+        return {
+            name: Signature(one, example)
+            for name, one in self.serving.items()
+            if one.get_concrete_function().structured_outputs
+        }
+
+    # Use.
+
+    def forecast(self, past: pd.DataFrame) -> pd.DataFrame:
+        """The `horizon` rows that follow the last of `past`, in its units."""
+        past = self._frame(past)
+        history = last_values(past, self.options.history, "the past")[None]
+        return continued(past, self.serving["serving_default"](history)["forecast"][0].numpy())
+
+    def attention(self, past: pd.DataFrame) -> AttentionMaps:
+        """The weights behind that forecast; drawn in a notebook."""
+        history = last_values(self._frame(past), self.options.history, "the past")[None]
+        return AttentionMaps.from_signature(self.serving["attention"](history))
+
+    def _frame(self, past: Any) -> pd.DataFrame:
+        frame = _numbers(past)
+        if lacking := [name for name in self.series if name not in frame.columns]:
+            raise InputError(f"there is no column '{lacking[0]}', which this model was made for.")
+        return frame[list(self.series)]
+
+    # Saving.
+
+    def description(self) -> dict[str, Any]:
+        sides = {"encoder": self.encoder, "decoder": self.decoder}
+        return {
+            "task": self.TASK,
+            "architecture": {name: describe_layer(side) for name, side in sides.items()},
+            "labels": None,
+            "series": list(self.series),
+            "limits": self.options.model_dump(include={"history", "horizon"}),
+        }
+
+    def get_config(self) -> dict[str, Any]:
+        sides = {"encoder": self.encoder, "decoder": self.decoder}
+        saved = {key: keras.saving.serialize_keras_object(side) for key, side in sides.items()}
+        scales = {"mean": self.mean.tolist(), "deviation": self.deviation.tolist()}
+        past = {"series": list(self.series), **scales}
+        return {"name": self.name, **saved, "past": past, **self.options.model_dump()}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**{key: keras.saving.deserialize_keras_object(config[key]) for key in config})
+
+
+def _numbers(past: Any) -> pd.DataFrame:
+    frame = pd.DataFrame(past).rename(columns=str)
+    if not isinstance(frame.index, pd.DatetimeIndex) and frame.index.dtype.kind != "i":
+        raise InputError("index the rows by their times or numbers, as zoo.data.read_series does.")
+    frame = frame.sort_index()
+    check_steps(frame.index, "the past", [f"row {number}" for number in range(1, len(frame) + 1)])
+    for name in frame.columns:
+        if frame[name].dtype.kind not in "iuf" or not np.isfinite(frame[name]).all():
+            raise InputError(f"the column '{name}' lacks a number in some row. Fill it in.")
+    return frame
+
+
+def _scales(past: Any) -> dict[str, Any]:
+    frame = _numbers(past)
+    varies = frame.max() > frame.min()
+    deviation = frame.std(ddof=0).where(varies, 1.0)
+    return {"series": frame.columns, "mean": frame.mean(), "deviation": deviation}

@@ -1,0 +1,187 @@
+"""Seeds to images, learnt against a discriminator."""
+
+import functools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import pydantic
+import tensorflow as tf
+
+from zoo.architectures.sagan import Critic, Painter, SaganOptions
+from zoo.data.by_length import call_in_batches
+from zoo.data.epochs import Numbered
+from zoo.data.images import LARGEST_SIDE
+from zoo.errors import InputError
+from zoo.export.savedmodel import Signature, traced
+from zoo.layers.spectral import SpectralLayer
+from zoo.tasks import optimizers
+from zoo.tasks.generator_signatures import Outputs, attention_outputs
+from zoo.tasks.objective import Loss, Objective
+from zoo.tasks.schedule import Schedule
+from zoo.tasks.task import Task
+
+LEARNING_RATE = 4e-4
+
+Batch = dict[str, tf.Tensor]
+
+
+class ImageGeneratorOptions(SaganOptions):
+    discriminator_rate: pydantic.PositiveFloat = 4.0  # times the generator's
+
+
+@keras.saving.register_keras_serializable("zoo")
+class ImageGenerator(Task):
+    """SAGAN, for images of `shape`: (size, size, channels). A step minimises, in turn:
+
+    discriminator_loss = relu(1 - D(image)) + relu(1 + D(G(noise)))      loss = -D(G(noise))
+    """
+
+    TASK = "generate-images"
+    LABEL_SMOOTHING = 0.0
+    COMPILES = False
+    BATCH_TOKENS = 64
+    discriminator_optimizer: Any
+
+    def __init__(self, shape: Sequence[int], *, name: str | None = None, **options: Any) -> None:
+        super().__init__(name=name)
+        self.shape, self.options = tuple(map(int, shape)), ImageGeneratorOptions.parse(options)
+        sizes = range(8, LARGEST_SIDE + 1, 4)
+        if self.shape not in [(size, size, channels) for size in sizes for channels in (1, 3)]:
+            raise InputError(
+                f"images of the shape {self.shape} cannot be generated. Give square ones with 1 or "
+                f"3 channels, whose side is a multiple of 4 from 8 to {LARGEST_SIDE}."
+            )
+        self.generator = Painter(*self.shape[1:], self.options)
+        self.discriminator = Critic(self.shape[0], self.options)
+        # One pass makes every weight, in the strategy's scope if there is one.
+        self.discriminator(self(tf.zeros([1, self.options.noise])))
+
+    def call(self, noise: tf.Tensor) -> tf.Tensor:
+        return self.generator(noise)[0]
+
+    # Training.
+
+    def plan_batches(self, images: Any, tokens: int) -> Numbered:
+        """Of uint8 [count, *shape]. A token is an image.
+
+        The noise comes with the batch, so it depends neither on replicas nor on a restart.
+        """
+        images = np.asarray(images)
+        if images.dtype != np.uint8 or images.shape[1:] != self.shape or not len(images):
+            raise InputError(
+                f"expected uint8 images of the shape {self.shape}, not {images.dtype} "
+                f"{images.shape}. Use zoo.data.read_images(folder, size).pixels."
+            )
+        pixels = tf.constant(images)
+
+        def take(rows: tf.Tensor, seed: tf.Tensor) -> Batch:
+            noise = tf.random.stateless_normal([tf.size(rows), 2, self.options.noise], seed)
+            return {
+                "image": tf.cast(tf.gather(pixels, rows), tf.float32) / 127.5 - 1,
+                "noise": noise,
+            }
+
+        return Numbered(len(images), tokens, take)
+
+    def discriminator_loss(self, batch: Batch, training: bool) -> Loss:
+        both = tf.concat([batch["image"], tf.stop_gradient(self(batch["noise"][:, 0]))], 0)
+        real, fake = tf.split(self.discriminator(both)[0], 2)
+        return _summed(tf.nn.relu(1 - real) + tf.nn.relu(1 + fake))
+
+    def batch_loss(self, batch: Batch, training: bool) -> Loss:
+        return _summed(-self.discriminator(self(batch["noise"][:, 1]))[0])
+
+    def objectives(self) -> list[Objective]:
+        faster = self.options.discriminator_rate
+        if self.discriminator_optimizer is None:
+            config = self.optimizer.get_config()
+            if isinstance(config["learning_rate"], float):
+                config["learning_rate"] *= faster
+            self.discriminator_optimizer = self.optimizer.from_config(config)
+        critic = self.discriminator.trainable_weights, self.discriminator_optimizer, faster
+        return [
+            Objective("discriminator_loss", self.discriminator_loss, *critic),
+            Objective("loss", self.batch_loss, self.generator.trainable_weights, self.optimizer),
+        ]
+
+    def compile(
+        self,
+        optimizer: keras.Optimizer | str | None = None,
+        *,
+        schedule: Schedule | Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> None:
+        """By default the paper's Adam. The discriminator gets a copy of the optimizer."""
+        self.discriminator_optimizer = None
+        if optimizer is None:
+            with self.distribute_strategy.scope():
+                optimizer = optimizers.gan_adam()
+            schedule = schedule or Schedule(learning_rate=LEARNING_RATE)
+        super().compile(optimizer, schedule=schedule, **options)
+
+    def before_step(self) -> None:
+        for layer in self._flatten_layers():
+            if isinstance(layer, SpectralLayer):
+                layer.refine()
+
+    # Signatures.
+
+    def _noise(self, seed: tf.Tensor) -> tf.Tensor:
+        def draw(one: tf.Tensor) -> tf.Tensor:
+            return tf.random.stateless_normal([self.options.noise], [one, 0])
+
+        return tf.map_fn(draw, seed, fn_output_signature=tf.TensorSpec([self.options.noise]))
+
+    def _image(self, seed: tf.Tensor) -> Outputs:
+        return {
+            "image": tf.saturate_cast(tf.round(127.5 * (self(self._noise(seed)) + 1)), tf.uint8)
+        }
+
+    def _attention(self, seed: tf.Tensor) -> Outputs:
+        """The generator is the decoder, and the discriminator the encoder of its image."""
+
+        def places(side: int) -> tf.Tensor:
+            names = [f"{row},{column}" for row in range(side) for column in range(side)]
+            return tf.tile([names], [tf.size(seed), 1])
+
+        image, painted = self.generator(self._noise(seed))
+        side = self.generator.attended
+        names = places(side), places(math.ceil(side / 2))
+        return {
+            **attention_outputs("decoder", [painted[0][:, None]], *names),
+            **attention_outputs("encoder", [self.discriminator(image)[1][0][:, None]], *names),
+        }
+
+    @functools.cached_property
+    def serving(self) -> dict[str, Any]:
+        seeds = tf.TensorSpec([None], tf.int32)
+        more = {"attention": traced(self._attention, seed=seeds)} if self.options.attention else {}
+        return {"serving_default": traced(self._image, seed=seeds), **more}
+
+    def signatures(self) -> dict[str, Signature]:
+        return {name: Signature(one, {"seed": [1, 2]}) for name, one in self.serving.items()}
+
+    def generate(self, seeds: Iterable[int]) -> np.ndarray:
+        """uint8 [seeds, *shape]. An image depends on its seed alone."""
+        inputs = {"seed": np.array(list(seeds), np.int32)}
+        return call_in_batches(self.serving["serving_default"], inputs)["image"]
+
+    # Saving.
+
+    def description(self) -> dict[str, Any]:
+        return {
+            "task": self.TASK,
+            "architecture": {"architecture": "sagan", **self.options.model_dump()},
+            "labels": None,
+            "limits": {"shape": list(self.shape)},
+        }
+
+    def get_config(self) -> dict[str, Any]:
+        return {"name": self.name, "shape": list(self.shape), **self.options.model_dump()}
+
+
+def _summed(losses: tf.Tensor) -> Loss:
+    return Loss(tf.reduce_sum(losses), tf.cast(tf.size(losses), tf.float32))

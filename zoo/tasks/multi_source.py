@@ -1,0 +1,252 @@
+"""Several sources to text: an encoder for each, and a decoder that attends to them all."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import keras
+import numpy as np
+import pydantic
+import tensorflow as tf
+
+from zoo.architectures import Decoded, Decoder, Encoded, Encoder
+from zoo.data.epochs import Numbered
+from zoo.data.images import check_memory
+from zoo.data.sources import Kind, Kinds, as_inputs, call_on_rows, fault_of, input_names
+from zoo.errors import InputError
+from zoo.export.attention_maps import AttentionMaps
+from zoo.layers.embedder import TokenEmbedder
+from zoo.layers.source_embedders import ImageSource, SourceEmbedder, TextSource, VectorSource
+from zoo.search.settings import Searching
+from zoo.tasks.multi_source_signatures import MultiSourceSignatures
+from zoo.tasks.objective import Loss
+from zoo.tasks.task import describe_layer, warn_of_cuts
+from zoo.tasks.writer import Batch, Writer
+from zoo.text import Tokenizer
+from zoo.text.words import framed
+
+MEASURED = 1000  # examples
+AT_ONCE = 256
+
+log = logging.getLogger(__name__)
+
+
+class MultiSourceOptions(Searching):
+    sources: dict[str, Kind] = pydantic.Field(min_length=1)
+    measures: dict[str, dict[str, Any]] = {}  # what the examples showed of each source
+    tie_embeddings: bool = True
+    max_length: int = pydantic.Field(default=256, ge=2)
+
+
+@keras.saving.register_keras_serializable("zoo")
+class MultiSourceTranslator(Writer):
+    """The decoder attends within each source, and then across them (Libovický and Helcl 2017).
+
+    `sources` maps names to `text`, `image` or `vectors`. An example has a cell for each, in that
+    order, and then the target. `examples` are measured for the size of images and the scale of
+    vectors. Each source gets a new encoder like `encoder`. The other options are a translator's.
+    """
+
+    TASK = "translate"
+    COMPILES = False
+    Signatures = MultiSourceSignatures
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        decoder: Decoder,
+        tokenizer: Tokenizer,
+        sources: Kinds,
+        examples: Iterable[Sequence[Any]] = (),
+        *,
+        name: str | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(name=name)
+        if encoder.brought is not None:
+            raise InputError("several sources need a new encoder, not a pretrained one.")
+        given = MultiSourceOptions.parse({"sources": dict(sources), **options})
+        measures = given.measures or _measures(given.sources, list(examples))
+        self.options = given.model_copy(update={"measures": measures})
+        self.tokenizer = self.target_tokenizer = tokenizer
+        limits = (given.max_length, encoder.max_positions, decoder.max_positions)
+        self.max_length = min(limit for limit in limits if limit is not None)
+
+        self.names = tuple(input_names(given.sources).values())
+        self.embedders = [self._embedder(column, encoder.embedding_width) for column in sources]
+        self.encoders: list[Any] = [type(encoder)(**encoder.options.model_dump()) for _ in sources]
+        self.decoder, decoder.attends_across = decoder, True
+        shape = tokenizer.size, decoder.embedding_width
+        self.target_embedder = TokenEmbedder(*shape)
+        self.head = self.target_embedder if given.tie_embeddings else TokenEmbedder(*shape)
+
+        # One pass makes every weight, in the strategy's scope if there is one.
+        self(self.feed(self.example_inputs()) | {"target": tf.zeros([2, 2], tf.int32)})
+        if decoder.draws:
+            raise InputError("hard attention to several sources cannot be trained by sampling.")
+
+    def _embedder(self, column: str, width: int) -> SourceEmbedder:
+        kind, measures = self.options.sources[column], self.options.measures.get(column, {})
+        if kind == "text":
+            return TextSource(self.tokenizer, width, self.max_length)
+        if kind == "image":
+            return ImageSource(width, **measures)
+        return VectorSource(width, self.max_length, **measures)
+
+    # Inputs to batches.
+
+    def _by_input(self, lists: Iterable[Sequence[Any]]) -> dict[str, Any]:
+        named = zip(self.names, lists, strict=True)
+        return {
+            key: one for n, own in named for key, one in zip((n, f"{n}_length"), own, strict=False)
+        }
+
+    def input_specs(self) -> dict[str, tf.TensorSpec]:
+        return self._by_input(one.specs() for one in self.embedders)
+
+    def example_inputs(self) -> Batch:
+        inputs = self._by_input(one.example() for one in self.embedders)
+        return {name: tf.convert_to_tensor(one) for name, one in inputs.items()}
+
+    @property
+    def widths(self) -> dict[str, int]:
+        measures = self.options.measures.items()
+        return {column: len(one["mean"]) for column, one in measures if "mean" in one}
+
+    def feed(self, inputs: Batch) -> Batch:
+        """A signature's inputs -> what `read` takes, and whether each row was `cut`."""
+        fed, cuts = {}, []
+        for name, embedder in zip(self.names, self.embedders, strict=True):
+            own = (inputs[key] for key in (name, f"{name}_length") if key in inputs)
+            fed[name], fed[f"{name}_length"], cut = embedder.feed(*own)
+            cuts.append(cut)
+        return fed | {"cut": tf.reduce_any(cuts, 0)}
+
+    def plan_batches(self, examples: Iterable[Sequence[Any]], tokens: int) -> Numbered:
+        """They are held in memory. A token is a piece, a vector or a patch of an image."""
+        examples, chunks, size = self._checked(examples, 1, warn=False), [], 0
+        for start in range(0, len(examples), AT_ONCE):
+            chunks.append(self._fields(examples[start : start + AT_ONCE]))
+            size += sum(one.flat_values.numpy().nbytes for one in chunks[-1].values())
+            check_memory(size, "the examples")
+        fields = {
+            key: tf.concat([one[key] for one in chunks], 0) for key in (*self.names, "target")
+        }
+        kept = int(fields["target"].nrows())
+        said = f"{len(examples) - kept} of {len(examples)} examples are longer than max_length"
+        if not kept:
+            raise InputError(f"{said}, {self.max_length}. Raise it.")
+        if kept < len(examples):
+            log.warning(f"{said}, {self.max_length}, and are left out.")
+
+        def take(rows: tf.Tensor, _: tf.Tensor) -> Batch:
+            found = {key: tf.gather(one, rows) for key, one in fields.items()}
+            batch = {name: found[name].to_tensor() for name in self.names}
+            batch |= {f"{name}_length": found[name].row_lengths() for name in self.names}
+            return batch | {"target": found["target"].to_tensor(self.tokenizer.pad_id)}
+
+        lengths = [
+            one.rows * one.columns if isinstance(one, ImageSource) else field.bounding_shape(1)
+            for one, field in zip([*self.embedders, None], fields.values(), strict=True)
+        ]
+        return Numbered(kept, tokens // max(map(int, lengths)), take)
+
+    def _fields(self, examples: Sequence[Sequence[Any]]) -> dict[str, tf.RaggedTensor]:
+        """Of those that fit."""
+        fed = self._signatures.feed(as_inputs(self.options.sources, self.widths, examples))
+        fields = {n: tf.RaggedTensor.from_tensor(fed[n], fed[f"{n}_length"]) for n in self.names}
+        pieces = self.tokenizer.encode(tf.constant([one[-1] for one in examples]))
+        fields["target"] = framed(self.tokenizer, pieces)
+        fitting = np.flatnonzero(~fed["cut"] & (pieces.row_lengths() < self.max_length))
+        return {key: tf.gather(one, fitting) for key, one in fields.items()}
+
+    # Batches to probabilities.
+
+    def read(self, batch: Batch, training: bool = False) -> dict[str, Encoded]:
+        return {
+            name: encoder.encode(*embedder(batch[name], batch[f"{name}_length"]), training=training)
+            for name, embedder, encoder in zip(
+                self.names, self.embedders, self.encoders, strict=True
+            )
+        }
+
+    def decode(
+        self, memories: Mapping[str, Encoded], target: tf.Tensor, training: bool = False
+    ) -> Decoded:
+        return self.decoder(self.target_embedder(self.shifted(target)), memories, training=training)
+
+    def batch_loss(self, batch: Batch, training: bool) -> Loss:
+        decoded = self.decode(self.read(batch, training), batch["target"], training)
+        losses = self.token_losses(decoded, batch["target"], training)
+        return Loss(tf.reduce_sum(losses), tf.cast(tf.size(losses), tf.float32))
+
+    # Use. Where a translator takes texts, this takes a tuple of cells for each.
+
+    def _answers(self, signature: Any, texts: Iterable[Any], *scalars: Any) -> list[dict[str, Any]]:
+        return self._call(signature, self._checked(texts), *scalars)
+
+    def _call(self, signature: Any, rows: Sequence[Any], *scalars: Any) -> list[dict[str, Any]]:
+        def call(inputs: Batch) -> Batch:
+            return signature(*inputs.values(), *scalars)
+
+        return call_on_rows(call, self.options.sources, self.widths, rows)
+
+    def attention(self, texts: Iterable[Any]) -> AttentionMaps:
+        if not self._signatures.has_attention:
+            raise InputError("this model has no attention to show. Choose a kind other than none.")
+        kinds, rows = self.options.sources, self._checked(texts)
+        found = self._signatures.attention(*as_inputs(kinds, self.widths, rows).values())
+        return AttentionMaps.from_signature(found).with_images(kinds, rows)
+
+    def _checked(self, texts: Iterable[Any], targets: int = 0, warn: bool = True) -> list[Any]:
+        rows = _readable(self.options.sources, list(texts), targets)
+        if warn:
+            found = self._call(self._signatures.tokenize, rows)
+            warn_of_cuts((one["cut"] for one in found), self.max_length)
+        return rows
+
+    # Saving.
+
+    def description(self) -> dict[str, Any]:
+        sides = {"encoder": self.encoders[0], "decoder": self.decoder}
+        return {
+            "task": self.TASK,
+            "architecture": {name: describe_layer(side) for name, side in sides.items()},
+            "labels": None,
+            "limits": {"max_length": self.max_length},
+            "search": self.options.model_dump(include={"beam", "length_penalty"}),
+            "sources": dict(self.options.sources),
+            "widths": self.widths,
+        }
+
+    def get_config(self) -> dict[str, Any]:
+        parts = {"encoder": self.encoders[0], "decoder": self.decoder, "tokenizer": self.tokenizer}
+        saved = {key: keras.saving.serialize_keras_object(part) for key, part in parts.items()}
+        return {"name": self.name, **saved, **self.options.model_dump()}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**{key: keras.saving.deserialize_keras_object(config[key]) for key in config})
+
+
+def _readable(kinds: Kinds, rows: list[Any], targets: int) -> list[Any]:
+    for number, row in enumerate(rows, 1):
+        if isinstance(row, str | bytes) or len(row) != len(kinds) + targets:
+            wanted = ", ".join([*kinds, *["the target"] * targets])
+            raise InputError(f"example {number}: expected a tuple of {wanted}.")
+        for (column, kind), cell in zip(kinds.items(), row, strict=False):
+            if fault := fault_of(kind, cell):
+                raise InputError(f"example {number}, '{column}': {fault}.")
+    return rows
+
+
+def _measures(kinds: Kinds, examples: list[Any]) -> dict[str, dict[str, Any]]:
+    measures = {"image": ImageSource.measure, "vectors": VectorSource.measure}
+    some = _readable(kinds, examples[:: len(examples) // MEASURED + 1], 1)
+    if not some and measures.keys() & kinds.values():
+        raise InputError("give the training examples too, to measure images and vectors by.")
+    return {
+        column: measures[kind](one[place] for one in some)
+        for place, (column, kind) in enumerate(kinds.items())
+        if kind in measures
+    }
