@@ -40,7 +40,11 @@ TASKS: dict[str, dict[str, Any]] = {
     "parse": {"label_smoothing": 0.0},
     "forecast": {"label_smoothing": 0.0},
     "generate-images": dict(
-        optimizer="gan-adam", label_smoothing=0.0, batch_tokens=64, clip_norm=None, patience=None
+        optimizer="gan-adam",
+        label_smoothing=0.0,
+        batch_tokens=TASK_CLASSES["generate-images"].BATCH_TOKENS,
+        clip_norm=None,
+        patience=None,
     ),
 }
 

@@ -79,7 +79,7 @@ def test_two_replicas_and_a_reloaded_file_train_as_one_device_does(tmp_path):
         mirrored = new()
     for own, other in zip(resumed.weights, fitted(mirrored, 0, 4).weights, strict=True):
         np.testing.assert_allclose(own.numpy(), other.numpy(), atol=1e-5)
-    assert float(resumed.discriminator_optimizer.learning_rate) == pytest.approx(0.08)
+    assert float(resumed.discriminator_optimizer.learning_rate) == pytest.approx(0.04)
     assert float(resumed.generator.attention.gate) and float(resumed.discriminator.attention.gate)
     np.testing.assert_array_equal(resumed.generate([3, 7])[1:], resumed.generate([7]))
 

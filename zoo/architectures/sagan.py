@@ -18,8 +18,8 @@ Attended = tuple[tf.Tensor, tuple[tf.Tensor, ...]]  # with its attention's weigh
 
 class SaganOptions(Options):
     attention: bool = True
-    width: Count = 32  # channels at half the image's side; twice as many at each halving
-    noise: Count = 64
+    width: Count = 24  # channels at half the image's side; twice as many at each halving
+    noise: Count = 24
 
 
 def _maps(size: int, width: int) -> list[tuple[int, int]]:

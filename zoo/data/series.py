@@ -1,5 +1,6 @@
 """A table with a time column and columns of values, as evenly spaced series."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -27,8 +28,11 @@ def read_series(
     table = read_table(path, [time, *names], sheet=sheet, encoding=encoding)
     rows = np.array([number for number, _ in table.rows])
 
+    def plain(name: str) -> list[str]:
+        return [" ".join(unicodedata.normalize("NFKC", one).split()) for one in table.column(name)]
+
     def values(name: str) -> list[float]:
-        cells = [" ".join(cell.split()) for cell in table.column(name)]
+        cells = plain(name)
         found = numbers_of(cells, lambda index: f"{path}, row {rows[index]}, '{name}'")
         for row, cell, number in zip(rows, cells, found, strict=True):
             if number is None or abs(number) > LARGEST:
@@ -41,8 +45,7 @@ def read_series(
                 )
         return [float(number or 0) for number in found]
 
-    cells = [" ".join(cell.split()) for cell in table.column(time)]
-    times = times_of(cells, lambda index: f"{path}, row {rows[index]}, '{time}'")
+    times = times_of(plain(time), lambda index: f"{path}, row {rows[index]}, '{time}'")
     order = np.argsort(times, kind="stable")
     check_steps(times[order], path, [f"row {row}" for row in rows[order]])
     return pd.DataFrame({name: values(name) for name in names}, times.rename(time)).iloc[order]

@@ -55,7 +55,7 @@ def heat_over(image: str, places: Sequence[str], weights: np.ndarray, height: in
     """The image at a `data:` URI, tinted by the weights of its places, which are `row,column`."""
     rows, columns = np.array([place.split(",") for place in places], int).T
     tint = np.full([rows.max() + 1, columns.max() + 1, 4], (255, 90, 0, 0), np.uint8)
-    tint[rows, columns, 3] = 200 * weights / max(weights.max(), 1e-9)
+    tint[rows, columns, 3] = 200 * (weights - weights.min()) / max(weights.max(), 1e-9)
     return (
         f'<span style="position:relative;display:inline-block;line-height:0"><img alt="" '
         f'src="{image}" height="{height}"><img alt="where it looked" src="{as_uri(tint)}" '

@@ -23,13 +23,13 @@ from zoo.tasks.objective import Loss, Objective
 from zoo.tasks.schedule import Schedule
 from zoo.tasks.task import Task
 
-LEARNING_RATE = 4e-4
+LEARNING_RATE = 0.002
 
 Batch = dict[str, tf.Tensor]
 
 
 class ImageGeneratorOptions(SaganOptions):
-    discriminator_rate: pydantic.PositiveFloat = 4.0  # times the generator's
+    discriminator_rate: pydantic.PositiveFloat = 2.0  # times the generator's
 
 
 @keras.saving.register_keras_serializable("zoo")
@@ -42,7 +42,7 @@ class ImageGenerator(Task):
     TASK = "generate-images"
     LABEL_SMOOTHING = 0.0
     COMPILES = False
-    BATCH_TOKENS = 64
+    BATCH_TOKENS = 32
     discriminator_optimizer: Any
 
     def __init__(self, shape: Sequence[int], *, name: str | None = None, **options: Any) -> None:
