@@ -1,7 +1,7 @@
 """Where a model goes wrong: the `details` of a row of results."""
 
 import collections
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from savedmodels.label_metrics import entities
 from savedmodels.references import References
 from savedmodels.systems import Output, TestSet
 from zoo.data.tagged import are_entities
+from zoo.text.placeholders import placeholders
 
 CALIBRATION_BINS = 10
 
@@ -20,6 +21,11 @@ def details(task: str, test: TestSet, output: Output) -> dict[str, Any] | None:
         return forecasts.breakdown(test, output.lines)
     if isinstance(test, References):
         return {"shares": test.shares(output.lines)}
+    if test.placeholder:
+        lines = zip(test.sources, output.lines, strict=True)
+        counts = [[placeholders(test.placeholder, [text]) for text in pair] for pair in lines]
+        lost = sum((given - kept).total() for given, kept in counts)
+        return {"placeholders": sum(given.total() for given, _ in counts), "lost": lost}
     if task == "classify":
         found = _by_label(output.lines, test.references)
         if output.confidence is not None:
@@ -65,11 +71,3 @@ def calibration(confidence: np.ndarray, right: np.ndarray) -> dict[str, Any]:
     ]
     gaps = sum(one["count"] * abs(one["confidence"] - one["accuracy"]) for one in bins)
     return {"calibration_error": gaps / len(right), "calibration": bins}
-
-
-def disagreements(outputs: Mapping[str, Output]) -> list[int]:
-    """The examples on which models differ; first those on which the best two do."""
-    rivals = [output.lines for name, output in outputs.items() if name != "majority"]
-    answers = list(zip(*rivals, strict=True))
-    differing = [line for line, said in enumerate(answers) if len(set(said)) > 1]
-    return sorted(differing, key=lambda line: answers[line][0] == answers[line][1])

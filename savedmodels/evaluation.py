@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +24,12 @@ from zoo.data.lines import PathLike
 from zoo.data.links import links_of
 from zoo.data.parallel import LineFile, read_parallel
 from zoo.data.tables import TABLES, suffix
+from zoo.data.translations import TRANSLATIONS
 from zoo.data.trees import read_trees
 from zoo.errors import InputError
 from zoo.export.savedmodel import DESCRIPTION
 from zoo.files import write_lines
+from zoo.text.placeholders import pattern_of
 
 INPUTS = "predictions/.inputs"  # Digests of what an evaluation's folder was made from.
 
@@ -36,7 +38,7 @@ def evaluate(
     savedmodels: Sequence[PathLike] | PathLike = (),
     *,
     test: PathLike,
-    reference: PathLike | None = None,
+    reference: Sequence[PathLike] | PathLike | None = None,
     out: PathLike,
     systems: Mapping[str, PathLike] | None = None,
     metric: str | None = None,
@@ -45,16 +47,20 @@ def evaluate(
     columns: Mapping[str, Any] | None = None,
     sheet: str | int | None = None,
     links: PathLike | None = None,
+    languages: Sequence[str] = (),
 ) -> Results:
     """Score exports on `test`, and write a report to `out`.
 
-    `test` is a table, a file of tagged words or plain text; or lines, with their `reference`.
+    `test` is a table, a file of tagged words or plain text; or lines, with their `reference`,
+    of which translations may have several. `languages` choose from a TMX, XLIFF or PO file.
     `systems` maps names to files that hold other tools' answers, one line for each example.
     The `task` and the `columns` are by default those that the exports were trained with.
     `links` holds word links between `test` and `reference`, to score the models' own against.
     """
     given = savedmodels if isinstance(savedmodels, list | tuple) else [savedmodels]
     paths = [Path(path) for path in given]  # type: ignore[arg-type]
+    references: Any = reference if isinstance(reference, list | tuple) else [reference]
+    reference, *more = references or [None]
     described = {path: read_description(path) for path in paths}
     task = _task(described, task)
     first = next(iter(described.values()), {})
@@ -77,8 +83,20 @@ def evaluate(
             for name, kind in one.get("sources", {}).items()
         }
         wanted = wanted.model_copy(update={"sources": kinds or wanted.sources})
-        examples = _read(task, test, reference, wanted, sheet, encoding)
+        data = (first.get("recipe") or {}).get("data")
+        languages = languages or (data.get("languages", ()) if isinstance(data, Mapping) else ())
+        examples = _read(task, test, reference, wanted, sheet, encoding, languages)
         tested = TestSet.for_task(task, Path(test).name, examples, wanted.sources)
+    if more and task != "translate":
+        raise InputError(f"only translations have several references, not {task}. Give one.")
+    if task == "translate":
+        others = [
+            [one for _, one in read_parallel(test, path, encoding=encoding, keep_blank=True)]
+            for path in more
+        ]
+        tested = dataclasses.replace(
+            tested, more_references=others, placeholder=_placeholder(described.values())
+        )
     if links is not None:
         if task != "translate":
             raise InputError(f"word links are for translators, not for {task}. Leave out --links.")
@@ -98,7 +116,10 @@ def evaluate(
         raise InputError("there is nothing to score. Give a SavedModel, or --system NAME=FILE.")
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"'{twice[0]}' is given twice. Leave one out, or rename it.")
-    _claim(Path(out), [examples, *((one.name, _identity(one)) for one in compared)])
+    _claim(
+        Path(out),
+        [examples, *tested.more_references, *((one.name, _identity(one)) for one in compared)],
+    )
     return score_systems(compared, [tested], metric, Path(out), task)
 
 
@@ -123,15 +144,22 @@ def _read(
     columns: Columns,
     sheet: str | int | None,
     encoding: str | None,
+    languages: Sequence[str],
 ) -> Sequence[Example]:
     if reference is None:
-        if task == "translate" and suffix(test) not in TABLES:
+        if task == "translate" and suffix(test) not in (*TABLES, *TRANSLATIONS):
             raise InputError(f"{test} has no translations. Give them with --reference FILE.")
-        return list(columns.read(task, test, sheet, encoding))
+        return list(columns.read(task, test, sheet, encoding, languages))
     if task not in ("translate", "classify") or columns.text_pair or columns.sources:
         raise InputError(f"all that is scored must be in {test}. Leave out --reference.")
     pairs = list(read_parallel(test, reference, encoding=encoding, keep_blank=task == "translate"))
     return respelt(pairs, [label for _, label in pairs], reference) if task == "classify" else pairs
+
+
+def _placeholder(described: Iterable[Mapping[str, Any]]) -> str | None:
+    """The pattern of the first recipe that protects any."""
+    tokenizers = ((one.get("recipe") or {}).get("tokenizer", {}) for one in described)
+    return next(filter(None, (pattern_of(one.get("protect", False)) for one in tokenizers)), None)
 
 
 def _windows(test: PathLike, series: Any, paths: Sequence[Path]) -> Windows:

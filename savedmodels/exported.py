@@ -50,6 +50,7 @@ def trained_columns(description: Mapping[str, Any]) -> dict[str, Any]:
     """The `data.columns` of the recipe that made an export, and those that it names itself."""
     data = (description.get("recipe") or {}).get("data")
     own = {"record": description.get("record"), "value": description.get("series")}
+    own["time"] = description.get("time") and [description["time"]]
     named = {key: list(names) for key, names in own.items() if names}
     named |= data.get("columns", {}) if isinstance(data, Mapping) else {}
     return named | {key: description[key] for key in description.keys() & {"sources"}}
@@ -97,6 +98,10 @@ class Exported:
     def reads_sentences(self) -> bool:
         shown = self._model.signatures["attention"] if self.offers("attention") else None
         return shown is not None and "encoder_sentences" in shown.structured_outputs
+
+    @property
+    def signatures(self) -> Mapping[str, Any]:
+        return self._model.signatures
 
     def offers(self, signature: str) -> bool:
         return signature in self._model.signatures

@@ -14,6 +14,7 @@ from zoo.data.times import spelt
 from zoo.errors import InputError
 
 HORIZONS_IN_A_BLOCK = 4
+FEWEST_BLOCKS = 6  # With fewer, no swapping of them gives p < 0.05.
 
 
 def as_lines(values: np.ndarray) -> list[str]:
@@ -55,6 +56,13 @@ class Windows(TestSet):
         truth = series.to_numpy()[np.add.outer(starts, range(horizon))]
         times = spelt(series.index)[starts.start : starts.stop]
         return cls(name, times, as_lines(truth), series=series, starts=starts)
+
+    @property
+    def too_few(self) -> str | None:
+        needed = FEWEST_BLOCKS * HORIZONS_IN_A_BLOCK * (self.references[0].count("\t") + 1)
+        needed = max(needed, FEWEST_BLOCKS**2)
+        said = f"{len(self.sources)} overlapping windows (it takes {needed})"
+        return said if len(self.sources) < needed else None
 
     def histories(self, steps: int) -> np.ndarray:
         """All that a model is given: [windows, steps, series]."""

@@ -21,6 +21,7 @@ class Frechet:
     """|μ₁ - μ₂|² + tr(Σ₁ + Σ₂ - 2 (Σ₁ Σ₂)^½) (Dowson and Landau 1982), to fixed references."""
 
     test = "randomization"
+    inflated = True  # by a resample's repeats
 
     def __init__(self, references: Sequence[str]) -> None:
         self.mean, self.covariance = self._moments(self.statistics(references, ()).sum(0))

@@ -80,11 +80,15 @@ class SacreMetric:
 
     test = "bootstrap"
 
-    def __init__(self, metric: sacrebleu.metrics.base.Metric) -> None:
-        self._metric = metric
+    def __init__(
+        self, metric: sacrebleu.metrics.base.Metric, more: Sequence[Sequence[str]]
+    ) -> None:
+        self._metric, self._more = metric, more
 
     def statistics(self, outputs: Sequence[str], references: Sequence[str]) -> np.ndarray:
-        return np.array(self._metric._extract_corpus_statistics(outputs, [references]), float)
+        return np.array(
+            self._metric._extract_corpus_statistics(outputs, [references, *self._more]), float
+        )
 
     def score(self, totals: np.ndarray) -> float:
         return float(self._metric._compute_score_from_stats(totals.tolist()).score)
@@ -94,13 +98,16 @@ class SacreMetric:
 
 
 class ExactMatch:
-    """The share of outputs that equal their reference, outer spaces aside."""
+    """The share of outputs that equal a reference of theirs, outer spaces aside."""
 
     test = "bootstrap"
 
+    def __init__(self, more: Sequence[Sequence[str]]) -> None:
+        self._more = more
+
     def statistics(self, outputs: Sequence[str], references: Sequence[str]) -> np.ndarray:
-        pairs = zip(outputs, references, strict=True)
-        return np.array([(one.strip() == other.strip(), 1) for one, other in pairs], float)
+        lines = zip(outputs, references, *self._more, strict=True)
+        return np.array([(one.strip() in map(str.strip, right), 1) for one, *right in lines], float)
 
     def score(self, totals: np.ndarray) -> float:
         return float(100 * totals[0] / totals[1])
@@ -110,9 +117,12 @@ class ExactMatch:
 
 
 def make_metrics(
-    task: str = "translate", references: Sequence[str] = (), outputs: Iterable[str] = ()
+    task: str = "translate",
+    references: Sequence[str] = (),
+    outputs: Iterable[str] = (),
+    more: Sequence[Sequence[str]] = (),
 ) -> dict[str, Metric]:
-    """Those that apply to these references. `outputs` are all that will be scored."""
+    """Those that apply to these references, and `more`. `outputs` are all that will be scored."""
     if task == "classify":
         return {"f1": MacroF1([*references, *outputs]), "accuracy": Accuracy()}
     if task == "tag":
@@ -134,9 +144,9 @@ def make_metrics(
     if task == "forecast":
         return {"mae": MeanError(1), "rmse": MeanError(2)}
     return {
-        "bleu": SacreMetric(sacrebleu.BLEU(force=True)),
-        "chrf": SacreMetric(sacrebleu.CHRF()),
-        "exact_match": ExactMatch(),
+        "bleu": SacreMetric(sacrebleu.BLEU(force=True), more),
+        "chrf": SacreMetric(sacrebleu.CHRF(), more),
+        "exact_match": ExactMatch(more),
     }
 
 
@@ -164,5 +174,5 @@ def blindness(name: str, references: Sequence[str]) -> str | None:
         return None
     return (
         "BLEU is 0 for every model, since no reference has four words. "
-        "Read chrF or exact match, or make one of them the metric."
+        "Read chrF or exact match, or make one of them the `metric` or --metric."
     )

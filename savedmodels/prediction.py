@@ -1,7 +1,5 @@
 """An export's answers to a user's lines or table."""
 
-import csv
-import io
 import json
 import logging
 import re
@@ -14,6 +12,7 @@ import pandas as pd
 
 from savedmodels.exported import Exported
 from savedmodels.generation import WRITTEN, Request
+from savedmodels.table_formats import as_csv, inert
 from zoo.data.images import as_png, as_uri
 from zoo.data.labelled import listed
 from zoo.data.lines import PathLike
@@ -23,9 +22,6 @@ from zoo.data.sources import rows_of
 from zoo.data.tables import Table, as_text
 from zoo.errors import InputError
 from zoo.files import atomically
-
-FORMULA = re.compile(r"\s*[=+\-@]")
-NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
 
 log = logging.getLogger(__name__)
 
@@ -135,18 +131,15 @@ def predict_table(
     if table.delimiter is None:
         records = (dict(zip(header, row, strict=True)) for row in rows)
         return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-    written = io.StringIO()
-    writer = csv.writer(written, delimiter=table.delimiter, lineterminator="\n")
-    writer.writerows([_inert(as_text(cell)) for cell in row] for row in [header, *rows])
-    return written.getvalue()
+    return as_csv(([*map(as_text, row)] for row in [header, *rows]), table.delimiter)
 
 
 def predict_series(model: Exported, series: pd.DataFrame, path: PathLike) -> str:
-    """The rows that follow the last one, as CSV."""
+    """The rows that follow the last one, with the table's delimiter and decimal mark."""
     history = last_values(series, model.description["limits"]["history"], path)[None]
     future = continued(series, model.run("serving_default", history=history)["forecast"][0])
-    names = [_inert(name) for name in (future.index.name, *future.columns)]
-    return str(future.to_csv(header=names[1:], index_label=names[0]))
+    names = [inert(name) for name in (future.index.name, *future.columns)]
+    return str(future.to_csv(header=names[1:], index_label=names[0], **series.attrs.get("csv", {})))
 
 
 def predict_images(
@@ -173,8 +166,3 @@ def predict_images(
 
     answers = dict(zip(seeds, map(written, seeds, images), strict=True))
     return [answers[int(line)] if line.strip() else "" for line in lines]
-
-
-def _inert(cell: str) -> str:
-    """A spreadsheet would run a cell that looks like a formula; after an apostrophe it is text."""
-    return f"'{cell}" if FORMULA.match(cell) and not NUMBER.fullmatch(cell.strip()) else cell

@@ -31,6 +31,21 @@ class Row:
     sentences_per_second: float | None = None
     cut: int | None = None
     details: dict[str, Any] | None = None
+    variant: dict[str, Any] | None = (
+        None  # in an ablation: the model that it is `of`, `key`, `value`
+    )
+    trials: list[dict[str, Any]] | None = None  # of tuning: `values`, validation `score`, `chosen`
+
+
+@dataclasses.dataclass(kw_only=True)
+class Summary:
+    """A model's metric on one test set, as the mean of its seeds."""
+
+    model: str
+    test: str
+    seeds: int
+    score: float
+    interval: list[float]
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -44,6 +59,7 @@ class Comparison:
     difference: float
     interval: list[float]
     p: float
+    p_alone: float | None = None  # before the correction for the number of comparisons
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -56,13 +72,16 @@ class Results:
     comparisons: list[Comparison]
     verdicts: dict[str, str]  # by test set
     signatures: dict[str, str]  # by metric
+    summaries: list[Summary] = dataclasses.field(default_factory=list)
+    advice: dict[str, str] = dataclasses.field(default_factory=dict)  # by test set
+    warnings: list[str] = dataclasses.field(default_factory=list)
 
     def to_frame(self) -> pd.DataFrame:
         """One line for each row, with a column for each score and each end of its interval."""
 
         def flat(row: Row) -> dict[str, Any]:
             fields = dataclasses.asdict(row)
-            del fields["details"]
+            del fields["details"], fields["variant"], fields["trials"]
             scores, intervals = fields.pop("scores") or {}, fields.pop("intervals") or {}
             first = {key: fields.pop(key) for key in ("model", "seed", "test", "status")}
             for name, (low, high) in intervals.items():
@@ -79,9 +98,12 @@ class Results:
         shown = ["model", "seed", "test", "status", *self.signatures, "parameters", "train_seconds"]
         return self.to_frame().filter(shown).round(2)
 
+    def _said(self) -> list[str]:
+        return [*self.verdicts.values(), *self.advice.values(), *self.warnings]
+
     def _repr_html_(self) -> str:
-        verdicts = "".join(f"<p>{html.escape(verdict)}</p>" for verdict in self.verdicts.values())
+        verdicts = "".join(f"<p>{html.escape(verdict)}</p>" for verdict in self._said())
         return verdicts + self._brief().to_html(index=False, na_rep="")
 
     def __repr__(self) -> str:
-        return "\n".join([self._brief().to_string(index=False, na_rep=""), *self.verdicts.values()])
+        return "\n".join([self._brief().to_string(index=False, na_rep=""), *self._said()])

@@ -32,7 +32,10 @@ def bootstrap(metric: Metric, statistics: np.ndarray) -> Estimate:
     chance = np.random.default_rng(SEED)
     draws = (np.bincount(chance.choice(count, count), minlength=count) for _ in range(RESAMPLES))
     resampled = np.array([metric.score(times @ statistics) for times in draws])
-    return Estimate(metric.score(statistics.sum(axis=0)), resampled, statistics)
+    score = metric.score(statistics.sum(axis=0))
+    if getattr(metric, "inflated", False):
+        resampled += score - resampled.mean()
+    return Estimate(score, resampled, statistics)
 
 
 def interval(resampled: np.ndarray) -> list[float]:

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,12 +29,15 @@ class TestSet:
     references: Sequence[str]
     seconds: Sequence[str] | None = None  # the other texts of pairs
     links: Sequence[str] | None = None  # between the words of each source and its reference
+    more_references: Sequence[Sequence[str]] = ()  # each as long as `references`
+    seen: int = 0  # how many examples occur in the training data
+    placeholder: str | None = None  # a pattern for what a translation must carry over
 
     @classmethod
     def of(cls, name: str, examples: Sequence[Sequence[str]]) -> "TestSet":
         """From (source, reference), or (text, text_pair, reference)."""
         sources, *seconds, references = map(list, zip(*examples, strict=True))
-        return cls(name, sources, references, *seconds)
+        return cls(name, sources, references, seconds[0] if seconds else None)
 
     def examples(self) -> list[tuple[str, ...]]:
         return list(zip(*self.columns, self.references, strict=True))
@@ -57,9 +60,20 @@ class TestSet:
         """What a model reads."""
         return [self.sources] if self.seconds is None else [self.sources, self.seconds]
 
+    @property
+    def too_few(self) -> str | None:
+        """Its size in words, if that is too small to tell models apart for a reason of its own."""
+        return None
+
+    @property
+    def evidence(self) -> int:
+        """The examples that count towards a clear difference."""
+        return 0 if self.too_few else len(self.sources)
+
     def picked(self, lines: Sequence[int]) -> "TestSet":
-        sources, *seconds = ([column[line] for line in lines] for column in self.columns)
-        return TestSet(self.name, sources, [self.references[line] for line in lines], *seconds)
+        fields = *self.columns, self.references
+        sources, *seconds, references = ([one[line] for line in lines] for one in fields)
+        return TestSet(self.name, sources, references, seconds[0] if seconds else None)
 
     def images(self, line: int) -> list[str]:
         """Those among its sources, as `data:` URIs."""
@@ -123,6 +137,8 @@ class System:
     steps: int | None = None
     train_seconds: float | None = None
     curve: Sequence[Mapping[str, float]] = ()  # seconds, validation loss and score
+    variant: dict[str, Any] | None = None  # these two as in a row of results
+    trials: list[dict[str, Any]] | None = None
 
 
 class Form(NamedTuple):

@@ -1,10 +1,11 @@
 """The table of scores as text cells, for the terminal and the report alike."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from savedmodels.metrics import LABELS, decimals, merit
-from savedmodels.results import Row
+from savedmodels.results import Results, Row, Summary
 
 SPEEDS = {"language-model": "Passages/s", "forecast": "Windows/s", "generate-images": "Images/s"}
 
@@ -37,6 +38,7 @@ def score_table(rows: Sequence[Row], task: str, metric: str) -> Cells:
         "Seed": number("seed", lambda seed: str(seed) if several_seeds(rows) else ""),
         f"{LABELS[task][metric]} [95%]": score(metric),
         **{label: score(name) for name, label in LABELS[task].items() if name != metric},
+        "Placeholders lost": _lost,
         "Parameters": number("parameters", "{:,}".format),
         "MB": number("megabytes", "{:.1f}".format),
         "Training": number("train_seconds", duration),
@@ -47,6 +49,83 @@ def score_table(rows: Sequence[Row], task: str, metric: str) -> Cells:
     )
     filled = {name: cell for name, cell in columns.items() if any(map(cell, rows))}
     return list(filled), [[cell(row) for cell in filled.values()] for row in ordered]
+
+
+def _lost(row: Row) -> str:
+    return (
+        "{lost:,} of {placeholders:,}".format(**row.details)
+        if row.details and "lost" in row.details
+        else ""
+    )
+
+
+def mean_table(summaries: Sequence[Summary], task: str, metric: str) -> Cells:
+    """Empty unless some model has several seeds."""
+    form = f".{decimals(metric, min((one.score for one in summaries), default=0))}f"
+    lines = [
+        [
+            one.model,
+            str(one.seeds),
+            f"{one.score:{form}} [{one.interval[0]:{form}}, {one.interval[1]:{form}}]",
+        ]
+        for one in summaries
+    ]
+    several = any(one.seeds > 1 for one in summaries)
+    return ["Model", "Seeds", f"Mean {LABELS[task][metric]} [95%]"], lines if several else []
+
+
+def ablation_tables(results: Results, test: str) -> list[Cells]:
+    """For each model with variants: what each one changes, and what that costs."""
+    rows = {row.model: row for row in results.rows if row.test == test and row.scores}
+    scores = {one.model: one.score for one in results.summaries if one.test == test}
+    form, label = f".{places(results.rows, results.metric)}f", LABELS[results.task][results.metric]
+    gaps = {}
+    for one in (one for one in results.comparisons if one.test == test):
+        for pair, sign in (((one.a, one.b), 1), ((one.b, one.a), -1)):
+            low, high = sorted(sign * end + 0.0 for end in one.interval)
+            gap = f"{sign * one.difference + 0.0:+{form}} [{low:+{form}}, {high:+{form}}]"
+            gaps[pair] = [gap, spelt_p(one.p)]
+
+    def table(base: str) -> Cells:
+        own = {
+            name: row.variant
+            for name, row in rows.items()
+            if row.variant and row.variant["of"] == base
+        }
+        changes = {name: {one["key"]: str(one["value"])} for name, one in own.items()}
+        keys = list(dict.fromkeys(one["key"] for one in own.values()))
+        return ["Model", *keys, label, "Change [95%]", "p", "Parameters"], [
+            [
+                name,
+                *(changes.get(name, {}).get(key, "") for key in keys),
+                format(scores[name], form),
+                *gaps.get((name, base), ["", ""]),
+                f"{rows[name].parameters:,}",
+            ]
+            for name in (base, *own)
+            if name in scores
+        ]
+
+    return [*map(table, dict.fromkeys(row.variant["of"] for row in rows.values() if row.variant))]
+
+
+def tuning_table(results: Results) -> Cells:
+    def line(name: str, trial: Mapping[str, Any]) -> list[str]:
+        score = trial["score"]
+        return [
+            name,
+            ", ".join(f"{key}: {value}" for key, value in trial["values"].items()),
+            "diverged" if score is None else f"{score:.{decimals(results.metric, score)}f}",
+            "chosen" * trial["chosen"],
+        ]
+
+    trials = {row.model: row.trials for row in results.rows if row.trials}
+    headings = ["Model", "Trial", f"Validation {LABELS[results.task][results.metric]}", ""]
+    return headings, [line(name, one) for name in trials for one in trials[name]]
+
+
+def spelt_p(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def overview(rows: Sequence[Row], metric: str) -> Cells:

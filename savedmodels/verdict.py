@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from savedmodels.metrics import LABELS, decimals, merit
 from savedmodels.results import Comparison
+from savedmodels.systems import Output
 
 FEWEST_LINES = 20  # A bootstrap of fewer lines understates the noise; of one line it finds none.
 
@@ -20,8 +21,13 @@ def verdict(
     metric: str,
     lines: int,
     task: str = "translate",
+    seeds: bool = False,
+    too_few: str | None = None,
 ) -> str:
-    """For one test set. In each comparison, `a` is the model that scored better."""
+    """For one test set. In each comparison, `a` is the model that scored better.
+
+    With `seeds`, scores are means over several.
+    """
     if not scores:
         return "No model finished, so there is nothing to compare."
     best = max(scores, key=lambda name: merit(metric, scores[name]))
@@ -29,15 +35,16 @@ def verdict(
     label = label if label.isupper() or metric == "frechet" else label[0].lower() + label[1:]
     form = f".{decimals(metric, scores[best])}f"
     sign = "%" if metric in ("exact_match", "accuracy") else ""
-    scored = f"{scores[best]:{form}}{sign} {label}"
+    scored = f"{scores[best]:{form}}{sign} {label}{' as the mean of its seeds' * seeds}"
+    noise = "the noise of seeds and test set" if seeds else "the test set's noise"
     rivals = [comparison for comparison in comparisons if comparison.a == best]
     if not rivals:
         return f"{best} scores {scored}. There is no other model to compare it with."
     if lines < FEWEST_LINES:
         size = f"under {FEWEST_LINES} passages" if task == "language-model" else lines
         return (
-            f"{best} has the top score, {scored}, but a test set of {size} cannot tell models "
-            "apart: every difference is within the noise."
+            f"{best} has the top score, {scored}, but a test set of {too_few or size} cannot tell "
+            "models apart: every difference is within the noise."
         )
     tied = [rival.b for rival in rivals if not is_clear(rival, lines)]
     if not tied:
@@ -45,15 +52,45 @@ def verdict(
         p = "p < 0.001" if second.p < 0.001 else f"p = {second.p:.3f}"
         return (
             f"{best} is best, with {scored}: {abs(second.difference):{form}} ahead of "
-            f"{second.b}, which is more than the test set's noise ({p})."
+            f"{second.b}, which is more than {noise} ({p})."
         )
     beaten = [rival.b for rival in rivals if rival.b not in tied]
-    ahead = f" It is clearly ahead of {_listed(beaten)}." if beaten else ""
+    ahead = f" It is clearly ahead of {joined(beaten)}." if beaten else ""
     return (
-        f"{best} has the top score, {scored}, but its difference from {_listed(tied)} is within "
+        f"{best} has the top score, {scored}, but its difference from {joined(tied)} is within "
         f"the noise.{ahead}"
     )
 
 
-def _listed(names: Sequence[str]) -> str:
+def advice(
+    ranked: Sequence[str],
+    comparisons: Sequence[Comparison],
+    outputs: Mapping[str, Output],
+    lines: int,
+) -> str | None:
+    """What to ship, of several models, the best first."""
+    if len(ranked) < 2 or lines < FEWEST_LINES:
+        return None
+    best = ranked[0]
+    level = [best, *(one.b for one in comparisons if one.a == best and not is_clear(one, lines))]
+    if len(level) == 1:
+        return f"Ship {best}."
+    among = f"The test cannot tell {joined(level)} apart"
+    timed = {name: outputs[name] for name in level if outputs[name].sentences_per_second}
+    if len(timed) < 2:
+        return f"{among}: ship any of them."
+    fastest = max(timed, key=lambda name: timed[name].sentences_per_second or 0)
+    smallest = min(timed, key=lambda name: timed[name].megabytes or 0)
+    speed = f"{timed[fastest].sentences_per_second:,.0f} a second"
+    size = (
+        f"{timed[smallest].megabytes:.2g} MB"
+        if (timed[smallest].megabytes or 0) < 10
+        else f"{timed[smallest].megabytes:.0f} MB"
+    )
+    if fastest == smallest:
+        return f"{among}: ship {fastest}, the fastest ({speed}) and smallest ({size}) of them."
+    return f"{among}: ship {fastest} for speed ({speed}), or {smallest} for size ({size})."
+
+
+def joined(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

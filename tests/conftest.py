@@ -93,19 +93,22 @@ def run_zoo():
 
 
 @pytest.fixture
-def open_report(needs):
-    """A report in Chromium. It must make no request, log no error, and fit a phone."""
-    browser_path = os.environ.get("ZOO_BROWSER") or shutil.which("chromium")
-    needs(browser_path, "needs `chromium` on PATH, or a browser's path in ZOO_BROWSER")
+def browser(needs):
+    path = os.environ.get("ZOO_BROWSER") or shutil.which("chromium")
+    needs(path, "needs `chromium` on PATH, or a browser's path in ZOO_BROWSER")
     with sync_playwright() as playwright:
-        page, faults = playwright.chromium.launch(executable_path=browser_path).new_page(), []
-        page.set_default_timeout(180_000)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on(
-            "request", lambda one: one.url.startswith(("file:", "data:")) or faults.append(one.url)
-        )
-        yield lambda path: page.goto(path.as_uri()) and page
-        page.set_viewport_size({"width": 375, "height": 700})
-        page.wait_for_function("document.documentElement.scrollWidth <= 375")
-        assert faults == []
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def open_report(browser):
+    """A report in Chromium. It must make no request, log no error, and fit a phone."""
+    page, faults = browser.new_page(), []
+    page.set_default_timeout(180_000)
+    page.on("pageerror", faults.append)
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("request", lambda one: one.url.startswith(("file:", "data:")) or faults.append(one.url))
+    yield lambda path: page.goto(path.as_uri()) and page
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.wait_for_function("document.documentElement.scrollWidth <= 375")
+    assert faults == []

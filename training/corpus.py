@@ -28,6 +28,7 @@ from zoo.errors import InputError
 from zoo.files import write_lines
 
 MOST_LABELS = 10_000
+FEWEST_WORDS = 10
 HELD_OUT_SENTENCES = 500  # of a treebank's phrases
 
 log = logging.getLogger(__name__)
@@ -68,6 +69,20 @@ class Corpus:
             "valid": digest(self.valid),
             "test": digest(tests),
         }
+
+    def count_seen(self, test: TestSet) -> int:
+        """How many test examples have the input of a training example; in running text, lines."""
+
+        def key(texts: Sequence[str]) -> str:
+            return "\t".join(" ".join(text.casefold().split()) for text in texts)
+
+        if self.fields == 1:  # Short lines, such as headings, recur in any text.
+            lines = (line for text in test.sources for line in text.split("\n"))
+            tested = [key([line]) for line in lines if len(line.split()) >= FEWEST_WORDS]
+        else:
+            tested = [key(one[:-1]) for one in test.examples()]
+        seen = set(tested).intersection(key(one[:-1] or one) for one in self.train)
+        return sum(one in seen for one in tested)
 
     def save_made(self, folder: Path) -> None:
         """In forms that a recipe and `zoo evaluate` read."""
@@ -114,7 +129,8 @@ def load_corpus(data: Data, task: str = "translate") -> Corpus:
     def read(files: Files, keep_blank: bool = False) -> Iterable[Example]:
         encoding, sheet = files.encoding or data.encoding, files.sheet or data.sheet
         if files.file is not None:
-            found, most = data.columns.read(task, files.file, sheet, encoding), entry.most_words
+            found = data.columns.read(task, files.file, sheet, encoding, data.languages)
+            most = entry.most_words
             return [one for one in found if len(one[0].split()) <= most] if most else found
         assert files.source is not None and files.target is not None
         return read_parallel(files.source, files.target, encoding=encoding, keep_blank=keep_blank)

@@ -40,7 +40,7 @@ def fit_run(
 
     Every worker calls this, and only the chief has an `output`.
     """
-    schedule = _compile(model, settings)
+    schedule = compile_model(model, settings)
     with at_key("data.train"):
         batches = model.plan_batches(corpus.examples(), settings.batch_tokens)
     with at_key("data.valid"):
@@ -73,7 +73,7 @@ def fit_run(
         recorder.finish(progress, kept)
 
 
-def _compile(model: Any, settings: Training) -> Schedule:
+def compile_model(model: Any, settings: Training) -> Schedule:
     schedule = Schedule(
         kind=settings.schedule,
         learning_rate=settings.learning_rate or _rate_from_width(model, settings),

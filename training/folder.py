@@ -28,6 +28,10 @@ def run_of(out: Path, name: str, seed: int) -> Run:
     return Run(out / "runs" / name / f"seed-{seed}")
 
 
+def trial_of(out: Path, name: str, number: int) -> Run:
+    return Run(out / "runs" / name / f"trial-{number}")
+
+
 def run_settings(recipe: Recipe, name: str, data: Mapping[str, str]) -> dict[str, Any]:
     """All that decides a model's result. Files count by their content and not by their path."""
     model, settings = recipe.models[name], recipe.models[name].dump()
@@ -46,7 +50,9 @@ def run_settings(recipe: Recipe, name: str, data: Mapping[str, str]) -> dict[str
     shared = recipe.shared.model_dump(mode="json", include=keys)
     shared.get("forecast", {}).pop("season", None)  # Only a baseline depends on it.
     del shared["export"]["also"]  # More exports may be asked of a finished run.
-    return {"data": dict(data), **shared, **settings, "plugins": plugins}
+    trials = [values for values, _ in recipe.trials.get(name, ())]
+    tried = {"seed": recipe.shared.seeds[0], "trials": trials} if trials else None
+    return {"data": dict(data), **shared, **settings, "plugins": plugins, "tune": tried}
 
 
 def write_recipe(out: Path, recipe: Recipe) -> None:
@@ -89,7 +95,9 @@ def claimed(out: Path, settings: Mapping[str, dict[str, Any]], seeds: list[int])
 
 def _check_runs(out: Path, settings: Mapping[str, dict[str, Any]], seeds: list[int]) -> None:
     ours = {run_of(out, name, seed).folder: settings[name] for name in settings for seed in seeds}
-    for run in map(Run, sorted(out.glob("runs/*/seed-*"))):
+    tried = [path for path in out.glob("runs/*/trial-*") if path.parent.name in settings]
+    ours |= {path: settings[path.parent.name] for path in tried}
+    for run in map(Run, sorted([*out.glob("runs/*/seed-*"), *out.glob("runs/*/trial-*")])):
         if not run.holds_work:
             continue
         name, seed = run.folder.parent.name, run.folder.name.replace("-", " ")
@@ -99,7 +107,7 @@ def _check_runs(out: Path, settings: Mapping[str, dict[str, Any]], seeds: list[i
                 f"{foreign}: this one has no {name} with {seed}. Choose another --out, or keep it "
                 "in the recipe; --only picks what is trained."
             )
-        if change := first_change(run.settings(), ours[run.folder]):
+        if change := first_change({"tune": None} | run.settings(), ours[run.folder]):
             key, before, now = change
             if key.startswith("data."):
                 raise InputError(

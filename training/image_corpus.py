@@ -9,6 +9,7 @@ import numpy as np
 
 from savedmodels.judge import Judge
 from savedmodels.references import FEWEST, MOST, References, check_count, in_hash_order
+from savedmodels.systems import TestSet
 from training.corpus import Corpus, digest, files_of
 from training.generated.digits import read_mnist
 from training.settings import Data
@@ -32,6 +33,10 @@ class ImageCorpus(Corpus):
             name: digest([one.shape, [hashlib.sha256(one.tobytes()).hexdigest()]])
             for name, one in parts.items()
         }
+
+    def count_seen(self, test: TestSet) -> int:
+        known = {one.tobytes() for one in self.train}
+        return sum(one.tobytes() in known for one in self.tests[0].real.pixels)
 
 
 def load_images(data: Data) -> ImageCorpus:

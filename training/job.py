@@ -14,14 +14,15 @@ import tensorflow as tf
 
 from savedmodels.exported import read_description
 from savedmodels.metrics import LABELS, blindness, choose_metric
-from savedmodels.systems import BASELINES, System, describe_failure
+from savedmodels.systems import BASELINES, System, TestSet, describe_failure
 from training.baselines import train_baselines
 from training.building import as_read_by, build_model, check_model
 from training.corpus import Corpus, load_corpus
 from training.display import Display
 from training.fitting import fit_run
-from training.folder import DATA, first_change, run_of, run_settings, write_recipe
+from training.folder import DATA, first_change, run_of, run_settings, trial_of, write_recipe
 from training.image_corpus import load_images
+from training.model_recipe import ModelRecipe
 from training.progress import rank
 from training.recipe import Recipe, Shared
 from training.run import Run
@@ -37,8 +38,9 @@ from zoo.files import atomically, lack_of_space
 from zoo.keras_file import load_task
 from zoo.options import unknown
 from zoo.precision import computing_in
+from zoo.text.placeholders import pattern_of
 
-LEARNERS = {
+LEARNERS: dict[str, Any] = {
     "bpe": text.learn_bpe,
     "unigram": text.learn_unigram,
     "wordpiece": text.learn_wordpiece,
@@ -49,7 +51,7 @@ LEARNERS = {
 log = logging.getLogger(__name__)
 
 
-def _load(shared: Shared) -> Corpus:
+def load_data(shared: Shared) -> Corpus:
     if shared.forecast:
         return load_series(shared.data, shared.forecast)
     if shared.task == "generate-images":
@@ -74,7 +76,7 @@ class Job:
         for name in self.picked:
             if name not in [*recipe.models, *BASELINES.get(task, ())]:
                 raise unknown("model", name, recipe.models)
-        self.corpus = _load(recipe.shared)
+        self.corpus = load_data(recipe.shared)
         answers = [example[-1] for example in self.corpus.valid]
         tested = [answer for test in self.corpus.tests for answer in test.references]
         self.metric = choose_metric(task, recipe.shared.metric, [*answers, *tested])
@@ -82,13 +84,25 @@ class Job:
         if blind := blindness(self.metric, answers):
             log.warning(blind)
         self.tokenizers: dict[TokenizerSettings, text.Tokenizer] = {}
-        for name, model in recipe.models.items():
+        self.best_trial: dict[str, int] = {}
+        candidates = [(name, one) for name in recipe.models for one in self._candidates(name)]
+        for name, model in candidates:
             if name in self.picked:
                 check_model(model, self.corpus, f"models.{name}")
             if model.tokenizer is not None and model.tokenizer.model is not None:
                 self.tokenizers[model.tokenizer] = text.load_sentencepiece(model.tokenizer.model)
         self.digests = self.corpus.digests()
         self.settings = {name: run_settings(recipe, name, self.digests) for name in recipe.models}
+
+    def tests(self) -> list[TestSet]:
+        """With what the report checks them for."""
+        protect = self.recipe.shared.tokenizer.protect if self.corpus.task == "translate" else False
+        return [
+            dataclasses.replace(
+                one, seen=self.corpus.count_seen(one), placeholder=pattern_of(protect)
+            )
+            for one in self.corpus.tests
+        ]
 
     def check_against_chief(self) -> None:
         own = {name: self.settings[name] for name in self.picked}
@@ -113,8 +127,10 @@ class Job:
         self.corpus.save_made(self.out / DATA)
         systems, baselines = [], self._baselines()
         for name in self.recipe.models:
+            trials, variant = self._tune(name), self.recipe.families[name].variant
+            of = dict(zip(("of", "key", "value"), variant, strict=True)) if variant else None
             seeds = [
-                self._system(name, seed, run)
+                dataclasses.replace(self._system(name, seed, run), trials=trials, variant=of)
                 for seed, run in self._runs(name).items()
                 if name in self.picked or run.savedmodel.exists()
             ]
@@ -125,9 +141,10 @@ class Job:
 
     def _follow(self) -> None:
         while order := self.workers.from_chief():
-            name, seed, tokenizer = order
+            name, trial, seed, tokenizer = order
             with contextlib.suppress(DivergedError):
-                self._fit(name, seed, keras.saving.deserialize_keras_object(tokenizer), None)
+                tokenizer = keras.saving.deserialize_keras_object(tokenizer)
+                self._fit(self._candidates(name)[trial], seed, tokenizer, None)
             gc.collect()
 
     def _baselines(self) -> list[System]:
@@ -138,13 +155,13 @@ class Job:
             settings |= self.corpus.forecast.model_dump()
         else:
             settings["class_weight"] = self.recipe.shared.training.class_weight
-        recorded: dict[str, Any] = self._recorded() | {"models": {}}
+        recorded: dict[str, Any] = self._recorded(self.recipe) | {"models": {}}
         return train_baselines(self.corpus, self.out / "savedmodels", settings, recorded)
 
-    def _recorded(self, *names: str) -> dict[str, Any]:
+    def _recorded(self, whole: Recipe) -> dict[str, Any]:
         """The recipe for an export's `zoo.json`, from which `zoo predict` takes the columns."""
         recipe, columns = (
-            self.recipe.dump(*names),
+            whole.dump(),
             self.corpus.columns.model_dump(exclude_defaults=True),
         )
         if columns and isinstance(recipe["data"], str):
@@ -154,14 +171,54 @@ class Job:
     def _runs(self, name: str) -> dict[int, Run]:
         return {seed: run_of(self.out, name, seed) for seed in self.recipe.shared.seeds}
 
+    def tokenizer(self, recipe: ModelRecipe) -> text.Tokenizer | None:
+        settings = recipe.tokenizer
+        if settings is not None and settings not in self.tokenizers:
+            protect = {"protect": settings.protect} if settings.protect else {}
+            with at_key("tokenizer.size"):
+                learnt = LEARNERS[settings.kind](self.corpus.texts(), settings.size, **protect)
+            self.tokenizers[settings] = learnt
+        return self.tokenizers[settings] if settings else None
+
     def _learn_tokenizers(self) -> None:
         for name in filter(self.picked.__contains__, self.recipe.models):
-            settings = self.recipe.models[name].tokenizer
-            done = all(run.trained for run in self._runs(name).values())
-            if settings is not None and settings not in self.tokenizers and not done:
-                with at_key("tokenizer.size"):
-                    learnt = LEARNERS[settings.kind](self.corpus.texts(), settings.size)
-                self.tokenizers[settings] = learnt
+            if not all(run.trained for run in self._runs(name).values()):
+                for recipe in self._candidates(name):
+                    self.tokenizer(recipe)
+
+    def _candidates(self, name: str) -> list[ModelRecipe]:
+        """Its trials, or without tuning the model itself."""
+        return [one for _, one in self.recipe.trials.get(name, ())] or [self.recipe.models[name]]
+
+    def _tune(self, name: str) -> list[dict[str, Any]] | None:
+        """Run its trials with the first seed. The best on validation becomes that seed's run."""
+        if name not in self.recipe.trials:
+            return None
+        seed, trials, found = self.recipe.shared.seeds[0], self.recipe.trials[name], {}
+        first = run_of(self.out, name, seed)
+        for number in range(len(trials)):
+            run, label = trial_of(self.out, name, number + 1), f"{name}, trial {number + 1}"
+            if not run.trained and not first.trained and name in self.picked:
+                try:
+                    with self._display(label) as display:
+                        self._train(name, number, seed, run, display)
+                except DivergedError as error:
+                    log.warning(f"{label} failed. {describe_failure(error)}")
+                run.checkpoints.discard()
+                gc.collect()
+            if run.trained:
+                found[number] = run.summary()["validation"]
+        best = self.best_trial[name] = max(found, key=lambda n: rank(found[n]), default=0)
+        if found and not first.trained and name in self.picked:
+            with atomically(first.folder) as draft:
+                shutil.copytree(trial_of(self.out, name, best + 1).folder, draft)
+        return [
+            {"values": values, "score": found.get(n, {}).get("score"), "chosen": n == best}
+            for n, (values, _) in enumerate(trials)
+        ]
+
+    def _display(self, label: str) -> Display:
+        return Display(label, LABELS[self.corpus.task][self.metric])
 
     def _system(self, name: str, seed: int, run: Run) -> System:
         label = name if len(self.recipe.shared.seeds) == 1 else f"{name}, seed {seed}"
@@ -169,7 +226,7 @@ class Job:
             if run.savedmodel.exists():
                 log.info(f"{label}: already trained")
             else:
-                with Display(label, LABELS[self.corpus.task][self.metric]) as display:
+                with self._display(label) as display:
                     self._train_and_export(name, seed, run, display)
         except (InputError, RunError):
             raise
@@ -198,33 +255,35 @@ class Job:
         )
 
     def _train_and_export(self, name: str, seed: int, run: Run, display: Display) -> None:
-        if run.trained:
-            model = load_task(run.keras)
-        else:
-            run.begin(self.settings[name])
-            settings = self.recipe.models[name].tokenizer
-            tokenizer = self.tokenizers[settings] if settings else None
-            self.workers.from_chief([name, seed, keras.saving.serialize_keras_object(tokenizer)])
-            model = self._fit(name, seed, tokenizer, (run, display))
+        trial = self.best_trial.get(name, 0)
+        model = (
+            load_task(run.keras) if run.trained else self._train(name, trial, seed, run, display)
+        )
         run.checkpoints.discard()
         display.exporting()
-        recipe = self._recorded(name) | {"seeds": [seed]}
-        export = self.recipe.shared.export
+        tuned = dataclasses.replace(self.recipe, models={name: self._candidates(name)[trial]})
+        recipe, export = self._recorded(tuned) | {"seeds": [seed]}, self.recipe.shared.export
         model.export(run.savedmodel, precision=export.precision, xla=export.xla, recipe=recipe)
 
-    def _fit(
-        self,
-        name: str,
-        seed: int,
-        tokenizer: text.Tokenizer | None,
-        output: tuple[Run, Display] | None,
-    ) -> Any:
-        shared, recipe = self.recipe.shared, self.recipe.models[name]
+    def _train(self, name: str, trial: int, seed: int, run: Run, display: Display) -> Any:
+        run.begin(self.settings[name])
+        recipe = self._candidates(name)[trial]
+        tokenizer = self.tokenizer(recipe)
+        self.workers.from_chief([name, trial, seed, keras.saving.serialize_keras_object(tokenizer)])
+        return self._fit(recipe, seed, tokenizer, (run, display))
+
+    def build(self, recipe: ModelRecipe, tokenizer: Any, seed: int) -> tuple[Any, Corpus]:
+        """A new model, and the data as it reads it."""
         corpus = as_read_by(recipe, self.corpus)
         keras.utils.set_random_seed(seed)
         with self.workers.strategy.scope(), computing_in(recipe.training.precision):
-            model = build_model(recipe, corpus, tokenizer, shared.export)
-        fit_run(model, corpus, shared, recipe.training, seed, self.workers, output)
+            return build_model(recipe, corpus, tokenizer, self.recipe.shared.export), corpus
+
+    def _fit(
+        self, recipe: ModelRecipe, seed: int, tokenizer: Any, output: tuple[Run, Display] | None
+    ) -> Any:
+        model, corpus = self.build(recipe, tokenizer, seed)
+        fit_run(model, corpus, self.recipe.shared, recipe.training, seed, self.workers, output)
         return model
 
     def _publish_best(self, name: str, seeds: list[System]) -> list[System]:
@@ -254,4 +313,6 @@ class Job:
                 log.info(f"{name}: exporting")
                 model = load_task(best.keras)
                 model.export(path, precision=precision, xla=export.xla, recipe=described["recipe"])
-            yield dataclasses.replace(best, name=name, savedmodel=path, curve=())
+            yield dataclasses.replace(
+                best, name=name, savedmodel=path, curve=(), variant=None, trials=None
+            )

@@ -24,6 +24,7 @@ from training.settings import (
     Training,
     as_list,
 )
+from training.variants import Family, Tune, changed, trials, variants
 from zoo.data.lines import PathLike, read_lines
 from zoo.errors import InputError, at_key
 from zoo.options import Options, unknown
@@ -63,6 +64,7 @@ class Shared(Options):
     seeds: Annotated[list[Seed], pydantic.BeforeValidator(as_list)] = pydantic.Field(
         [1], min_length=1
     )
+    tune: Tune | None = None
     training: Training = Training()
     export: Export = Export()
     plugins: Annotated[list[File], pydantic.BeforeValidator(as_list)] = []
@@ -98,23 +100,29 @@ class Shared(Options):
 class Recipe:
     shared: Shared
     models: Mapping[str, ModelRecipe]
+    families: Mapping[str, Family]
+    trials: Mapping[str, list[tuple[dict[str, Any], ModelRecipe]]]  # each with what it changes
 
     def with_metric(self, metric: str) -> "Recipe":
-        return Recipe(self.shared.model_copy(update={"metric": metric}), self.models)
+        return dataclasses.replace(self, shared=self.shared.model_copy(update={"metric": metric}))
 
-    def dump(self, *names: str) -> dict[str, Any]:
-        """The recipe with every default filled in, for all its models or those named."""
+    def dump(self) -> dict[str, Any]:
+        """The recipe with every default filled in."""
         shared = self.shared.model_dump(mode="json")
         data = self.shared.data.model_dump(mode="json", exclude_defaults=True)
         shared["data"] = data if "size" in data else self.shared.data.name or data
         shared["budget"] = self.shared.budget.model_dump(exclude_none=True)
-        if self.shared.forecast is None:
-            del shared["forecast"]
+        for key in ("forecast", "tune"):
+            if shared[key] is None:
+                del shared[key]
         if self.shared.task not in ONLY_FOR["tokenizer"]:
             del shared["tokenizer"]
         shared["models"] = {}
-        for name in names or self.models:
+        for name in self.models:
             model = shared["models"][name] = self.models[name].dump()
+            model |= self.families[name].model_dump(
+                mode="json", exclude={"vary"}, exclude_defaults=True
+            )
             # What a model shares stands once, so that changing it there takes effect.
             own = model["training"].items() - shared["training"].items()
             model["training"] = dict(sorted(own))
@@ -166,8 +174,7 @@ def _parse(values: Any, overrides: Mapping[str, Any], folder: Path) -> Recipe:
     if shared.export.xla and not TASK_CLASSES[shared.task].COMPILES:
         raise InputError(f"export.xla: the task {shared.task} has no XLA export. Remove it.")
     load_plugins(shared.plugins)
-    models = {}
-    for name, model in shared.models.items():
+    for name in shared.models:
         if not re.fullmatch(r"[^\W_][\w.+-]*", str(name)):
             raise InputError(
                 f"models: '{name}' cannot name a folder. Use letters, digits, '-', '_' and '.'."
@@ -178,10 +185,42 @@ def _parse(values: Any, overrides: Mapping[str, Any], folder: Path) -> Recipe:
             )
         if taken := {f"{name}-{one}" for one in shared.export.also} & set(shared.models):
             raise InputError(f"models: `export.also` needs the name '{min(taken)}'. Rename that.")
-        models[str(name)] = parse_model(
-            model, f"models.{name}", shared.task, values["training"], shared.tokenizer, folder
+    return _with_models(shared, values["training"], folder)
+
+
+def _with_models(shared: Shared, training: Mapping[str, Any], folder: Path) -> Recipe:
+    models: dict[str, ModelRecipe] = {}
+    families, tried = {}, {}
+
+    def parse(name: str, values: Any) -> ModelRecipe:
+        return parse_model(
+            values, f"models.{name}", shared.task, training, shared.tokenizer, folder
         )
-    return Recipe(shared, models)
+
+    def add(name: str, values: Any) -> None:
+        keys = values.keys() & Family.names() if isinstance(values, Mapping) else set()
+        family = Family.parse({key: values[key] for key in keys}, f"models.{name}")
+        values = {key: values[key] for key in values if key not in keys} if keys else values
+        model = parse(name, values)
+        if family.variant and model == models.get(family.variant[0]):
+            return  # The value is the model's own.
+        if name in models:
+            raise InputError(f"models: '{name}' is given twice, once by `vary`. Leave one out.")
+        models[name], families[name] = model, family
+        if family.tune and not shared.tune:
+            raise InputError(f"models.{name}.tune: add `tune: {{trials: N}}` at the top too.")
+        if shared.tune:
+            with at_key(f"models.{name}.tune"):
+                if both := family.vary.keys() & (shared.tune.space | family.tune):
+                    raise InputError(f"'{min(both)}' is both varied and tuned. Choose one.")
+                drawn = [(one, changed(values, one)) for one in trials(shared.tune, family.tune)]
+            tried[name] = [(one, parse(name, whole)) for one, whole in drawn]
+        for other, own in variants(name, values, family.vary).items():
+            add(other, own | {"tune": family.tune})
+
+    for name, values in shared.models.items():
+        add(str(name), values)
+    return Recipe(shared, models, families, tried)
 
 
 def _override(values: dict[str, Any], dotted: str, value: Any) -> None:

@@ -40,7 +40,7 @@ def compare(
             return Results(
                 task=task, metric=job.metric, rows=[], comparisons=[], verdicts={}, signatures={}
             )
-        return score_systems(systems, job.corpus.tests, job.metric, job.out, task)
+        return score_systems(systems, job.tests(), job.metric, job.out, task)
 
 
 def train(

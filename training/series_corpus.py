@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from savedmodels.forecasts import Windows
+from savedmodels.systems import TestSet
 from training.corpus import Corpus, digest, files_of
 from training.settings import Data, Forecast
 from zoo.data.series import check_steps
@@ -32,6 +33,9 @@ class SeriesCorpus(Corpus):
     def digests(self) -> dict[str, str]:
         parts = {"train": self.train, "valid": self.valid_set.series, "test": self.tests[0].series}
         return {name: digest([list(one), *one.to_numpy().tolist()]) for name, one in parts.items()}
+
+    def count_seen(self, test: TestSet) -> int:
+        return 0  # The parts follow each other in time.
 
     def save_made(self, folder: Path) -> None:
         """With the rows before it that a model or a baseline reads, as `zoo evaluate` needs."""
@@ -60,7 +64,7 @@ def load_series(data: Data, forecast: Forecast) -> SeriesCorpus:
             sizes["train"] -= sizes[part]
             log.warning(f"data has no `{part}`, so {sizes[part]:,} steps were split off the end.")
     _check_lengths(sizes, forecast)
-    season = forecast.season or _season(series.index)
+    season = forecast.season or usual_season(series.index)
     if season > sizes["train"]:
         raise InputError(
             f"forecast.season: {season:,} steps are more than the {sizes['train']:,} to train on. "
@@ -110,7 +114,7 @@ def _check_lengths(sizes: dict[str, int], forecast: Forecast) -> None:
             )
 
 
-def _season(times: Any) -> int:
+def usual_season(times: Any) -> int:
     """A day of shorter steps, a week of days, or else a year."""
     if not isinstance(times, pd.DatetimeIndex):
         return 1

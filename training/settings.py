@@ -10,6 +10,7 @@ from training.catalogue import DATA_SETS
 from zoo.data.columns import Columns
 from zoo.data.images import LARGEST_SIDE
 from zoo.data.tables import TABLES, suffix
+from zoo.data.translations import TRANSLATIONS
 from zoo.errors import InputError
 from zoo.options import Count, Options, Probability, unknown
 from zoo.search.settings import MAX_BEAM
@@ -19,6 +20,7 @@ from zoo.tasks.precisions import Precision
 from zoo.tasks.schedule import Schedule
 from zoo.tasks.task import BATCH_TOKENS, FINE_TUNING_TOKENS
 from zoo.tasks.translator import TranslatorOptions
+from zoo.text.placeholders import pattern_of
 
 _TRANSLATOR, _SCHEDULE = TranslatorOptions(), Schedule()
 LEARNING_RATES = {
@@ -40,6 +42,16 @@ def as_list(value: Any) -> Any:
 
 def _words(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _languages(value: Any) -> Any:
+    """YAML reads Norwegian's `no` as false."""
+    value = _words(value)
+    return ["no" if one is False else one for one in value] if isinstance(value, list) else value
+
+
+def _patterns(value: Any) -> Any:
+    return value if isinstance(value, bool) else as_list(value)
 
 
 File = Annotated[Path, pydantic.AfterValidator(_beside_the_recipe)]
@@ -81,6 +93,7 @@ class Data(Options):
     valid: ListOfFiles = []
     test: ListOfFiles = []
     columns: Columns = Columns()
+    languages: Annotated[list[str], pydantic.BeforeValidator(_languages)] = []
     size: int | None = pydantic.Field(None, ge=8, le=LARGEST_SIDE, multiple_of=4)  # of images
     sheet: str | int | None = None
     encoding: str | None = None
@@ -104,10 +117,14 @@ class Data(Options):
                 raise InputError(f"data.{part}: give one table that has the times and the values.")
             if task in ("classify", "tag") and files.file is None:
                 raise InputError(f"data.{part}: give one file that has the texts and their labels.")
-            if task == "translate" and not parallel and suffix(files.file or "") not in TABLES:
+            if (
+                task == "translate"
+                and not parallel
+                and suffix(files.file or "") not in (*TABLES, *TRANSLATIONS)
+            ):
                 raise InputError(
                     f"data.{part}: give two files of lines, as in {{source: train.en, target: "
-                    "train.de}, or a table."
+                    "train.de}, a table, or a TMX, XLIFF or PO file."
                 )
         if self.size and task != "generate-images":
             raise InputError("data.size is for the task generate-images. Remove it.")
@@ -134,6 +151,7 @@ class TokenizerSettings(Options):
     kind: Literal["bpe", "unigram", "wordpiece", "character", "word", "sentencepiece"] = "bpe"
     size: Count = 4000
     model: File | None = None
+    protect: Annotated[bool | tuple[str, ...], pydantic.BeforeValidator(_patterns)] = False
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -145,6 +163,8 @@ class TokenizerSettings(Options):
     def _sentencepiece_is_a_file(self) -> Self:
         if (self.kind == "sentencepiece") != (self.model is not None):
             raise ValueError("an existing model is given as {kind: sentencepiece, model: FILE}.")
+        if pattern_of(self.protect) and self.kind not in ("bpe", "unigram", "character"):
+            raise ValueError("`protect` needs the kind bpe, unigram or character.")
         return self
 
 

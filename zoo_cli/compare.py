@@ -1,8 +1,12 @@
 """`zoo compare`"""
 
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
 from zoo_cli.arguments import (
     Only,
-    Out,
     Recipe,
     Replicas,
     Set,
@@ -11,19 +15,30 @@ from zoo_cli.arguments import (
     recipe_options,
     strategy,
 )
-from zoo_cli.printing import print_results
+from zoo_cli.printing import print_estimates, print_results
 
 
 def command(
     recipe: Recipe,
-    out: Out,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder to write to.")] = None,
     set_: Set = None,
     only: Only = None,
     replicas: Replicas = None,
     workers: Workers = None,
     worker_timeout: WorkerTimeout = 60,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only check it, and estimate time and memory.")
+    ] = False,
 ) -> None:
     """Train, export and score a recipe's models. Run again, it resumes."""
+    if dry_run:
+        alone = strategy(replicas, 1, worker_timeout)
+        from training import estimating
+
+        print_estimates(estimating.dry_run(recipe, alone, **recipe_options(set_, only)))
+        return
+    if out is None:
+        raise typer.BadParameter("name the folder to write to.", param_hint="--out")
     chosen = strategy(replicas, workers, worker_timeout)
     import training
 

@@ -19,7 +19,8 @@ def command(
     out: Out,
     models: Annotated[list[Path] | None, typer.Argument(metavar="SAVEDMODEL")] = None,
     reference: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The right answer to each line.")
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="The right answer to each line; may be repeated."),
     ] = None,
     system: Annotated[
         list[str] | None, typer.Option(metavar="NAME=FILE", help="Another tool's answers.")
@@ -35,6 +36,10 @@ def command(
     encoding: Encoding = None,
     links: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Word links, for the alignment error rate.")
+    ] = None,
+    languages: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="Source and target in a TMX, XLIFF or PO file."),
     ] = None,
 ) -> None:
     """Compare models that already exist."""
@@ -52,5 +57,6 @@ def command(
         columns=columns(column),
         sheet=sheet,
         links=links,
+        languages=languages.split(",") if languages else (),
     )
     print_results(results, out)

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from zoo_cli import compare, evaluate, export, listing, predict, train
+from zoo_cli import compare, evaluate, export, init, listing, predict, serve, train
 from zoo_cli.launcher import LOST
 
 app = typer.Typer(
@@ -19,11 +19,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command("init")(init.command)
 app.command("compare")(compare.command)
 app.command("train")(train.command)
 app.command("evaluate")(evaluate.command)
 app.command("export")(export.command)
 app.command("predict")(predict.command)
+app.command("serve")(serve.command)
 app.command("list")(listing.command)
 
 

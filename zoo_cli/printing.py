@@ -10,22 +10,29 @@ import typer
 
 if TYPE_CHECKING:
     from savedmodels import Results
+    from training.estimating import DryRun
 
 
 def print_results(results: "Results", out: Path) -> None:
     """A table and a verdict for each test set. Exits 1 if a model failed."""
     from savedmodels.metrics import LABELS
-    from savedmodels.table import overview, score_table
+    from savedmodels.table import ablation_tables, mean_table, overview, score_table
 
-    # Wider than any table: a narrow terminal may fold a line, but no figure is ever cut.
-    console = rich.console.Console(markup=False, highlight=False, emoji=False, width=1000)
+    console = _console()
     for test, verdict in results.verdicts.items():
         rows = [row for row in results.rows if row.test == test]
-        table = _table(*score_table(rows, results.task, results.metric))
-        console.print(f"Test set: {test}", table, verdict, "", sep="\n")
+        table = as_table(*score_table(rows, results.task, results.metric))
+        means = mean_table(
+            [one for one in results.summaries if one.test == test], results.task, results.metric
+        )
+        more = [as_table(*one) for one in (means, *ablation_tables(results, test)) if one[1]]
+        said = filter(None, [verdict, results.advice.get(test)])
+        console.print(f"Test set: {test}", table, *more, *said, "", sep="\n")
+    for warning in results.warnings:
+        console.print(f"Mind: {warning}")
     if len(results.verdicts) > 1:
         title = f"{LABELS[results.task][results.metric]} by test set"
-        console.print(title, _table(*overview(results.rows, results.metric)), sep="\n")
+        console.print(title, as_table(*overview(results.rows, results.metric)), sep="\n")
     failures = {f"{row.model} failed. {row.error}": None for row in results.rows if row.error}
     for failure in failures:
         console.print(failure)
@@ -36,7 +43,37 @@ def print_results(results: "Results", out: Path) -> None:
         raise typer.Exit(1)
 
 
-def _table(headings: list[str], lines: list[list[str]]) -> rich.table.Table:
+def print_estimates(found: "DryRun") -> None:
+    from savedmodels.table import duration
+
+    lines = [
+        [
+            one.name,
+            f"{one.parameters:,}",
+            str(one.runs),
+            f"{one.steps:,}",
+            f"{one.epochs:.1f}",
+            duration(one.seconds),
+        ]
+        for one in found.models
+    ]
+    tested = ", ".join(f"{count:,} examples in {name}" for name, count in found.tested.items())
+    _console().print(
+        f"The recipe and its data are sound, with {tested} to test on.",
+        as_table(["Model", "Parameters", "Runs", "Steps a run", "Epochs", "Training"], lines),
+        f"Training takes about {duration(sum(one.seconds for one in found.models))} in one process "
+        "here, without validation, export and scoring.",
+        f"It needs about {found.gibibytes:.1f} GiB of main memory, and an export may take more.",
+        sep="\n",
+    )
+
+
+def _console() -> rich.console.Console:
+    """Wider than any table: a narrow terminal may fold a line, but no figure is ever cut."""
+    return rich.console.Console(markup=False, highlight=False, emoji=False, width=1000)
+
+
+def as_table(headings: list[str], lines: list[list[str]]) -> rich.table.Table:
     table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for heading in headings:
         table.add_column(heading, justify="left" if heading == "Model" else "right")

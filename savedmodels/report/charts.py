@@ -9,8 +9,8 @@ import plotly.graph_objects as go
 from markupsafe import Markup
 
 from savedmodels.metrics import Metric, merit
-from savedmodels.results import Row
-from savedmodels.systems import System, TestSet
+from savedmodels.results import Row, Summary
+from savedmodels.systems import Output, System, TestSet
 from savedmodels.table import row_name
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -36,6 +36,30 @@ def scores(rows: Sequence[Row], metric: str, title: str, colours: Colours) -> Ma
         )
     figure.update_layout(showlegend=False, yaxis_type="category")
     return as_html(figure, f"{title}, with its 95% interval", "", 90 + 32 * len(scored))
+
+
+def trade_off(
+    summaries: Sequence[Summary],
+    outputs: Mapping[str, Output],
+    cost: str,
+    titles: Sequence[str],
+    colours: Colours,
+) -> Markup:
+    """Each export's score against its `cost`, a field of its output."""
+    figure = go.Figure()
+    for one in summaries:
+        if value := getattr(outputs[one.model], cost):
+            low, high = one.interval
+            figure.add_scatter(
+                x=[value],
+                y=[one.score],
+                name=plain(one.model),
+                mode="markers",
+                marker={"color": colours[one.model], "size": 11},
+                error_y={"array": [high - one.score], "arrayminus": [one.score - low], "width": 3},
+            )
+    figure.update_layout(xaxis_type="log")
+    return as_html(figure, titles[0], titles[1])
 
 
 def learning_curves(systems: Sequence[System], key: str, title: str, colours: Colours) -> Markup:

@@ -9,17 +9,17 @@ import jinja2
 import numpy as np
 import plotly.offline
 
-from savedmodels.breakdown import disagreements
+from savedmodels import table
 from savedmodels.metrics import LABELS, UNITS, Metric
-from savedmodels.precisions import precision_table, rivals
-from savedmodels.report import charts, forecast_charts, pictures
-from savedmodels.results import Comparison, Results, Row
+from savedmodels.precisions import precision_table
+from savedmodels.report import charts, explorers, forecast_charts, pictures
+from savedmodels.results import Comparison, Results, Row, Summary
 from savedmodels.significance import TESTS
 from savedmodels.systems import Output, System, TestSet
-from savedmodels.table import overview, places, score_table, several_seeds
+from savedmodels.table import places, several_seeds
+from savedmodels.table_formats import FORMATS
 from savedmodels.verdict import is_clear
 
-EXAMPLES = 25
 MOST_LABELS = 20  # in a confusion matrix
 
 
@@ -29,21 +29,15 @@ class Section:
 
     test: TestSet
     verdict: str
+    advice: str | None
     rows: Sequence[Row]
+    summaries: Sequence[Summary]
     comparisons: Sequence[Comparison]
     metrics: Mapping[str, Metric]
     # By model, best first:
     outputs: Mapping[str, Output]
     details: Mapping[str, Mapping[str, Any]]
     statistics: Mapping[str, np.ndarray]  # of the deciding metric, for each line
-
-    def disagreements(self) -> list[int]:
-        return disagreements(rivals(self.outputs))
-
-    def example_lines(self) -> range:
-        """Evenly spaced, so that the examples are neither the best nor the worst."""
-        count = len(self.test.sources)
-        return range(0, count, max(1, count // EXAMPLES))[:EXAMPLES]
 
 
 def render_report(results: Results, sections: Sequence[Section], systems: Sequence[System]) -> str:
@@ -69,9 +63,10 @@ def render_report(results: Results, sections: Sequence[Section], systems: Sequen
         charts=charts,
         forecast_charts=forecast_charts,
         pictures=pictures,
-        score_table=score_table,
+        explorers=explorers,
+        formats=FORMATS,
+        table=table,
         precision_table=precision_table,
-        overview=overview,
         is_clear=is_clear,
         plotly_js=plotly.offline.get_plotlyjs(),
     )

@@ -1,5 +1,6 @@
 import json
 import logging
+import re
 import select
 import subprocess
 import sys
@@ -9,10 +10,10 @@ import pytest
 import zoo
 from zoo_cli import main
 
-ARCHITECTURES = "bert elmo gpt hierarchical rnn roberta transformer"
+ARCHITECTURES = "bert elmo gpt hierarchical rnn roberta sagan transformer"
 KINDS = """additive bilinear dot hard local-monotonic local-predictive location location-aware
 multi-head none"""
-TASKS = "translate classify tag pretrain language-model parse"
+TASKS = "translate classify tag pretrain language-model parse forecast generate-images"
 
 
 @pytest.fixture
@@ -140,3 +141,16 @@ def test_predict_answers_a_line_before_the_next_is_written(exported):
             assert select.select([zoo.stdout], [], [], 300)[0]
             assert zoo.stdout.readline() == answer
     assert zoo.returncode == 0
+
+
+def test_init_writes_a_recipe_that_a_dry_run_times(call_zoo, pairs, write_pairs, tmp_path):
+    write_pairs(tmp_path, "a", pairs[:40])
+    assert call_zoo("init", "a.en", "a.de")[0] == 0
+    assert call_zoo("init", "a.en")[::2] == (
+        2,
+        "error: recipe.yaml exists. Choose another --out, or remove it.\n",
+    )
+    small = ["--only", "gru", "--set", "models.gru.width=8", "--set", "seeds=[1, 2]"]
+    status, out, _ = call_zoo("compare", "recipe.yaml", "--dry-run", *small)
+    assert status == 0 and re.search(r"gru +[\d,]+ +2 +400 +400.0 +\d", out) and "GiB" in out
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.de", "a.en", "recipe.yaml"]

@@ -71,6 +71,17 @@ def test_a_real_gap_is_found_and_a_copy_is_not_a_rival(compare_lines, references
     )
 
 
+def test_several_references_count_as_in_sacrebleu(compare_lines, references, tmp_path):
+    second, said = noisy(references, 0.3, 1), noisy(references, 0.3, 2)
+    compare_lines(references, second=second, said=said)
+    files = dict(
+        test=tmp_path / "reference", reference=[tmp_path / "reference", tmp_path / "second"]
+    )
+    results = savedmodels.evaluate(systems={"a": tmp_path / "said"}, out=tmp_path / "both", **files)
+    assert results.rows[0].scores["bleu"] == sacrebleu.corpus_bleu(said, [references, second]).score
+    assert "nrefs:2" in results.signatures["bleu"]
+
+
 def test_a_tiny_test_set_names_no_winner():
     gap = Comparison(a="a", b="b", test="t", metric="bleu", difference=9, interval=[9, 9], p=0.001)
     assert "cannot tell" in verdict({"a": 10, "b": 1}, [gap], "bleu", lines=1)

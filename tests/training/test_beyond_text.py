@@ -51,6 +51,7 @@ def test_forecasts_stand_beside_their_baselines_and_know_no_future(weekly, tmp_p
     assert mae["last-value"] == pytest.approx(np.abs(stale).mean())
     assert mae["seasonal-naive"] == 0 and max(mae["own"], mae["linear"]) < mae["last-value"] / 3
     assert results.verdicts["test"].startswith("A baseline wins")
+    assert "26 overlapping windows (it takes 72) cannot tell" in results.verdicts["test"]
     page = open_report(out / "report.html")
     assert "<b>" in page.inner_text("main") and page.locator("table.attention").count() == 3
 

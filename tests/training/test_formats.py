@@ -7,8 +7,10 @@ from pathlib import Path
 import keras
 import pytest
 
+import savedmodels
 import training
 import zoo
+from savedmodels.exported import Exported
 from zoo.layers.dropout import Dropout
 
 
@@ -28,3 +30,18 @@ def test_format_1_opens_and_resumes_to_the_same_weights(tmp_path, monkeypatch):
     summary = json.loads(resumed.keras.with_name("summary.json").read_text())
     assert summary["curve"][0]["seconds"] == 0.42833282600008715  # It was not trained again.
     assert summary["validation"]["loss"] == pytest.approx(2.11222, abs=1e-3)
+
+
+def test_format_1s_export_gives_all_that_its_results_hold(tmp_path):
+    with zipfile.ZipFile(Path(__file__).parents[1] / "formats/1-export.zip") as stored:
+        stored.extractall(tmp_path)
+    files = dict(test=tmp_path / "clean.en", reference=tmp_path / "clean.de")
+    savedmodels.evaluate(tmp_path / "export", out=tmp_path / "scored", **files)
+    old, new = (
+        json.loads((tmp_path / one / "results.json").read_text()) for one in (".", "scored")
+    )
+    assert old.keys() <= new.keys() and old["signatures"] == new["signatures"]
+    del old["rows"][0]["sentences_per_second"]
+    assert old["rows"][0].items() <= new["rows"][0].items()
+    (found,) = Exported(tmp_path / "export").call("score", ["A dog runs."], ["Ein Hund läuft."])
+    assert found["score"] == pytest.approx(-7.329994, abs=1e-4)

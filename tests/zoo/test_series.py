@@ -30,6 +30,7 @@ def test_any_spelling_and_order_gives_the_same_series(tmp_path_factory, first, f
     times, values = [days[n].strftime(form) for n in order], [f"1.00{n % 10},5" for n in order]
     series = read(tmp_path_factory.getbasetemp(), times, values)
     assert list(series.index) == list(days)
+    assert series.attrs["csv"] == {"sep": ";", "decimal": ","}
     assert series["value"].tolist() == [1000.5 + n % 10 for n in range(15)]
 
 

@@ -8,6 +8,7 @@ from zoo.data.parallel import read_parallel
 from zoo.data.series import read_series
 from zoo.data.sources import read_sources
 from zoo.data.tagged import read_tagged
+from zoo.data.translations import read_translations
 from zoo.data.trees import read_trees
 
 __all__ = [
@@ -19,5 +20,6 @@ __all__ = [
     "read_series",
     "read_sources",
     "read_tagged",
+    "read_translations",
     "read_trees",
 ]

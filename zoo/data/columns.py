@@ -1,7 +1,7 @@
 """Which columns of a file hold a task's examples."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Any, Self
 
 import pydantic
@@ -14,6 +14,7 @@ from zoo.data.series import read_series
 from zoo.data.sources import Kind, input_names, read_sources
 from zoo.data.tables import TABLES, suffix
 from zoo.data.tagged import read_tagged
+from zoo.data.translations import TRANSLATIONS, read_translations
 from zoo.data.trees import read_trees
 from zoo.errors import InputError
 from zoo.options import Options
@@ -61,10 +62,17 @@ class Columns(Options):
         return read_series(path, time, values, sheet=sheet, encoding=encoding)
 
     def read(
-        self, task: str, path: PathLike, sheet: str | int | None, encoding: str | None
+        self,
+        task: str,
+        path: PathLike,
+        sheet: str | int | None,
+        encoding: str | None,
+        languages: Sequence[str] = (),
     ) -> Iterable[Example]:
         """One file's examples. Those of running text are its lines, blank ones included."""
         inputs, is_table = self.inputs(task), suffix(path) in TABLES
+        if task == "translate" and suffix(path) in TRANSLATIONS:
+            return read_translations(path, languages, encoding=encoding)
         if task == "classify":
             label = "label" if self.label is None else str(self.label)
             return read_labelled(

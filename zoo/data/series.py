@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.lines import PathLike
-from zoo.data.numbers import numbers_of
+from zoo.data.numbers import numbers_of, readings
 from zoo.data.tables import read_table
 from zoo.data.times import spelt, step_of, times_of, uneven
 from zoo.errors import InputError
@@ -48,7 +48,10 @@ def read_series(
     times = times_of(plain(time), lambda index: f"{path}, row {rows[index]}, '{time}'")
     order = np.argsort(times, kind="stable")
     check_steps(times[order], path, [f"row {row}" for row in rows[order]])
-    return pd.DataFrame({name: values(name) for name in names}, times.rename(time)).iloc[order]
+    series = pd.DataFrame({name: values(name) for name in names}, times.rename(time)).iloc[order]
+    commas = any(readings(cell).keys() == {","} for name in names for cell in plain(name))
+    series.attrs["csv"] = {"sep": table.delimiter or ",", "decimal": "," if commas else "."}
+    return series
 
 
 def check_steps(times: pd.Index, source: object, places: Sequence[str]) -> None:

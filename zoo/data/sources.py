@@ -99,8 +99,8 @@ def rows_of(table: Table, kinds: Kinds) -> list[Example | None]:
                 else cell
             )
             if fault := fault_of(kind, found):
-                what = f"its '{name}', '{cell[:80]}'," if cell else f"its '{name}' is empty, and"
-                log.warning(f"{table.path}, row {number} is skipped: {what} is unusable: {fault}.")
+                why = f"is '{cell[:80]}': {fault}" if cell else "is empty"
+                log.warning(f"{table.path}, row {number} is skipped. Its '{name}' {why}.")
                 break
             row.append(found)
         rows.append(tuple(row) if len(row) == len(kinds) else None)

@@ -68,7 +68,8 @@ def read_table(
 ) -> Table:
     """The header is the first row that has all of `columns`, in any letter case.
 
-    That also settles the delimiter, and the sheet if none is named.
+    That also settles the delimiter, and the sheet if none is named. Without `columns`, it is the
+    first row that looks like one.
     """
     if suffix(path) in WORKBOOKS:
         table = _read_workbook(path, columns, sheet)
@@ -179,16 +180,20 @@ def _find_headers(
         for number, (row, below) in enumerate(itertools.pairwise([*rows[:HEADER_WITHIN], []])):
             names = [as_text(cell).strip() for cell in row if as_text(cell).strip()]
             matches = len(wanted.intersection(map(_key, names)))
-            if matches == len(wanted):
+            if wanted and matches == len(wanted):
                 found[reading] = number
                 break
             heads_a_table = len(names) > 1 and len(below) == len(row) and any(below)
-            guesses.append((bool(names), matches, heads_a_table, -number, len(names), names))
+            guesses.append(
+                (bool(names), matches, heads_a_table, -number, len(names), reading, names)
+            )
     if found:
         return found
     names = max(guesses)[-1] if guesses else []
     if not names:
         raise InputError(f"{path} is empty. It needs a header, and one example in each row.")
+    if not wanted:
+        return {max(guesses)[-2]: -max(guesses)[3]}
     shown = ", ".join(" ".join(name[:40].split()) for name in names)
     missing = next(name for name in columns if _key(name) not in map(_key, names))
     raise InputError(

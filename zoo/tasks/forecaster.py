@@ -60,7 +60,7 @@ class Forecaster(Task):
         self.options = ForecasterOptions.parse(options)
         self.encoder, self.decoder = encoder, decoder
         scales = past if isinstance(past, Mapping) else _scales(past)
-        self.series = tuple(scales["series"])
+        self.series, self.time = tuple(scales["series"]), scales["time"]
         self.mean, self.deviation = (np.float32(scales[key]) for key in ("mean", "deviation"))
         history, horizon, patch = self.options.history, self.options.horizon, self.options.patch
         self.read_patches, self.written_patches = (math.ceil(n / patch) for n in (history, horizon))
@@ -243,6 +243,7 @@ class Forecaster(Task):
             "architecture": {name: describe_layer(side) for name, side in sides.items()},
             "labels": None,
             "series": list(self.series),
+            "time": self.time,
             "limits": self.options.model_dump(include={"history", "horizon"}),
         }
 
@@ -250,7 +251,7 @@ class Forecaster(Task):
         sides = {"encoder": self.encoder, "decoder": self.decoder}
         saved = {key: keras.saving.serialize_keras_object(side) for key, side in sides.items()}
         scales = {"mean": self.mean.tolist(), "deviation": self.deviation.tolist()}
-        past = {"series": list(self.series), **scales}
+        past = {"series": list(self.series), "time": self.time, **scales}
         return {"name": self.name, **saved, "past": past, **self.options.model_dump()}
 
     @classmethod
@@ -274,4 +275,5 @@ def _scales(past: Any) -> dict[str, Any]:
     frame = _numbers(past)
     varies = frame.max() > frame.min()
     deviation = frame.std(ddof=0).where(varies, 1.0)
-    return {"series": frame.columns, "mean": frame.mean(), "deviation": deviation}
+    time = frame.index.name and str(frame.index.name)
+    return {"series": frame.columns, "time": time, "mean": frame.mean(), "deviation": deviation}

@@ -5,11 +5,13 @@ import io
 import logging
 import random
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import sentencepiece
 from tensorflow_text.tools.wordpiece_vocab import wordpiece_tokenizer_learner_lib as wordpiece
 
 from zoo.errors import InputError
+from zoo.text.placeholders import Protect, pattern_of, placeholders
 from zoo.text.sentencepiece import SentencePieceTokenizer
 from zoo.text.tokenizer import SPECIAL_PIECES, Tokenizer
 from zoo.text.wordpiece import CONTINUATION, WordPieceTokenizer
@@ -22,19 +24,19 @@ RESERVED = len(SPECIAL_PIECES) + 256  # SentencePiece vocabularies also hold eve
 log = logging.getLogger(__name__)
 
 
-def learn_bpe(texts: Texts, size: int = 4000) -> Tokenizer:
+def learn_bpe(texts: Texts, size: int = 4000, protect: Protect = False) -> Tokenizer:
     """Byte-pair encoding (Sennrich et al. 2016). Gives text back unchanged, outer spaces aside."""
-    return _noting_size(_learn_sentencepiece("bpe", texts, size), size)
+    return _noting_size(_learn_sentencepiece("bpe", texts, size, protect), size)
 
 
-def learn_unigram(texts: Texts, size: int = 4000) -> Tokenizer:
+def learn_unigram(texts: Texts, size: int = 4000, protect: Protect = False) -> Tokenizer:
     """A unigram model (Kudo 2018). Gives text back unchanged, outer spaces aside."""
-    return _noting_size(_learn_sentencepiece("unigram", texts, size), size)
+    return _noting_size(_learn_sentencepiece("unigram", texts, size, protect), size)
 
 
-def learn_characters(texts: Texts, size: int = 4000) -> Tokenizer:
+def learn_characters(texts: Texts, size: int = 4000, protect: Protect = False) -> Tokenizer:
     """One id for each of the commonest characters; the others are spelt in bytes."""
-    return _learn_sentencepiece("char", texts, size)
+    return _learn_sentencepiece("char", texts, size, protect)
 
 
 def learn_wordpiece(texts: Texts, size: int = 4000) -> Tokenizer:
@@ -59,15 +61,17 @@ def learn_words(texts: Texts, size: int = 4000) -> Tokenizer:
     return _noting_size(WordPieceTokenizer(words[: size - len(SPECIAL_PIECES)]), size)
 
 
-def _learn_sentencepiece(model_type: str, texts: Texts, size: int) -> Tokenizer:
+def _learn_sentencepiece(model_type: str, texts: Texts, size: int, protect: Protect) -> Tokenizer:
     sample = _sample(texts)
     characters = collections.Counter[str]()
     for text in sample:
         characters.update(" " + text)
     _require(size, RESERVED + 8, "the 256 bytes, the special ids and some characters")
     # Rare characters give way where there are too many: their bytes still spell them.
-    room = size - RESERVED if model_type == "char" else (size - RESERVED) // 2
+    whole = _protected(sample, protect, (size - RESERVED) // 4)
+    room = (size - RESERVED - len(whole)) // (1 if model_type == "char" else 2)
     rare = {ord(character): " " for character, _ in characters.most_common()[room:]}
+    symbols: dict[str, Any] = {"user_defined_symbols": whole} if whole else {}
     model = io.BytesIO()
     sentencepiece.set_min_log_level(2)
     sentencepiece.SentencePieceTrainer.train(
@@ -81,6 +85,7 @@ def _learn_sentencepiece(model_type: str, texts: Texts, size: int) -> Tokenizer:
         normalization_rule_name="identity",
         remove_extra_whitespaces=False,
         max_sentence_length=1 << 16,
+        **symbols,
         pad_id=0,
         unk_id=1,
         bos_id=2,
@@ -88,6 +93,18 @@ def _learn_sentencepiece(model_type: str, texts: Texts, size: int) -> Tokenizer:
         num_threads=1,  # The unigram trainer's result depends on the number of threads.
     )
     return SentencePieceTokenizer(model.getvalue(), escape=True)
+
+
+def _protected(sample: Sequence[str], protect: Protect, most: int) -> list[str]:
+    """The commonest placeholders, each of which is to be one piece."""
+    pattern = pattern_of(protect)
+    found = placeholders(pattern, sample).most_common() if pattern else []
+    whole = [one.replace(" ", "\u2581") for one, _ in found if one not in SPECIAL_PIECES]
+    if len(whole) > most:
+        log.warning(
+            f"Only the {most} commonest of {len(whole)} placeholders fit in one piece each."
+        )
+    return list(dict.fromkeys(whole[:most]))
 
 
 def _sample(examples: Texts) -> list[str]:

@@ -1,0 +1,130 @@
+// The report's explorers. Users' text enters the page only as text nodes.
+const PAGE = 8;
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+const words = (text) => text.split(/\s+/).filter(Boolean);
+
+// For each of the words, whether it is in their longest common subsequence with the others.
+function shared(own, others) {
+  const longest = Array.from({ length: own.length + 1 }, () => new Uint16Array(others.length + 1));
+  for (let i = own.length - 1; i >= 0; i--)
+    for (let j = others.length - 1; j >= 0; j--)
+      longest[i][j] = own[i] === others[j] ? longest[i + 1][j + 1] + 1 : Math.max(longest[i + 1][j], longest[i][j + 1]);
+  const kept = own.map(() => false);
+  for (let i = 0, j = 0; i < own.length && j < others.length; ) {
+    if (own[i] === others[j]) [kept[i++], j] = [true, j + 1];
+    else if (longest[i + 1][j] >= longest[i][j + 1]) i++;
+    else j++;
+  }
+  return kept;
+}
+
+function marked(text, against) {
+  const own = words(text), kept = shared(own, words(against));
+  return own.flatMap((word, n) => [n ? " " : "", kept[n] ? word : element("mark", {}, word)]);
+}
+
+function distance(one, other) {
+  const a = words(one), b = words(other);
+  return one === other ? 0 : 1 - (2 * shared(a, b).filter(Boolean).length) / (a.length + b.length || 1);
+}
+
+function examples(section, { models, rows, unit }, form) {
+  const [earlier, later] = section.querySelectorAll("button");
+  let found = rows, first = 0;
+
+  function example(row) {
+    const line = (className, name, ...content) =>
+      element("tr", { className }, element("th", { scope: "row", dir: "auto" }, name), element("td", { dir: "auto" }, ...content));
+    const images = (row.images ?? []).map((src) => element("img", { src, alt: "the source image" }));
+    const against = form.against.value === "a" ? row.outputs[form.a.value] : row.reference;
+    const answers = models.map((name, n) => {
+      const note = row.sure ? (row.sure[n] === null ? "" : `${row.sure[n]}% sure`) : `${row.scores[n]} ${unit}`;
+      const answer = line("", name, ...marked(row.outputs[n], against), " ", element("small", { dir: "ltr" }, note));
+      answer.lastChild.classList.toggle("exact", row.outputs[n].trim() === row.reference.trim());
+      return answer;
+    });
+    return element("table", { className: "example" },
+      line("source", `Line ${row.line}`, ...images, row.source), line("reference", "Reference", row.reference), ...answers);
+  }
+
+  function show(from) {
+    first = Math.max(0, Math.min(from, Math.floor((found.length - 1) / PAGE) * PAGE));
+    const page = found.slice(first, first + PAGE);
+    section.querySelector(".found").replaceChildren(...page.map(example));
+    section.querySelector("[role=status]").textContent =
+      page.length ? `${first + 1} to ${first + page.length} of ${found.length.toLocaleString("en")}.` : "Nothing matches.";
+    earlier.ariaDisabled = first === 0;  // A disabled button would lose the keyboard's focus.
+    later.ariaDisabled = first + PAGE >= found.length;
+  }
+
+  function search() {
+    const a = form.a.value, b = form.b?.value, wanted = form.search.value.toLowerCase();
+    const key = {
+      line: (row) => row.line,
+      apart: (row) => -distance(row.outputs[a], row.outputs[b]),
+      ahead: (row) => row.scores[b] - row.scores[a],
+      worst: (row) => row.scores[a],
+      best: (row) => -row.scores[a],
+      longest: (row) => -row.source.length,
+    }[form.order.value];
+    const matches = (row) => [row.source, row.reference, ...row.outputs].some((text) => text.toLowerCase().includes(wanted));
+    found = rows.filter(matches).map((row) => [key(row), row]).sort((x, y) => x[0] - y[0]).map(([, row]) => row);
+    show(0);
+  }
+
+  earlier.onclick = () => show(first - PAGE);
+  later.onclick = () => show(first + PAGE);
+  return search;
+}
+
+function attention(section, maps, form) {
+  // Offers the choices, keeps the last one if it is among them, and returns the one chosen.
+  function choose(select, choices) {
+    const before = select.value, offered = [...new Set(choices.map(String))];
+    if (offered.join("\n") !== [...select.options].map((one) => one.value).join("\n"))
+      select.replaceChildren(...offered.map((one) => new Option(one, one, false, one === before)));
+    return select.value;
+  }
+  const upTo = (count) => Array.from({ length: count }, (_, n) => n + 1);
+
+  return () => {
+    let left = maps;
+    for (const field of ["model", "example", "kind"]) {
+      const chosen = choose(form[field], left.map((one) => one[field]));
+      left = left.filter((one) => one[field] === chosen);
+    }
+    const { queries, keys, weights, shape: [layers, heads] } = left[0], bytes = atob(weights);
+    const layer = choose(form.layer, upTo(layers).reverse()) - 1, head = choose(form.head, ["mean", ...upTo(heads)]);
+    const wanted = head === "mean" ? upTo(heads) : [head];
+    const weight = (query, key) => wanted.reduce((sum, one) =>
+      sum + bytes.charCodeAt(((layer * heads + (one - 1)) * queries.length + query) * keys.length + key), 0) / 255 / wanted.length;
+    const cell = (value) => element("td", { title: value.toFixed(2), style: `background:rgba(29,78,216,${0.03 + 0.97 * value})` });
+    section.querySelector("table").replaceChildren(
+      element("tr", {}, element("td", {}), ...keys.map((key) => element("th", { scope: "col" }, element("span", {}, key)))),
+      ...queries.map((query, row) =>
+        element("tr", {}, element("th", { scope: "row", dir: "auto" }, query), ...keys.map((_, key) => cell(weight(row, key))))));
+  };
+}
+
+for (const section of document.querySelectorAll("[data-explorer]")) {
+  const form = section.querySelector("form"), data = JSON.parse(section.querySelector("script").textContent);
+  form.onsubmit = (event) => event.preventDefault();
+  form.oninput = { examples, attention }[section.dataset.explorer](section, data, form.elements);
+  form.oninput();
+}
+
+for (const button of document.querySelectorAll("[data-copy]")) {
+  button.onclick = () => {
+    const box = button.parentNode.querySelector("textarea"), status = button.parentNode.querySelector("[role=status]");
+    Object.assign(box, { hidden: false, value: button.dataset.copy });
+    const selected = () => (box.select(), "Selected: copy it from here.");
+    Promise.resolve().then(() => navigator.clipboard.writeText(box.value)).then(() => "Copied.", selected)
+      .then((said) => (status.textContent = said));
+  };
+}

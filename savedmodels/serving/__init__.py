@@ -1,0 +1,1 @@
+"""Exports over HTTP, in TensorFlow Serving's REST protocol."""

@@ -1,0 +1,132 @@
+"""The server: its models, its routes, and its errors."""
+
+import concurrent.futures
+import logging
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import tensorflow as tf
+from aiohttp import web
+from google.protobuf import json_format
+from tensorflow.core.protobuf import saved_model_pb2
+
+from savedmodels.exported import CALLERS, Exported
+from savedmodels.serving.batching import Batcher, BusyError
+from savedmodels.serving.protocol import read_request, write_response
+from savedmodels.systems import describe_failure
+from zoo.data.sources import input_names
+from zoo.errors import InputError
+
+MOST_BYTES = 8 * 2**20  # in a request's body
+MODEL = "/v1/models/{name:[^/:]+}"
+AVAILABLE = {"state": "AVAILABLE", "status": {"error_code": "OK", "error_message": ""}}
+
+log = logging.getLogger(__name__)
+
+
+class Served:
+    """One version of one model."""
+
+    def __init__(self, path: Path, pool: concurrent.futures.Executor) -> None:
+        self.model = Exported(path)
+        signatures = self.model.signatures.items()
+        self.specs = {name: one.structured_input_signature[1] for name, one in signatures}
+        self.batchers = {name: Batcher(one, pool) for name, one in signatures}
+        (graph,) = saved_model_pb2.SavedModel.FromString(
+            (path / "saved_model.pb").read_bytes()
+        ).meta_graphs
+        self.metadata = {
+            name: json_format.MessageToDict(one, preserving_proto_field_name=True)
+            for name, one in graph.signature_def.items()
+        }
+
+    def fields(self) -> dict[str, str]:
+        """How the page asks for each input."""
+        kinds = self.model.sources
+        images = {name for column, name in input_names(kinds).items() if kinds[column] == "image"}
+        return {
+            name: "image" if name in images else "text" if spec.dtype == tf.string else "json"
+            for name, spec in sorted(self.specs["serving_default"].items())
+        }
+
+
+class Server:
+    def __init__(self, paths: Sequence[Path]) -> None:
+        pool = concurrent.futures.ThreadPoolExecutor(CALLERS)
+        self.models: dict[str, dict[int, Served]] = {}
+        for path in paths:
+            name = re.sub(r"[^\w.+-]", "_", path.resolve().name)
+            if name in self.models:
+                raise InputError(f"two models are named '{name}'. Rename one's folder.")
+            versions = {int(one.name): one for one in path.glob("*/") if one.name.isdecimal()}
+            self.models[name] = {
+                n: Served(one, pool) for n, one in sorted((versions or {1: path}).items())
+            }
+
+    def application(self) -> web.Application:
+        app = web.Application(middlewares=[_errors_as_json], client_max_size=MOST_BYTES)
+        app.router.add_get("/", self.page)
+        for model in (MODEL, MODEL + "/versions/{version:[0-9]{1,18}}"):
+            app.router.add_get(model, self.status)
+            app.router.add_get(f"{model}/metadata", self.metadata)
+            app.router.add_post(f"{model}:predict", self.predict)
+        return app
+
+    def _versions(self, request: web.Request) -> dict[int, Served]:
+        """The one that is asked for, or all."""
+        name, wanted = request.match_info["name"], request.match_info.get("version")
+        versions = self.models.get(name, {}).items()
+        if found := {
+            number: one for number, one in versions if wanted is None or number == int(wanted)
+        }:
+            return found
+        asked = f"Latest({name})" if wanted is None else f"Specific({name}, {wanted})"
+        raise web.HTTPNotFound(text=f"Servable not found for request: {asked}")
+
+    async def status(self, request: web.Request) -> web.Response:
+        versions = [{"version": str(number), **AVAILABLE} for number in self._versions(request)]
+        return web.json_response({"model_version_status": versions})
+
+    async def metadata(self, request: web.Request) -> web.Response:
+        number, served = max(self._versions(request).items())
+        spec = {"name": request.match_info["name"], "signature_name": "", "version": str(number)}
+        metadata = {"signature_def": {"signature_def": served.metadata}}
+        return web.json_response({"model_spec": spec, "metadata": metadata})
+
+    async def predict(self, request: web.Request) -> web.Response:
+        _, served = max(self._versions(request).items())
+        if (request.content_length or 0) > MOST_BYTES:
+            raise web.HTTPRequestEntityTooLarge(MOST_BYTES, request.content_length or 0)
+        asked = read_request(await request.read(), served.specs)
+        outputs = await served.batchers[asked.signature].answer(asked.inputs)
+        return web.json_response(write_response(outputs, asked.by_row))
+
+    async def page(self, request: web.Request) -> web.Response:
+        latest = {name: versions[max(versions)] for name, versions in self.models.items()}
+        models = [{"name": name, "fields": one.fields()} for name, one in latest.items()]
+        environment = jinja2.Environment(
+            loader=jinja2.PackageLoader("savedmodels", "."), autoescape=True
+        )
+        page = environment.get_template("serving/page.html").render(models=models)
+        return web.Response(text=page, content_type="text/html")
+
+
+@web.middleware
+async def _errors_as_json(request: web.Request, handler: Any) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except web.HTTPException as error:
+        status, message = error.status, error.text
+    except InputError as error:
+        status, message = 400, str(error)
+    except tf.errors.InvalidArgumentError as error:
+        status, message = 400, describe_failure(error)
+    except BusyError as error:
+        status, message = 503, str(error)
+    except Exception as error:
+        log.warning(f"{request.path} failed. {describe_failure(error)}")
+        status, message = 500, describe_failure(error)
+    return web.json_response({"error": message}, status=status)

@@ -1,0 +1,102 @@
+"""Seeds, many comparisons, and what a report warns of."""
+
+import json
+
+import numpy as np
+import pytest
+import scipy.stats
+
+from savedmodels import systems
+from savedmodels.cautions import cautions
+from savedmodels.comparing import compare, mean
+from savedmodels.label_metrics import Accuracy
+from savedmodels.results import Comparison, Summary
+from savedmodels.scoring import score_systems
+from savedmodels.significance import Estimate
+from savedmodels.verdict import advice
+
+
+def seeds(*scores):
+    """On a test set without noise."""
+    return [Estimate(score, np.full(10, float(score)), None) for score in scores]
+
+
+def test_with_seed_noise_alone_it_is_welchs_test():
+    a, b = [31.0, 32.5, 30.2], [28.1, 29.9, 28.8, 27.0]
+    found, expected = mean(seeds(*a), seeds(*b)), scipy.stats.ttest_ind(a, b, equal_var=False)
+    assert found.p == pytest.approx(expected.pvalue)
+    assert found.interval() == pytest.approx(list(expected.confidence_interval()))
+
+
+def test_four_models_get_the_factors_of_shaffers_table():
+    models = {
+        name: seeds(at - 1, at, at + 1) for name, at in zip("abcd", (100, 55, 22, 0), strict=True)
+    }
+    found = sorted(compare(Accuracy(), models).values(), key=lambda one: one.p_alone)
+    assert [one.p / one.p_alone for one in found] == pytest.approx([6, 3, 3, 3, 2, 1])
+
+
+def test_equal_systems_with_lucky_seeds_are_seldom_told_apart():
+    chance = np.random.default_rng(0)
+    times = chance.multinomial(50, np.full(50, 0.02), 100) / 50
+
+    def any_clear():
+        runs = sum(map(chance.standard_normal, ([4, 1, 50], [4, 3, 50]))) + chance.normal(
+            0, 0.2, [4, 3, 1]
+        )
+        models = {n: [Estimate(x.mean(), times @ x, x) for x in own] for n, own in enumerate(runs)}
+        return any(one.p < 0.05 for one in compare(Accuracy(), models).values())
+
+    assert sum(any_clear() for _ in range(150)) <= 12
+
+
+def test_one_lucky_seed_does_not_win(tmp_path):
+    test = systems.TestSet.of("test", [(str(n), "yes") for n in range(200)])
+
+    def runs(name, *right):
+        lines = (["yes"] * n + ["no"] * (200 - n) for n in right)
+        return [
+            systems.System(name=name, seed=n, chosen=not n, lines=one)
+            for n, one in enumerate(lines)
+        ]
+
+    compared = runs("lucky", 190, 130, 145) + runs("steady", 150, 151, 149)
+    results = score_systems(compared, [test], "accuracy", tmp_path, "classify")
+    assert [(one.score, one.seeds) for one in results.summaries] == [(77.5, 3), (75, 3)]
+    assert "within the noise" in results.verdicts["test"] and not results.warnings
+    alone = score_systems(compared[::3], [test], "accuracy", tmp_path, "classify")
+    assert alone.advice == {"test": "Ship lucky."} and "ran once" in alone.warnings[0]
+
+
+def test_the_advice_is_the_fastest_and_the_smallest_of_the_equals():
+    costs = {"a": (10, 50), "b": (90, 20), "c": (20, 2), "d": (999, 1)}
+    outputs = {n: systems.Output([], None, size, speed) for n, (speed, size) in costs.items()}
+    gaps = [
+        Comparison(a="a", b=b, test="", metric="", difference=2, interval=[1, 3], p=p)
+        for b, p in (("b", 0.3), ("c", 0.06), ("d", 0.01))
+    ]
+    assert advice(list(costs), gaps, outputs, 100) == (
+        "The test cannot tell a, b and c apart: ship b for speed (90 a second), "
+        "or c for size (2 MB)."
+    )
+
+
+def test_unequal_treatment_and_unfinished_training_are_named(tmp_path):
+    def system(name, minutes, own, scores):
+        models = {name: {"training": own}}
+        recipe = {"budget": {"minutes": minutes}, "training": {"batch_tokens": 9}, "models": models}
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "zoo.json").write_text(json.dumps({"format": 1, "recipe": recipe}))
+        curve = [{"score": score} for score in scores]
+        return systems.System(name=name, savedmodel=tmp_path / name, curve=curve)
+
+    compared = [
+        system("a", 5, {}, [20, 30, 30.1]),
+        system("b", 9, {"learning_rate": 1}, [20, 25, 30]),
+    ]
+    summaries = [Summary(model=n, test="t", seeds=3, score=30, interval=[29, 31]) for n in "ab"]
+    assert cautions(compared, [], summaries, "translate", "bleu") == [
+        "Budgets were unequal: 5 minutes for a; 9 minutes for b.",
+        "Tuning was unequal: no tuning for a; optimizer settings of its own for b.",
+        "Still improving when the budget ended: b. More may change the order.",
+    ]

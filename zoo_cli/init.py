@@ -1,0 +1,33 @@
+"""`zoo init`"""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from zoo_cli.arguments import Encoding, Sheet
+
+
+def command(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Your data; a source before its target.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The recipe to write.")] = Path(
+        "recipe.yaml"
+    ),
+    task: Annotated[str | None, typer.Option(metavar="NAME", help="If its guess is wrong.")] = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+) -> None:
+    """Look at your files, and write a commented recipe for them."""
+    from training.drafting import draft_recipe
+    from zoo import InputError
+    from zoo.files import write_text
+
+    if out.exists():
+        raise InputError(f"{out} exists. Choose another --out, or remove it.")
+    text = draft_recipe(files, out.parent, task, sheet, encoding)
+    write_text(out, text)
+    recipe = shlex.quote(str(out))
+    print(f"{text}\nWrote {out}. Next: zoo compare {recipe} --out out/mine")

@@ -1,0 +1,51 @@
+"""`zoo serve`"""
+
+import asyncio
+import contextlib
+import signal
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def command(
+    savedmodels: Annotated[
+        list[Path],
+        typer.Argument(metavar="SAVEDMODEL...", help="An export, or a folder of numbered ones."),
+    ],
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="0.0.0.0 lets every machine in, unchecked.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 is any.")] = 8501,
+) -> None:
+    """Answer in TensorFlow Serving's REST protocol, with a page to try the models on."""
+    from savedmodels.serving.app import Server
+
+    server = Server(savedmodels)
+    with contextlib.suppress(KeyboardInterrupt):
+        asyncio.run(_listen(server, host, port))
+
+
+async def _listen(server: Any, host: str, port: int) -> None:
+    from aiohttp import web
+
+    from zoo import InputError
+
+    runner, stopped = web.AppRunner(server.application(), access_log=None), asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopped.set)
+    await runner.setup()
+    try:
+        site = web.TCPSite(runner, host, port)
+        try:
+            await site.start()
+        except OSError as error:
+            raise InputError(
+                f"cannot listen on {host}:{port} ({error.strerror}). Choose another --port."
+            ) from error
+        url = f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
+        routes = (f"POST {url}/v1/models/{name}:predict" for name in server.models)
+        print(f"Serving at {url}", *routes, sep="\n", flush=True)
+        await stopped.wait()
+    finally:
+        await runner.cleanup()
