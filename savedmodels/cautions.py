@@ -43,6 +43,16 @@ def cautions(
     ]
 
 
+def losses(details: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """Of placeholders, by each model's details."""
+    said = [
+        f"{name} {one['lost']:,} of {one['placeholders']:,}"
+        for name, one in details.items()
+        if one.get("lost")
+    ]
+    return [f"Placeholders and tags were lost: {', '.join(said)}."] if said else []
+
+
 def _by_value(values: Mapping[str, Any]) -> str | None:
     """The values with the models that have each, if they differ."""
     groups = {value: [n for n in values if values[n] == value] for value in values.values()}
@@ -103,8 +113,8 @@ def _one_seed(systems: Sequence[System], summaries: Sequence[Summary]) -> Iterat
     if len(seeds) > 1 and max(seeds.values()) == 1:
         yield (
             "Each model ran once, so the verdict is about these very models and not their kinds: "
-            "another seed can move a score as much as the test set does. A recipe with "
-            "`seeds: [1, 2, 3]` settles that."
+            "another seed can move a score as much as the test set does. "
+            "Training each with several seeds settles that."
         )
     elif len(seeds) > 1 and (once := [name for name in trained if seeds[name] == 1]):
         yield f"Only one seed finished for {joined(once)}, so the luck of that seed is not covered."

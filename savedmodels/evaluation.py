@@ -1,35 +1,27 @@
 """Comparing models that already exist."""
 
-import dataclasses
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from savedmodels.exported import columns_to_read, read_description
-from savedmodels.forecasts import Windows, respaced
-from savedmodels.judge import Judge
+from savedmodels.exported import read_description
+from savedmodels.forecasts import respaced
 from savedmodels.metrics import LABELS, choose_metric
-from savedmodels.references import FEWEST, References, check_count, in_hash_order
+from savedmodels.reading import TestFiles
 from savedmodels.results import Results
 from savedmodels.running import spelt_like
 from savedmodels.scoring import WRITTEN, score_systems
 from savedmodels.systems import BASELINES, System, TestSet
-from zoo.data.columns import Columns
-from zoo.data.images import read_images, resized
-from zoo.data.labelled import Example, note_unseen, respelt
+from zoo.data.labelled import note_unseen
 from zoo.data.lines import PathLike
-from zoo.data.links import links_of
-from zoo.data.parallel import LineFile, read_parallel
-from zoo.data.tables import TABLES, suffix
-from zoo.data.translations import TRANSLATIONS
+from zoo.data.parallel import LineFile
 from zoo.data.trees import read_trees
 from zoo.errors import InputError
 from zoo.export.savedmodel import DESCRIPTION
 from zoo.files import write_lines
-from zoo.text.placeholders import pattern_of
 
 INPUTS = "predictions/.inputs"  # Digests of what an evaluation's folder was made from.
 
@@ -60,48 +52,11 @@ def evaluate(
     given = savedmodels if isinstance(savedmodels, list | tuple) else [savedmodels]
     paths = [Path(path) for path in given]  # type: ignore[arg-type]
     references: Any = reference if isinstance(reference, list | tuple) else [reference]
-    reference, *more = references or [None]
     described = {path: read_description(path) for path in paths}
     task = _task(described, task)
-    first = next(iter(described.values()), {})
-    wanted, paths = (
-        columns_to_read(first, columns or {}),
-        [*paths, *_baselines_beside(paths, first)],
-    )
-    if task in ("forecast", "generate-images") and reference is not None:
-        raise InputError(f"all that is scored must be in {test}. Leave out --reference.")
-    if task == "forecast":
-        tested: TestSet = _windows(test, wanted.read_series(test, sheet, encoding), paths)
-        examples: Sequence[Example] = tested.examples()
-    elif task == "generate-images":
-        tested = _references(Path(test), list(described.values()))
-        examples = tested.examples()
-    else:
-        kinds = {
-            name: kind
-            for one in described.values()
-            for name, kind in one.get("sources", {}).items()
-        }
-        wanted = wanted.model_copy(update={"sources": kinds or wanted.sources})
-        data = (first.get("recipe") or {}).get("data")
-        languages = languages or (data.get("languages", ()) if isinstance(data, Mapping) else ())
-        examples = _read(task, test, reference, wanted, sheet, encoding, languages)
-        tested = TestSet.for_task(task, Path(test).name, examples, wanted.sources)
-    if more and task != "translate":
-        raise InputError(f"only translations have several references, not {task}. Give one.")
-    if task == "translate":
-        others = [
-            [one for _, one in read_parallel(test, path, encoding=encoding, keep_blank=True)]
-            for path in more
-        ]
-        tested = dataclasses.replace(
-            tested, more_references=others, placeholder=_placeholder(described.values())
-        )
-    if links is not None:
-        if task != "translate":
-            raise InputError(f"word links are for translators, not for {task}. Leave out --links.")
-        pairs = zip(tested.sources, tested.references, strict=True)
-        tested = dataclasses.replace(tested, links=links_of(pairs, links, encoding))
+    paths += _baselines_beside(paths, next(iter(described.values()), {}))
+    files = TestFiles(test, [*filter(None, references)], links, sheet, encoding, languages)
+    tested, examples = files.read(task, [*map(read_description, paths)], columns or {})
     metric = choose_metric(task, metric, tested.references)
     for path, description in described.items():
         if description.get("labels"):
@@ -135,59 +90,6 @@ def _task(described: Mapping[Path, Mapping[str, Any]], task: str | None) -> str:
     if len({bool(one.get("pairs")) for one in described.values()}) > 1:
         raise InputError("some of these models read pairs and some do not. Score them apart.")
     return task
-
-
-def _read(
-    task: str,
-    test: PathLike,
-    reference: PathLike | None,
-    columns: Columns,
-    sheet: str | int | None,
-    encoding: str | None,
-    languages: Sequence[str],
-) -> Sequence[Example]:
-    if reference is None:
-        if task == "translate" and suffix(test) not in (*TABLES, *TRANSLATIONS):
-            raise InputError(f"{test} has no translations. Give them with --reference FILE.")
-        return list(columns.read(task, test, sheet, encoding, languages))
-    if task not in ("translate", "classify") or columns.text_pair or columns.sources:
-        raise InputError(f"all that is scored must be in {test}. Leave out --reference.")
-    pairs = list(read_parallel(test, reference, encoding=encoding, keep_blank=task == "translate"))
-    return respelt(pairs, [label for _, label in pairs], reference) if task == "classify" else pairs
-
-
-def _placeholder(described: Iterable[Mapping[str, Any]]) -> str | None:
-    """The pattern of the first recipe that protects any."""
-    tokenizers = ((one.get("recipe") or {}).get("tokenizer", {}) for one in described)
-    return next(filter(None, (pattern_of(one.get("protect", False)) for one in tokenizers)), None)
-
-
-def _windows(test: PathLike, series: Any, paths: Sequence[Path]) -> Windows:
-    """All that fit, after the rows that the model with the longest history needs."""
-    described = [read_description(path) for path in paths]
-    if len({(*one["series"], one["limits"]["horizon"]) for one in described}) != 1:
-        raise InputError("give one export or more that forecast the same series and horizon.")
-    first, horizon = (
-        max(one["limits"][key] for one in described) for key in ("history", "horizon")
-    )
-    if len(series) < first + horizon:
-        raise InputError(
-            f"{test} is too short for its windows: it has {len(series):,} steps, and one window "
-            f"needs {first:,} before the {horizon:,} that are forecast. Add earlier rows."
-        )
-    return Windows.from_row(Path(test).name, series, first, horizon)
-
-
-def _references(folder: Path, described: Sequence[Mapping[str, Any]]) -> References:
-    """Half of the images train the judge, and the others are the references."""
-    shapes = {tuple(one["limits"]["shape"]) for one in described}
-    if len(shapes) != 1:
-        raise InputError("give one export or more whose images have the same shape.")
-    ((size, _, channels),) = shapes
-    images = in_hash_order(resized(read_images(folder, size), size, channels))
-    check_count(images, 2 * FEWEST, folder)
-    real, others = (images.picked(slice(start, None, 2)) for start in (0, 1))
-    return References.judged(folder.resolve().name, real, Judge(others), others)
 
 
 def _baselines_beside(paths: Sequence[Path], first: Mapping[str, Any]) -> list[Path]:

@@ -36,7 +36,7 @@ def run_system(system: System, tests: Sequence[TestSet]) -> list[Output]:
     """One output for each test set."""
     if system.savedmodel is None:
         return [Output(system.lines or [])]
-    log.info(f"Scoring {system.name}")
+    log.info(f"Scoring {system.name}" + ("" if system.chosen else f", seed {system.seed}"))
     model = Exported(system.savedmodel)
     answer, outputs = ANSWERS[model.task], []
     named = [model.description.get(key) for key in Form._fields]  # Older exports have no digest.

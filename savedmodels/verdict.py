@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from savedmodels.metrics import LABELS, decimals, merit
+from savedmodels.metrics import LABELS, UNITS, decimals, merit
 from savedmodels.results import Comparison
 from savedmodels.systems import Output
 
+ALIKE = 1.1  # Speeds or sizes within this factor are no reason to choose.
 FEWEST_LINES = 20  # A bootstrap of fewer lines understates the noise; of one line it finds none.
 
 
@@ -41,10 +42,10 @@ def verdict(
     if not rivals:
         return f"{best} scores {scored}. There is no other model to compare it with."
     if lines < FEWEST_LINES:
-        size = f"under {FEWEST_LINES} passages" if task == "language-model" else lines
+        size = f"{lines} {UNITS[task]} (it takes {FEWEST_LINES})"
         return (
             f"{best} has the top score, {scored}, but a test set of {too_few or size} cannot tell "
-            "models apart: every difference is within the noise."
+            "models apart. Give more data, or a larger `test` of your own."
         )
     tied = [rival.b for rival in rivals if not is_clear(rival, lines)]
     if not tied:
@@ -79,16 +80,15 @@ def advice(
     timed = {name: outputs[name] for name in level if outputs[name].sentences_per_second}
     if len(timed) < 2:
         return f"{among}: ship any of them."
-    fastest = max(timed, key=lambda name: timed[name].sentences_per_second or 0)
-    smallest = min(timed, key=lambda name: timed[name].megabytes or 0)
-    speed = f"{timed[fastest].sentences_per_second:,.0f} a second"
-    size = (
-        f"{timed[smallest].megabytes:.2g} MB"
-        if (timed[smallest].megabytes or 0) < 10
-        else f"{timed[smallest].megabytes:.0f} MB"
-    )
+    speeds = {name: one.sentences_per_second or 0 for name, one in timed.items()}
+    sizes = {name: one.megabytes or 0 for name, one in timed.items()}
+    # Of those that are about as fast or as small, the one with the best score.
+    fastest = next(name for name in timed if ALIKE * speeds[name] >= max(speeds.values()))
+    smallest = next(name for name in timed if sizes[name] <= ALIKE * min(sizes.values()))
+    speed = f"{speeds[fastest]:,.0f} a second"
+    size = f"{sizes[smallest]:{'.2g' if sizes[smallest] < 10 else '.0f'}} MB"
     if fastest == smallest:
-        return f"{among}: ship {fastest}, the fastest ({speed}) and smallest ({size}) of them."
+        return f"{among}: ship {fastest}, as none is much faster ({speed}) or smaller ({size})."
     return f"{among}: ship {fastest} for speed ({speed}), or {smallest} for size ({size})."
 
 

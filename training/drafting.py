@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from training.guessing import guess
-from training.job import load_data
+from training.loading import load_data
 from training.recipe import TASKS, load_recipe, read_yaml
 from training.series_corpus import usual_season
 from zoo.data.columns import Columns

@@ -44,7 +44,7 @@ def guess(
         named = len(held) > 1 and not {"source", "target"} & {*held}
         return Guess(
             task or "translate",
-            f"the languages {', '.join(held)}",
+            f"a {kind} file" + f" with the languages {', '.join(held)}" * named,
             {"languages": held[:2]} if named else {},
         )
     if kind in TABLES:

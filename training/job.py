@@ -5,35 +5,33 @@ import dataclasses
 import gc
 import logging
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from savedmodels.exported import read_description
 from savedmodels.metrics import LABELS, blindness, choose_metric
 from savedmodels.systems import BASELINES, System, TestSet, describe_failure
 from training.baselines import train_baselines
 from training.building import as_read_by, build_model, check_model
-from training.corpus import Corpus, load_corpus
+from training.corpus import Corpus
 from training.display import Display
 from training.fitting import fit_run
 from training.folder import DATA, first_change, run_of, run_settings, trial_of, write_recipe
-from training.image_corpus import load_images
+from training.loading import load_data
 from training.model_recipe import ModelRecipe
 from training.progress import rank
-from training.recipe import Recipe, Shared
+from training.publishing import in_other_precisions, publish_best
+from training.recipe import Recipe
 from training.run import Run
-from training.series_corpus import SeriesCorpus, load_series
+from training.series_corpus import SeriesCorpus
 from training.settings import TokenizerSettings
-from training.source_corpus import SourceCorpus
 from training.supervisor import DivergedError
 from training.workers import Workers
 from zoo import text
 from zoo.errors import InputError, RunError, at_key
-from zoo.export.savedmodel import check_destination
 from zoo.files import atomically, lack_of_space
 from zoo.keras_file import load_task
 from zoo.options import unknown
@@ -49,17 +47,6 @@ LEARNERS: dict[str, Any] = {
 }
 
 log = logging.getLogger(__name__)
-
-
-def load_data(shared: Shared) -> Corpus:
-    if shared.forecast:
-        return load_series(shared.data, shared.forecast)
-    if shared.task == "generate-images":
-        return load_images(shared.data)
-    corpus = load_corpus(shared.data, shared.task)
-    if corpus.columns.sources and shared.export.xla:
-        raise InputError("export.xla: a model with several sources has no XLA export. Remove it.")
-    return SourceCorpus(**vars(corpus)) if corpus.columns.sources else corpus
 
 
 class Job:
@@ -134,8 +121,10 @@ class Job:
                 for seed, run in self._runs(name).items()
                 if name in self.picked or run.savedmodel.exists()
             ]
-            seeds = self._publish_best(name, seeds)
-            systems += seeds + [other for one in seeds if one.chosen for other in self._also(one)]
+            seeds = publish_best(seeds, self._runs(name), self.out / "savedmodels" / name)
+            systems += seeds
+            for best in (one for one in seeds if one.chosen):
+                systems += in_other_precisions(best, self.recipe.shared.export)
         self.workers.from_chief(None)
         return systems + baselines
 
@@ -285,34 +274,3 @@ class Job:
         model, corpus = self.build(recipe, tokenizer, seed)
         fit_run(model, corpus, self.recipe.shared, recipe.training, seed, self.workers, output)
         return model
-
-    def _publish_best(self, name: str, seeds: list[System]) -> list[System]:
-        """Copy the export that is best on validation to `savedmodels/NAME`."""
-        runs = self._runs(name)
-        finished = [seed for seed, run in runs.items() if run.savedmodel.exists()]
-        if not finished:
-            return seeds
-        best = max(finished, key=lambda seed: rank(runs[seed].summary()["validation"]))
-        path = self.out / "savedmodels" / name
-        check_destination(path)
-        with atomically(path) as draft:
-            shutil.copytree(runs[best].savedmodel, draft)
-        return [
-            dataclasses.replace(one, chosen=True, savedmodel=path) if one.seed == best else one
-            for one in seeds
-        ]
-
-    def _also(self, best: System) -> Iterator[System]:
-        """Export it in the other precisions, as `savedmodels/NAME-PRECISION`."""
-        assert best.keras and best.savedmodel
-        export, described = self.recipe.shared.export, read_description(best.savedmodel)
-        for precision in dict.fromkeys(one for one in export.also if one != export.precision):
-            name = f"{best.name}-{precision}"
-            path = best.savedmodel.with_name(name)
-            if not path.exists() or read_description(path)["weights"] != described.get("weights"):
-                log.info(f"{name}: exporting")
-                model = load_task(best.keras)
-                model.export(path, precision=precision, xla=export.xla, recipe=described["recipe"])
-            yield dataclasses.replace(
-                best, name=name, savedmodel=path, curve=(), variant=None, trials=None
-            )

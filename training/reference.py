@@ -35,7 +35,7 @@ what the keys mean, and which defaults a task, an optimizer or a preset changes.
 """
 
 
-def _sections() -> Iterator[tuple[str, type[Options]]]:
+def _sections() -> Iterator[tuple[str, Any]]:
     yield from {
         "The top level": Shared,
         "`data`": settings.Data,

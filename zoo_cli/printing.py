@@ -45,6 +45,7 @@ def print_results(results: "Results", out: Path) -> None:
 
 def print_estimates(found: "DryRun") -> None:
     from savedmodels.table import duration
+    from savedmodels.verdict import FEWEST_LINES
 
     lines = [
         [
@@ -57,9 +58,12 @@ def print_estimates(found: "DryRun") -> None:
         ]
         for one in found.models
     ]
-    tested = ", ".join(f"{count:,} examples in {name}" for name, count in found.tested.items())
+    tested = ", ".join(
+        f"{count:,} in {name}" + f" (a verdict takes {FEWEST_LINES})" * (count < FEWEST_LINES)
+        for name, count in found.tested.items()
+    )
     _console().print(
-        f"The recipe and its data are sound, with {tested} to test on.",
+        f"The recipe and its data are sound. Test examples: {tested}.",
         as_table(["Model", "Parameters", "Runs", "Steps a run", "Epochs", "Training"], lines),
         f"Training takes about {duration(sum(one.seconds for one in found.models))} in one process "
         "here, without validation, export and scoring.",

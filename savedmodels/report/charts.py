@@ -58,7 +58,7 @@ def trade_off(
                 marker={"color": colours[one.model], "size": 11},
                 error_y={"array": [high - one.score], "arrayminus": [one.score - low], "width": 3},
             )
-    figure.update_layout(xaxis_type="log")
+    figure.update_layout(xaxis_type="log", xaxis_dtick="D2", xaxis_tickformat=",~r")
     return as_html(figure, titles[0], titles[1])
 
 

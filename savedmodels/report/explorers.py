@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from jinja2.utils import htmlsafe_json_dumps as as_json
 
-from savedmodels.metrics import Metric, make_metrics
+from savedmodels.metrics import make_metrics
 from savedmodels.systems import Output, TestSet
 
 EXAMPLE_BYTES, ATTENTION_BYTES = 5_000_000, 2_500_000  # in a page, over all test sets
@@ -21,14 +21,13 @@ def examples(task: str, test: TestSet, outputs: Mapping[str, Output], room: int)
     name, label = {"translate": ("chrf", "chrF"), "parse": ("f1", "F1")}.get(
         task, ("accuracy", "%")
     )
-    metric = make_metrics(task, test.references[:1])[name]
     differing = np.argsort(
         [-_disagreement(one) for one in zip(*(o.lines for o in outputs.values()), strict=True)],
         kind="stable",
     )
     drawn = np.random.default_rng(0).permutation(len(differing))
     order = dict.fromkeys(np.column_stack([differing, drawn]).ravel().tolist())
-    kept = _fitting((_example(task, test, outputs, line, metric) for line in order), room)
+    kept = _fitting((_example(task, test, outputs, line, name) for line in order), room)
     rows = sorted(kept, key=lambda row: row["line"])
     return {"models": list(outputs), "total": len(order), "unit": label, "rows": rows}
 
@@ -42,18 +41,20 @@ def _disagreement(answers: Sequence[str]) -> float:
 
 
 def _example(
-    task: str, test: TestSet, outputs: Mapping[str, Output], line: int, metric: Metric
+    task: str, test: TestSet, outputs: Mapping[str, Output], line: int, name: str
 ) -> dict[str, Any]:
     def shown(answer: str) -> str:
         tagged = map("/".join, zip(test.sources[line].split(" "), answer.split(), strict=False))
         return (" ".join(tagged) if task == "tag" else answer)[:LONGEST]
 
     said, right = [one.lines[line] for one in outputs.values()], test.references[line]
+    more = [one[line] for one in test.more_references]
+    metric = make_metrics(task, [right], more=[[one] * len(said) for one in more])[name]
     sure = [one.confidence for one in outputs.values()]
     row = {
         "line": line + 1,
         "source": " ‖ ".join(one[line] for one in (test.sources, test.seconds) if one)[:LONGEST],
-        "reference": shown(right),
+        "references": list(map(shown, [right, *more])),
         "outputs": list(map(shown, said)),
         "scores": [
             round(metric.score(one)) for one in metric.statistics(said, [right] * len(said))
@@ -61,7 +62,7 @@ def _example(
         "images": test.images(line),
         "sure": task == "classify" and [x if x is None else round(100 * x[line]) for x in sure],
     }
-    return {key: value for key, value in row.items() if value or key in ("source", "reference")}
+    return {key: value for key, value in row.items() if value or key == "source"}
 
 
 def attention(outputs: Mapping[str, Output], titles: Sequence[str], room: int) -> list[Any]:

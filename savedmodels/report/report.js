@@ -42,15 +42,16 @@ function examples(section, { models, rows, unit }, form) {
     const line = (className, name, ...content) =>
       element("tr", { className }, element("th", { scope: "row", dir: "auto" }, name), element("td", { dir: "auto" }, ...content));
     const images = (row.images ?? []).map((src) => element("img", { src, alt: "the source image" }));
-    const against = form.against.value === "a" ? row.outputs[form.a.value] : row.reference;
+    const nearest = (text) => [...row.references].sort((x, y) => distance(text, x) - distance(text, y))[0];
     const answers = models.map((name, n) => {
       const note = row.sure ? (row.sure[n] === null ? "" : `${row.sure[n]}% sure`) : `${row.scores[n]} ${unit}`;
+      const reference = nearest(row.outputs[n]), against = form.against.value === "a" ? row.outputs[form.a.value] : reference;
       const answer = line("", name, ...marked(row.outputs[n], against), " ", element("small", { dir: "ltr" }, note));
-      answer.lastChild.classList.toggle("exact", row.outputs[n].trim() === row.reference.trim());
+      answer.lastChild.classList.toggle("exact", row.outputs[n].trim() === reference.trim());
       return answer;
     });
     return element("table", { className: "example" },
-      line("source", `Line ${row.line}`, ...images, row.source), line("reference", "Reference", row.reference), ...answers);
+      line("source", `Line ${row.line}`, ...images, row.source), ...row.references.map((one) => line("reference", "Reference", one)), ...answers);
   }
 
   function show(from) {
@@ -73,7 +74,7 @@ function examples(section, { models, rows, unit }, form) {
       best: (row) => -row.scores[a],
       longest: (row) => -row.source.length,
     }[form.order.value];
-    const matches = (row) => [row.source, row.reference, ...row.outputs].some((text) => text.toLowerCase().includes(wanted));
+    const matches = (row) => [row.source, ...row.references, ...row.outputs].some((text) => text.toLowerCase().includes(wanted));
     found = rows.filter(matches).map((row) => [key(row), row]).sort((x, y) => x[0] - y[0]).map(([, row]) => row);
     show(0);
   }

@@ -84,7 +84,9 @@ class Server:
         }:
             return found
         asked = f"Latest({name})" if wanted is None else f"Specific({name}, {wanted})"
-        raise web.HTTPNotFound(text=f"Servable not found for request: {asked}")
+        raise web.HTTPNotFound(
+            text=f"Servable not found for request: {asked}. Served: {', '.join(self.models)}."
+        )
 
     async def status(self, request: web.Request) -> web.Response:
         versions = [{"version": str(number), **AVAILABLE} for number in self._versions(request)]

@@ -96,7 +96,11 @@ def _array(name: str, value: Any, spec: tf.TensorSpec) -> np.ndarray:
     except (ValueError, TypeError, OverflowError):
         pass
     shape = ", ".join("n" if size is None else str(size) for size in spec.shape)
-    raise InputError(f"`{name}` must be {spec.dtype.name} of the shape [{shape}], and not empty.")
+    form = "a list of one or more" if spec.shape.rank else "one"
+    raise InputError(
+        f"`{name}` must be {form} valid {spec.dtype.name}, in the shape [{shape}]. "
+        f"It was {json.dumps(value)[:80]}."
+    )
 
 
 def _values(array: np.ndarray) -> Any:

@@ -94,3 +94,12 @@ def test_a_long_test_set_is_cut_to_the_room_and_keeps_its_disagreements():
     found = explorers.examples("translate", test, outputs, room=20_000)
     assert 15_000 < len(json.dumps(found["rows"])) <= 20_000
     assert (found["total"], found["rows"][-1]["line"]) == (3000, 3000)
+
+
+def test_an_example_is_scored_by_its_nearest_reference_and_lost_placeholders_count(tmp_path):
+    more = dict(more_references=[["zwei %s"]], placeholder="%[sd]")
+    test = systems.TestSet("test", ["two %s %d"], ["2 %s %d"], **more)
+    (row,) = explorers.examples("translate", test, {"a": systems.Output(["zwei %s"])}, 999)["rows"]
+    assert (row["scores"], len(row["references"])) == ([100], 2)
+    results = score_systems([systems.System(name="a", lines=["zwei %s"])], [test], "chrf", tmp_path)
+    assert results.warnings == ["Placeholders and tags were lost: a 1 of 2."]

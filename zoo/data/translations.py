@@ -34,9 +34,11 @@ def read_translations(
     """
     units = units_of(path, encoding)
     held = languages_of(units)
+    if not units:
+        raise InputError(f"{path} holds no translations.")
     if not languages and len(held) != 2:
         raise InputError(
-            f"{path} has the languages {', '.join(held) or '(none)'}. Name the source and "
+            f"{path} has the languages {', '.join(held)}. Name the source and "
             "the target, as in `languages: [en, de]` under `data`, or --languages en,de."
         )
     source, target = _chosen(languages, held, path) if languages else held

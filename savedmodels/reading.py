@@ -1,0 +1,126 @@
+"""The test set of an evaluation, read as its exports need it."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from savedmodels.exported import columns_to_read
+from savedmodels.forecasts import Windows
+from savedmodels.judge import Judge
+from savedmodels.references import FEWEST, References, check_count, in_hash_order
+from savedmodels.systems import TestSet
+from zoo.data.columns import Columns
+from zoo.data.images import read_images, resized
+from zoo.data.labelled import Example, respelt
+from zoo.data.lines import PathLike
+from zoo.data.links import links_of
+from zoo.data.parallel import read_parallel
+from zoo.data.tables import TABLES, suffix
+from zoo.data.translations import TRANSLATIONS
+from zoo.errors import InputError
+from zoo.text.placeholders import pattern_of
+
+Described = Sequence[Mapping[str, Any]]  # each export's `zoo.json`
+
+
+@dataclasses.dataclass(frozen=True)
+class TestFiles:
+    test: PathLike
+    references: Sequence[PathLike]
+    links: PathLike | None
+    sheet: str | int | None
+    encoding: str | None
+    languages: Sequence[str]
+
+    def read(
+        self, task: str, described: Described, given: Mapping[str, Any]
+    ) -> tuple[TestSet, Sequence[Example]]:
+        """And the examples that it is made of. `given` columns overrule the first export's."""
+        first = described[0] if described else {}
+        columns = columns_to_read(first, given)
+        kinds = {name: kind for one in described for name, kind in one.get("sources", {}).items()}
+        columns = columns.model_copy(update={"sources": kinds or columns.sources})
+        self._check(task, columns)
+        tested: TestSet
+        if task == "forecast":
+            series = columns.read_series(self.test, self.sheet, self.encoding)
+            tested = _windows(self.test, series, described)
+        elif task == "generate-images":
+            tested = _references(Path(self.test), described)
+        else:
+            examples = self._examples(task, columns, (first.get("recipe") or {}).get("data"))
+            tested = TestSet.for_task(task, Path(self.test).name, examples, columns.sources)
+            return self._for_translators(
+                tested, described
+            ) if task == "translate" else tested, examples
+        return tested, tested.examples()
+
+    def _check(self, task: str, columns: Columns) -> None:
+        of_lines = task in ("translate", "classify") and not (columns.text_pair or columns.sources)
+        if self.references and not of_lines:
+            raise InputError(f"all that is scored must be in {self.test}. Leave out --reference.")
+        if task != "translate":
+            if len(self.references) > 1:
+                raise InputError(
+                    f"only translations have several references, not {task}. Give one."
+                )
+            if self.links is not None:
+                raise InputError(f"word links are for translators, not {task}. Leave out --links.")
+        elif not self.references and suffix(self.test) not in (*TABLES, *TRANSLATIONS):
+            raise InputError(f"{self.test} has no translations. Give them with --reference FILE.")
+
+    def _examples(self, task: str, columns: Columns, data: Any) -> Sequence[Example]:
+        if not self.references:
+            trained = data.get("languages", ()) if isinstance(data, Mapping) else ()
+            languages = self.languages or trained
+            return list(columns.read(task, self.test, self.sheet, self.encoding, languages))
+        pairs = self._pairs(self.references[0], keep_blank=task == "translate")
+        labels = [label for _, label in pairs]
+        return respelt(pairs, labels, self.references[0]) if task == "classify" else pairs
+
+    def _pairs(self, reference: PathLike, keep_blank: bool = True) -> list[Example]:
+        return list(
+            read_parallel(self.test, reference, encoding=self.encoding, keep_blank=keep_blank)
+        )
+
+    def _for_translators(self, tested: TestSet, described: Described) -> TestSet:
+        more = [[one for _, one in self._pairs(path)] for path in self.references[1:]]
+        pairs = zip(tested.sources, tested.references, strict=True)
+        links = None if self.links is None else links_of(pairs, self.links, self.encoding)
+        return dataclasses.replace(
+            tested, more_references=more, links=links, placeholder=_placeholder(described)
+        )
+
+
+def _placeholder(described: Described) -> str | None:
+    """The pattern of the first recipe that protects any."""
+    tokenizers = ((one.get("recipe") or {}).get("tokenizer", {}) for one in described)
+    return next(filter(None, (pattern_of(one.get("protect", False)) for one in tokenizers)), None)
+
+
+def _windows(test: PathLike, series: Any, described: Described) -> Windows:
+    """All that fit, after the rows that the model with the longest history needs."""
+    if len({(*one["series"], one["limits"]["horizon"]) for one in described}) != 1:
+        raise InputError("give one export or more that forecast the same series and horizon.")
+    first, horizon = (
+        max(one["limits"][key] for one in described) for key in ("history", "horizon")
+    )
+    if len(series) < first + horizon:
+        raise InputError(
+            f"{test} is too short for its windows: it has {len(series):,} steps, and one window "
+            f"needs {first:,} before the {horizon:,} that are forecast. Add earlier rows."
+        )
+    return Windows.from_row(Path(test).name, series, first, horizon)
+
+
+def _references(folder: Path, described: Described) -> References:
+    """Half of the images train the judge, and the others are the references."""
+    shapes = {tuple(one["limits"]["shape"]) for one in described}
+    if len(shapes) != 1:
+        raise InputError("give one export or more whose images have the same shape.")
+    ((size, _, channels),) = shapes
+    images = in_hash_order(resized(read_images(folder, size), size, channels))
+    check_count(images, 2 * FEWEST, folder)
+    real, others = (images.picked(slice(start, None, 2)) for start in (0, 1))
+    return References.judged(folder.resolve().name, real, Judge(others), others)

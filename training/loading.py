@@ -1,0 +1,19 @@
+"""A recipe's data, as the corpus of its task."""
+
+from training.corpus import Corpus, load_corpus
+from training.image_corpus import load_images
+from training.recipe import Shared
+from training.series_corpus import load_series
+from training.source_corpus import SourceCorpus
+from zoo.errors import InputError
+
+
+def load_data(shared: Shared) -> Corpus:
+    if shared.forecast:
+        return load_series(shared.data, shared.forecast)
+    if shared.task == "generate-images":
+        return load_images(shared.data)
+    corpus = load_corpus(shared.data, shared.task)
+    if corpus.columns.sources and shared.export.xla:
+        raise InputError("export.xla: a model with several sources has no XLA export. Remove it.")
+    return SourceCorpus(**vars(corpus)) if corpus.columns.sources else corpus
