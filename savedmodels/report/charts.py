@@ -58,7 +58,9 @@ def trade_off(
                 marker={"color": colours[one.model], "size": 11},
                 error_y={"array": [high - one.score], "arrayminus": [one.score - low], "width": 3},
             )
-    figure.update_layout(xaxis_type="log", xaxis_dtick="D2", xaxis_tickformat=",~r")
+    costs = [trace.x[0] for trace in figure.data]
+    if max(costs) > 5 * min(costs):
+        figure.update_layout(xaxis_type="log", xaxis_dtick="D2", xaxis_tickformat=",~r")
     return as_html(figure, titles[0], titles[1])
 
 

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import logging
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ from aiohttp import web
 from google.protobuf import json_format
 from tensorflow.core.protobuf import saved_model_pb2
 
-from savedmodels.exported import CALLERS, Exported
+from savedmodels.exported import CALLERS, Exported, read_description
 from savedmodels.serving.batching import Batcher, BusyError
 from savedmodels.serving.protocol import read_request, write_response
 from savedmodels.systems import describe_failure
@@ -21,6 +22,7 @@ from zoo.data.sources import input_names
 from zoo.errors import InputError
 
 MOST_BYTES = 8 * 2**20  # in a request's body
+SMALL = 10_000_000  # parameters
 MODEL = "/v1/models/{name:[^/:]+}"
 AVAILABLE = {"state": "AVAILABLE", "status": {"error_code": "OK", "error_message": ""}}
 
@@ -30,11 +32,11 @@ log = logging.getLogger(__name__)
 class Served:
     """One version of one model."""
 
-    def __init__(self, path: Path, pool: concurrent.futures.Executor) -> None:
+    def __init__(self, path: Path, pool: concurrent.futures.Executor, callers: int) -> None:
         self.model = Exported(path)
         signatures = self.model.signatures.items()
         self.specs = {name: one.structured_input_signature[1] for name, one in signatures}
-        self.batchers = {name: Batcher(one, pool) for name, one in signatures}
+        self.batchers = {name: Batcher(one, pool, callers) for name, one in signatures}
         (graph,) = saved_model_pb2.SavedModel.FromString(
             (path / "saved_model.pb").read_bytes()
         ).meta_graphs
@@ -55,16 +57,19 @@ class Served:
 
 class Server:
     def __init__(self, paths: Sequence[Path]) -> None:
-        pool = concurrent.futures.ThreadPoolExecutor(CALLERS)
-        self.models: dict[str, dict[int, Served]] = {}
+        folders: dict[str, dict[int, Path]] = {}
         for path in paths:
             name = re.sub(r"[^\w.+-]", "_", path.resolve().name)
-            if name in self.models:
+            if name in folders:
                 raise InputError(f"two models are named '{name}'. Rename one's folder.")
             versions = {int(one.name): one for one in path.glob("*/") if one.name.isdecimal()}
-            self.models[name] = {
-                n: Served(one, pool) for n, one in sorted((versions or {1: path}).items())
-            }
+            folders[name] = dict(sorted(versions.items())) or {1: path}
+        callers = _share_cores([path for one in folders.values() for path in one.values()])
+        pool = concurrent.futures.ThreadPoolExecutor(callers)
+        self.models = {
+            name: {number: Served(path, pool, callers) for number, path in versions.items()}
+            for name, versions in folders.items()
+        }
 
     def application(self) -> web.Application:
         app = web.Application(middlewares=[_errors_as_json], client_max_size=MOST_BYTES)
@@ -114,6 +119,14 @@ class Server:
         )
         page = environment.get_template("serving/page.html").render(models=models)
         return web.Response(text=page, content_type="text/html")
+
+
+def _share_cores(paths: Sequence[Path]) -> int:
+    """How many batches run at once. A small model's ops lose by being split among cores."""
+    if any(read_description(path)["parameters"] > SMALL for path in paths):
+        return CALLERS
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")  # It is read when the first op runs.
+    return max(os.cpu_count() or 1, CALLERS)
 
 
 @web.middleware

@@ -2,8 +2,9 @@
 
 import asyncio
 import concurrent.futures
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -13,6 +14,7 @@ from zoo.data.by_length import BATCH_CHARACTERS, BATCH_SIZE
 from zoo.errors import InputError
 
 MOST_ROWS = 1024  # in a request
+PAUSE, PAUSES = 0.001, 5  # seconds, and how often at most
 MOST_WAITING = 4096  # parts of requests, for one signature
 
 
@@ -20,38 +22,32 @@ class BusyError(RuntimeError):
     """Too much is waiting."""
 
 
-class Part(NamedTuple):
-    inputs: Arrays
-    answer: "asyncio.Future[Arrays]"
+class Part:
+    """One row of a request, or all of one that runs alone."""
 
-    @property
-    def rows(self) -> int:
-        return _rows(self.inputs)
-
-    @property
-    def longest(self) -> int:
-        texts = (one for one in self.inputs.values() if one.dtype == object)
-        return max((len(text) for one in texts for text in one), default=0)
-
-    @property
-    def form(self) -> list[Any]:
-        """What the parts of a batch share."""
-        return [one.shape[1:] if one.ndim else one.item() for one in self.inputs.values()]
+    def __init__(self, inputs: Arrays) -> None:
+        self.inputs, self.rows = inputs, _rows(inputs)
+        self.answer: asyncio.Future[Arrays] = asyncio.get_running_loop().create_future()
+        texts = (text for one in inputs.values() if one.dtype == object for text in one)
+        self.length = max(map(len, texts), default=0)
+        # What the parts of a batch share.
+        self.form = [one.shape[1:] if one.ndim else one.item() for one in inputs.values()]
 
 
 class Batcher:
-    """Nothing waits for company: a batch is what came in while the last one ran.
+    """A batch is what came in while the last one ran, and in the few milliseconds after.
 
     Where an output is padded to the longest row, a request runs alone, so that its answer does
     not depend on others.
     """
 
-    def __init__(self, signature: Any, pool: concurrent.futures.Executor) -> None:
-        self._signature, self._pool = signature, pool
+    def __init__(self, signature: Any, pool: concurrent.futures.Executor, callers: int) -> None:
+        self._signature, self._pool, self._callers = signature, pool, callers
         shapes = (one.shape[1:] for one in signature.structured_outputs.values())
         self._mixes = all(shape.is_fully_defined() for shape in shapes)
         self._waiting: list[Part] = []
-        self._worker: asyncio.Task[None] | None = None
+        self._workers: list[asyncio.Task[None]] = []
+        self._running = 0
 
     async def answer(self, inputs: Arrays) -> Arrays:
         rows, most = _rows(inputs), MOST_ROWS if self._mixes else BATCH_SIZE
@@ -59,27 +55,39 @@ class Batcher:
             raise InputError(f"{rows:,} rows are more than this signature's limit of {most:,}.")
         if len(self._waiting) > MOST_WAITING:
             raise BusyError("too many requests are waiting. Try again later.")
-        future: Callable[[], Any] = asyncio.get_running_loop().create_future
         pieces = [_rows_of(inputs, n, n + 1) for n in range(rows)] if self._mixes else [inputs]
-        parts = [Part(one, future()) for one in pieces]
+        parts = [Part(one) for one in pieces]
         self._waiting += parts
-        if self._worker is None or self._worker.done():
-            self._worker = asyncio.create_task(self._work())
+        self._workers = [one for one in self._workers if not one.done()]
+        while len(self._workers) < self._callers:
+            self._workers.append(asyncio.create_task(self._work()))
         return _joined(await asyncio.gather(*(part.answer for part in parts)))
 
     async def _work(self) -> None:
         while self._waiting:
-            await self._run(self._next_batch())
+            for _ in range(PAUSES):  # Clients that were just answered come back one by one.
+                before = len(self._waiting)
+                await asyncio.sleep(PAUSE)
+                if len(self._waiting) <= before or before >= BATCH_SIZE:
+                    break
+            if self._waiting:
+                batch = self._next_batch()
+                self._running += len(batch)
+                await self._run(batch)
+                self._running -= len(batch)
 
     def _next_batch(self) -> list[Part]:
+        """The oldest and those nearest to it in length, up to one caller's share of the work."""
         first, *others = self._waiting
-        batch, longest, self._waiting = [first], first.longest, []
-        for part in others:
-            fits = self._mixes and len(batch) < BATCH_SIZE and part.form == first.form
-            if fits and len(batch) * max(longest, part.longest) <= BATCH_CHARACTERS:
-                batch, longest = [*batch, part], max(longest, part.longest)
-            else:
-                self._waiting.append(part)
+        share = min(math.ceil((len(self._waiting) + self._running) / self._callers), BATCH_SIZE)
+        alike = [part for part in others if self._mixes and part.form == first.form]
+        batch, longest = [first], first.length
+        for part in sorted(alike, key=lambda part: abs(part.length - first.length))[: share - 1]:
+            longest = max(longest, part.length)
+            if len(batch) * longest <= BATCH_CHARACTERS:
+                batch.append(part)
+        taken = set(batch)
+        self._waiting = [part for part in others if part not in taken]
         return batch
 
     async def _run(self, batch: Sequence[Part]) -> None:
