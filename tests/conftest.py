@@ -1,4 +1,5 @@
 import itertools
+import logging
 import os
 import shutil
 import signal
@@ -18,6 +19,8 @@ import keras
 import tensorflow as tf
 
 zoo.testing.split_cpu()
+# It takes one trace for each of several tests' models for retracing, and warns whichever is last.
+logging.getLogger("tensorflow").setLevel(logging.ERROR)
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it ignored.
 # Optimising a tiny model's graph takes longer than running it. Subprocesses keep the default.
 tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})

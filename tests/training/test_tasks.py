@@ -186,4 +186,4 @@ def test_a_tagger_is_compared_by_entity_f1(tmp_path, open_report):
     )
     page = open_report(tmp_path / "report.html")
     assert "F1 by entity type" in page.locator("h2").all_inner_texts()
-    assert "O" in page.locator("mark").all_inner_texts()
+    assert "b/O" in page.locator("mark").all_inner_texts()

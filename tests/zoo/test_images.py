@@ -75,7 +75,9 @@ def test_two_replicas_and_a_reloaded_file_train_as_one_device_does(tmp_path):
 
     fitted(new(), 0, 2).save(tmp_path / "a.keras")
     resumed = fitted(keras.saving.load_model(tmp_path / "a.keras"), 2, 2)
-    with tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).scope():
+    # With the default reduction, two strategies in one process use the same collective keys.
+    reduction = tf.distribute.ReductionToOneDevice()
+    with tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"], reduction).scope():
         mirrored = new()
     for own, other in zip(resumed.weights, fitted(mirrored, 0, 4).weights, strict=True):
         np.testing.assert_allclose(own.numpy(), other.numpy(), atol=1e-5)
