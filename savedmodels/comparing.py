@@ -63,23 +63,35 @@ def mean(seeds: Seeds, minus: Seeds = ()) -> Mean:
 
 
 def compare(metric: Metric, models: Mapping[str, Seeds]) -> dict[tuple[str, str], Difference]:
-    """Every pair, in the order given. Shaffer's (1986) form of Holm's method corrects each p, and
-    its interval is widened to match.
+    """Every pair of the models, which come best first. Shaffer's (1986) form of Holm's method
+    corrects each p, and its interval is widened to match.
+
+    That the first beats all others is one claim. Its p is the largest of its pairs', however many
+    models it was picked from (Hung and Fithian 2019), and if that is clear, none of them is more.
     """
     pairs = list(itertools.combinations(models, 2))
-    means = {(a, b): mean(models[a], models[b]) for a, b in pairs}
     alone = {(a, b): _p(metric, models[a], models[b], len(pairs)) for a, b in pairs}
-    found, p = {}, 0.0
+    leading = pairs[: len(models) - 1]
+    lead = max(map(alone.__getitem__, leading), default=1.0)
+    found, corrected = {}, 0.0
     for rejected, (a, b) in enumerate(sorted(pairs, key=alone.__getitem__)):
         factor = max(n for n in _equal_pairs(len(models)) if n <= len(pairs) - rejected)
-        p, gap = min(max(p, factor * alone[a, b]), 1.0), means[a, b]
-        ends = gap.interval(LEVEL / factor)
-        if len(models[a]) == len(models[b]) == 1:
-            ends = interval(models[a][0].resampled - models[b][0].resampled)
-            wider = scipy.stats.norm.isf(LEVEL / factor / 2) / scipy.stats.norm.isf(LEVEL / 2)
-            ends = [end + float(wider - 1) * (end - gap.score) for end in ends]
-        found[a, b] = Difference(gap.score, ends, p, alone[a, b])
+        p = corrected = min(max(corrected, factor * alone[a, b]), 1.0)
+        if (a, b) in leading and lead < min(LEVEL, corrected):
+            p, factor = lead, 1
+        ends = _interval(models[a], models[b], LEVEL / factor)
+        found[a, b] = Difference(mean(models[a], models[b]).score, ends, p, alone[a, b])
     return {pair: found[pair] for pair in pairs}
+
+
+def _interval(a: Seeds, b: Seeds, level: float) -> list[float]:
+    """With one seed each it is the bootstrap's, stretched to `level` by the normal curve."""
+    gap = mean(a, b)
+    if len(a) > 1 or len(b) > 1:
+        return gap.interval(level)
+    wider = float(scipy.stats.norm.isf(level / 2) / scipy.stats.norm.isf(LEVEL / 2))
+    ends = interval(a[0].resampled - b[0].resampled)
+    return [end + (wider - 1) * (end - gap.score) for end in ends]
 
 
 def _p(metric: Metric, a: Seeds, b: Seeds, comparisons: int) -> float:

@@ -51,9 +51,9 @@ class TestFiles:
         else:
             examples = self._examples(task, columns, (first.get("recipe") or {}).get("data"))
             tested = TestSet.for_task(task, Path(self.test).name, examples, columns.sources)
-            return self._for_translators(
-                tested, described
-            ) if task == "translate" else tested, examples
+            if task == "translate":
+                tested = self._for_translators(tested, described)
+            return tested, examples
         return tested, tested.examples()
 
     def _check(self, task: str, columns: Columns) -> None:

@@ -31,9 +31,7 @@ class Row:
     sentences_per_second: float | None = None
     cut: int | None = None
     details: dict[str, Any] | None = None
-    variant: dict[str, Any] | None = (
-        None  # in an ablation: the model that it is `of`, `key`, `value`
-    )
+    variant: dict[str, Any] | None = None  # in an ablation: what it is `of`, by `key` and `value`
     trials: list[dict[str, Any]] | None = None  # of tuning: `values`, validation `score`, `chosen`
 
 

@@ -52,11 +52,8 @@ def score_table(rows: Sequence[Row], task: str, metric: str) -> Cells:
 
 
 def _lost(row: Row) -> str:
-    return (
-        "{lost:,} of {placeholders:,}".format(**row.details)
-        if row.details and "lost" in row.details
-        else ""
-    )
+    details = row.details or {}
+    return "{lost:,} of {placeholders:,}".format(**details) if "lost" in details else ""
 
 
 def mean_table(summaries: Sequence[Summary], task: str, metric: str) -> Cells:

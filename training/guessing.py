@@ -117,12 +117,8 @@ def _of_table(table: Table, task: str | None) -> Guess:
     if len(texts) > 1:
         source = next(name for name in texts if name != targets[-1])
         two = "translate", {"source": source, "target": targets[-1]}
-        options.insert(
-            0
-            if re.search(TARGET_NAMES, targets[-1], re.IGNORECASE) and not media
-            else len(options),
-            two,
-        )
+        is_named = re.search(TARGET_NAMES, targets[-1], re.IGNORECASE) and not media
+        options.insert(0 if is_named else len(options), two)
     if texts:
         options += [(one, {"text": texts[0]}) for one in ("language-model", "pretrain")]
     seen = ", ".join(f"{' '.join(name.split())} ({kind})" for name, kind in kinds.items())

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import gc
 import logging
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -19,20 +18,20 @@ from training.building import as_read_by, build_model, check_model
 from training.corpus import Corpus
 from training.display import Display
 from training.fitting import fit_run
-from training.folder import DATA, first_change, run_of, run_settings, trial_of, write_recipe
+from training.folder import DATA, first_change, run_of, run_settings, write_recipe
 from training.loading import load_data
 from training.model_recipe import ModelRecipe
-from training.progress import rank
 from training.publishing import in_other_precisions, publish_best
 from training.recipe import Recipe
 from training.run import Run
 from training.series_corpus import SeriesCorpus
 from training.settings import TokenizerSettings
 from training.supervisor import DivergedError
+from training.tuning import Tuning
 from training.workers import Workers
 from zoo import text
 from zoo.errors import InputError, RunError, at_key
-from zoo.files import atomically, lack_of_space
+from zoo.files import lack_of_space
 from zoo.keras_file import load_task
 from zoo.options import unknown
 from zoo.precision import computing_in
@@ -71,7 +70,6 @@ class Job:
         if blind := blindness(self.metric, answers):
             log.warning(blind)
         self.tokenizers: dict[TokenizerSettings, text.Tokenizer] = {}
-        self.best_trial: dict[str, int] = {}
         candidates = [(name, one) for name in recipe.models for one in self._candidates(name)]
         for name, model in candidates:
             if name in self.picked:
@@ -114,13 +112,14 @@ class Job:
         self.corpus.save_made(self.out / DATA)
         systems, baselines = [], self._baselines()
         for name in self.recipe.models:
-            trials, variant = self._tune(name), self.recipe.families[name].variant
+            tuning, variant = self._tune(name), self.recipe.families[name].variant
             of = dict(zip(("of", "key", "value"), variant, strict=True)) if variant else None
             seeds = [
-                dataclasses.replace(self._system(name, seed, run), trials=trials, variant=of)
+                self._system(name, tuning.best, seed, run)
                 for seed, run in self._runs(name).items()
                 if name in self.picked or run.savedmodel.exists()
             ]
+            seeds = [dataclasses.replace(one, trials=tuning.record(), variant=of) for one in seeds]
             seeds = publish_best(seeds, self._runs(name), self.out / "savedmodels" / name)
             systems += seeds
             for best in (one for one in seeds if one.chosen):
@@ -149,10 +148,7 @@ class Job:
 
     def _recorded(self, whole: Recipe) -> dict[str, Any]:
         """The recipe for an export's `zoo.json`, from which `zoo predict` takes the columns."""
-        recipe, columns = (
-            whole.dump(),
-            self.corpus.columns.model_dump(exclude_defaults=True),
-        )
+        recipe, columns = whole.dump(), self.corpus.columns.model_dump(exclude_defaults=True)
         if columns and isinstance(recipe["data"], str):
             recipe["data"] = {"name": recipe["data"], "columns": columns}
         return recipe
@@ -179,44 +175,29 @@ class Job:
         """Its trials, or without tuning the model itself."""
         return [one for _, one in self.recipe.trials.get(name, ())] or [self.recipe.models[name]]
 
-    def _tune(self, name: str) -> list[dict[str, Any]] | None:
-        """Run its trials with the first seed. The best on validation becomes that seed's run."""
-        if name not in self.recipe.trials:
-            return None
-        seed, trials, found = self.recipe.shared.seeds[0], self.recipe.trials[name], {}
-        first = run_of(self.out, name, seed)
-        for number in range(len(trials)):
-            run, label = trial_of(self.out, name, number + 1), f"{name}, trial {number + 1}"
-            if not run.trained and not first.trained and name in self.picked:
-                try:
-                    with self._display(label) as display:
-                        self._train(name, number, seed, run, display)
-                except DivergedError as error:
-                    log.warning(f"{label} failed. {describe_failure(error)}")
-                run.checkpoints.discard()
-                gc.collect()
-            if run.trained:
-                found[number] = run.summary()["validation"]
-        best = self.best_trial[name] = max(found, key=lambda n: rank(found[n]), default=0)
-        if found and not first.trained and name in self.picked:
-            with atomically(first.folder) as draft:
-                shutil.copytree(trial_of(self.out, name, best + 1).folder, draft)
-        return [
-            {"values": values, "score": found.get(n, {}).get("score"), "chosen": n == best}
-            for n, (values, _) in enumerate(trials)
-        ]
+    def _tune(self, name: str) -> Tuning:
+        """Run its trials with the first seed, unless that seed's run is made already."""
+        tuning, seed = Tuning(self.recipe, name, self.out), self.recipe.shared.seeds[0]
+
+        def train(number: int, run: Run, label: str) -> None:
+            with self._display(label) as display:
+                self._train(name, number, seed, run, display)
+
+        if name in self.picked:
+            tuning.run(train)
+        return tuning
 
     def _display(self, label: str) -> Display:
         return Display(label, LABELS[self.corpus.task][self.metric])
 
-    def _system(self, name: str, seed: int, run: Run) -> System:
+    def _system(self, name: str, trial: int, seed: int, run: Run) -> System:
         label = name if len(self.recipe.shared.seeds) == 1 else f"{name}, seed {seed}"
         try:
             if run.savedmodel.exists():
                 log.info(f"{label}: already trained")
             else:
                 with self._display(label) as display:
-                    self._train_and_export(name, seed, run, display)
+                    self._finish(name, trial, seed, run, display)
         except (InputError, RunError):
             raise
         except Exception as error:  # One model's failure must not cost the others their turn.
@@ -243,8 +224,8 @@ class Job:
             curve=summary["curve"],
         )
 
-    def _train_and_export(self, name: str, seed: int, run: Run, display: Display) -> None:
-        trial = self.best_trial.get(name, 0)
+    def _finish(self, name: str, trial: int, seed: int, run: Run, display: Display) -> None:
+        """Train it, unless only its export is missing, and export it."""
         model = (
             load_task(run.keras) if run.trained else self._train(name, trial, seed, run, display)
         )

@@ -88,10 +88,8 @@ def load_series(data: Data, forecast: Forecast) -> SeriesCorpus:
 def _joined(frames: dict[str, list[pd.DataFrame]]) -> pd.DataFrame:
     """The files of all parts, which must be stretches of one series."""
     parts = [(part, frame) for part in frames for frame in frames[part]]
-    if (
-        len({frame.index.dtype.kind + str(getattr(frame.index, "tz", "")) for _, frame in parts})
-        > 1
-    ):
+    kinds = {frame.index.dtype.kind + str(getattr(frame.index, "tz", "")) for _, frame in parts}
+    if len(kinds) > 1:
         raise InputError("data: its files do not give their times alike. Use one kind in all.")
     ordered = sorted(parts, key=lambda one: one[1].index[0])
     if [part for part, _ in ordered] != [part for part, _ in parts]:

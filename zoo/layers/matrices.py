@@ -32,6 +32,23 @@ class Float32Matrix(Matrix):
         return tf.transpose(activation(y if bias is None else y + bias[:, None]))
 
 
+class OutputTable(Matrix):
+    """Stored as Wᵀ, for a search. Without oneDNN, rearranging a vocabulary's W at every step can
+    take ten times as long as the product.
+    """
+
+    def __init__(self, values: tf.Tensor) -> None:
+        super().__init__(tf.transpose(values))
+
+    def rows(self, ids: tf.Tensor) -> tf.Tensor:
+        columns = tf.gather(tf.convert_to_tensor(self.values), ids, axis=1)
+        return tf.transpose(columns, [*range(1, columns.shape.rank), 0])
+
+    def affine(self, x: tf.Tensor, bias: Any, activation: Activation) -> tf.Tensor:
+        y = tf.matmul(x, self.values)
+        return activation(y if bias is None else y + bias)
+
+
 class BFloat16Matrix(Matrix):
     def __init__(self, values: tf.Tensor) -> None:
         super().__init__(tf.cast(values, tf.bfloat16))

@@ -76,7 +76,7 @@ class Classifier(LabellingTask):
         losses = cross_entropy(self.call(batch, training), labels, smoothing)
         if training:
             losses *= tf.bitcast(tf.reshape(batch["weight"], [-1]), tf.float32)
-        return Loss(tf.reduce_sum(losses), tf.cast(tf.size(losses), tf.float32))
+        return Loss.of(losses)
 
     def serve(self, shared: EncoderSignatures, *texts: tf.Tensor) -> Outputs:
         probabilities = tf.nn.softmax(self.logits(shared.encode(*shared.feed(*texts)).summary))

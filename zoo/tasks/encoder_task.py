@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import keras
 import pydantic
@@ -196,12 +196,5 @@ class EncoderTask(Task):
             "limits": {"max_length": self.max_length},
         }
 
-    def get_config(self) -> dict[str, Any]:
-        parts = {"encoder": self.encoder, "tokenizer": self.tokenizer}
-        saved = {key: keras.saving.serialize_keras_object(part) for key, part in parts.items()}
-        return {"name": self.name, **saved, **self.options.model_dump(mode="json")}
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Self:
-        load = keras.saving.deserialize_keras_object
-        return cls(**config | {key: load(config[key]) for key in ("encoder", "tokenizer")})
+    def parts(self) -> dict[str, keras.Layer]:
+        return {"encoder": self.encoder, "tokenizer": self.tokenizer}

@@ -8,7 +8,8 @@ import keras
 
 from zoo.errors import InputError
 from zoo.tasks.generator import Generator
-from zoo.tasks.multi_source import MultiSourceTranslator
+from zoo.tasks.language_model import LanguageModel
+from zoo.tasks.translator import Translator
 
 
 @keras.saving.register_keras_serializable("zoo")
@@ -26,9 +27,7 @@ class Ensemble(Generator):
         if len(members) < 2:
             raise InputError("an ensemble needs two models or more.")
         for number, member in enumerate(members, 1):
-            if not isinstance(member, Generator) or isinstance(
-                member, Ensemble | MultiSourceTranslator
-            ):
+            if not isinstance(member, Translator | LanguageModel):
                 raise InputError(
                     f"model {number} is a {type(member).__name__}. An ensemble is made of "
                     "translators with one source, parsers or language models."

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import keras
 import numpy as np
@@ -15,11 +15,11 @@ from zoo.data.epochs import Numbered
 from zoo.data.series import check_steps, continued, last_values
 from zoo.errors import InputError
 from zoo.export.attention_maps import AttentionMaps
-from zoo.export.savedmodel import Signature, last_steps, traced
+from zoo.export.savedmodel import Signature
 from zoo.layers.linear import Linear
 from zoo.loops import loop
 from zoo.options import Count, Options
-from zoo.tasks.generator_signatures import Outputs, attention_outputs
+from zoo.tasks.forecaster_signatures import ForecasterSignatures
 from zoo.tasks.objective import Loss
 from zoo.tasks.task import Task, describe_layer
 
@@ -120,7 +120,7 @@ class Forecaster(Task):
         encoded = self.encoder.encode(vectors, tf.ones(tf.shape(vectors)[:2], tf.bool), training)
         return encoded, patches[:, -1:], level
 
-    def _teach(self, window: tf.Tensor, training: bool) -> tuple[Encoded, Decoded, tf.Tensor]:
+    def teach(self, window: tf.Tensor, training: bool) -> tuple[Encoded, Decoded, tf.Tensor]:
         history, future = tf.split(window, [self.options.history, self.options.horizon], 1)
         encoded, first, level = self._read(history, training)
         true = self._patches((future - history[:, -1:]) / self.deviation, 0, self.written_patches)
@@ -132,12 +132,11 @@ class Forecaster(Task):
 
     def call(self, window: tf.Tensor, training: bool = False) -> tf.Tensor:
         """Teacher forcing: [batch, history + horizon, series] -> [batch, horizon, series]."""
-        return self._teach(window, training)[2]
+        return self.teach(window, training)[2]
 
     def batch_loss(self, window: tf.Tensor, training: bool) -> Loss:
-        errors = self._teach(window, training)[2] - window[:, self.options.history :]
-        count = tf.cast(tf.size(errors), tf.float32)
-        return Loss(tf.reduce_sum(tf.abs(errors) / self.deviation), count)
+        errors = self.teach(window, training)[2] - window[:, self.options.history :]
+        return Loss.of(tf.abs(errors) / self.deviation)
 
     def plan_batches(self, past: Any, tokens: int) -> Numbered:
         """Every window. A token is a vector that the encoder reads."""
@@ -158,10 +157,10 @@ class Forecaster(Task):
     def window(self) -> int:
         return self.options.history + self.options.horizon
 
-    # Signatures.
+    # Forecasts.
 
-    def _forecast(self, history: tf.Tensor) -> Outputs:
-        history = last_steps(history, self.options.history)
+    def write(self, history: tf.Tensor) -> tf.Tensor:
+        """Each patch from those before it: [batch, history, series] -> [batch, horizon, series]."""
         encoded, first, level = self._read(history, training=False)
         fixed, state = self.decoder.start({"source": encoded}, tf.shape(first)[0], 1)
 
@@ -172,61 +171,25 @@ class Forecaster(Task):
 
         start = tf.constant(0), first, state
         patches = loop(lambda position, *_: position < self.written_patches, step, start)[1]
-        return {"forecast": history[:, -1:] + self._steps(patches[:, 1:]) * self.deviation}
-
-    def _attention(self, history: tf.Tensor) -> Outputs:
-        """A patch is named by its last step. Series that are read apart give their mean."""
-        forecast = self.serving["serving_default"](history)["forecast"]
-        window = tf.concat([last_steps(history, self.options.history), forecast], 1)
-        encoded, decoded, _ = self._teach(window, training=False)
-        batch, patch = tf.shape(history)[0], self.options.patch
-
-        def named(first: int, count: int) -> tf.Tensor:
-            ends = (min(patch * n, self.options.horizon) for n in range(first, first + count))
-            return tf.tile([[f"t{end:+}" if end else "t" for end in ends]], [batch, 1])
-
-        def outputs(kind: str, layers: Any, queries: tf.Tensor, keys: tf.Tensor) -> Outputs:
-            rows = [batch, len(self.series) // self.together]
-            split = (tf.reshape(one, tf.concat([rows, tf.shape(one)[1:]], 0)) for one in layers)
-            return attention_outputs(kind, [tf.reduce_mean(one, 1) for one in split], queries, keys)
-
-        past, future = (
-            named(1 - self.read_patches, self.read_patches),
-            named(1, self.written_patches),
-        )
-        return {
-            **outputs("encoder", encoded.weights, past, past),
-            **outputs("decoder", decoded.weights, future, named(0, self.written_patches)),
-            **outputs("cross", decoded.cross_weights.get("source", ()), future, past),
-        }
+        return history[:, -1:] + self._steps(patches[:, 1:]) * self.deviation
 
     @functools.cached_property
-    def serving(self) -> dict[str, Any]:
-        history = tf.TensorSpec([None, None, len(self.series)])
-        functions = {"serving_default": self._forecast, "attention": self._attention}
-        return {name: traced(one, history=history) for name, one in functions.items()}
+    def serving(self) -> ForecasterSignatures:
+        return ForecasterSignatures(self)
 
     def signatures(self) -> dict[str, Signature]:
-        noise = np.random.default_rng(0).normal(size=[2, self.window, len(self.series)])
-        example = {"history": np.float32(self.mean + noise * self.deviation)}
-        return {
-            name: Signature(one, example)
-            for name, one in self.serving.items()
-            if one.get_concrete_function().structured_outputs
-        }
-
-    # Use.
+        return self.serving.for_export()
 
     def forecast(self, past: pd.DataFrame) -> pd.DataFrame:
         """The `horizon` rows that follow the last of `past`, in its units."""
         past = self._frame(past)
         history = last_values(past, self.options.history, "the past")[None]
-        return continued(past, self.serving["serving_default"](history)["forecast"][0].numpy())
+        return continued(past, self.serving.serving_default(history)["forecast"][0].numpy())
 
     def attention(self, past: pd.DataFrame) -> AttentionMaps:
         """The weights behind that forecast; drawn in a notebook."""
         history = last_values(self._frame(past), self.options.history, "the past")[None]
-        return AttentionMaps.from_signature(self.serving["attention"](history))
+        return AttentionMaps.from_signature(self.serving.attention(history))
 
     def _frame(self, past: Any) -> pd.DataFrame:
         frame = _numbers(past)
@@ -247,16 +210,13 @@ class Forecaster(Task):
             "limits": self.options.model_dump(include={"history", "horizon"}),
         }
 
+    def parts(self) -> dict[str, keras.Layer]:
+        return {"encoder": self.encoder, "decoder": self.decoder}
+
     def get_config(self) -> dict[str, Any]:
-        sides = {"encoder": self.encoder, "decoder": self.decoder}
-        saved = {key: keras.saving.serialize_keras_object(side) for key, side in sides.items()}
         scales = {"mean": self.mean.tolist(), "deviation": self.deviation.tolist()}
         past = {"series": list(self.series), "time": self.time, **scales}
-        return {"name": self.name, **saved, "past": past, **self.options.model_dump()}
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**{key: keras.saving.deserialize_keras_object(config[key]) for key in config})
+        return super().get_config() | {"past": past}
 
 
 def _numbers(past: Any) -> pd.DataFrame:

@@ -21,7 +21,6 @@ class Generator(Task):
     Signatures: ClassVar[Any]
     OPEN_ENDED = False  # whether an output may simply be cut off
 
-    options: Any
     max_length: int
     tokenizer: Tokenizer
     target_tokenizer: Tokenizer

@@ -89,10 +89,10 @@ class ImageGenerator(Task):
     def discriminator_loss(self, batch: Batch, training: bool) -> Loss:
         both = tf.concat([batch["image"], tf.stop_gradient(self(batch["noise"][:, 0]))], 0)
         real, fake = tf.split(self.discriminator(both)[0], 2)
-        return _summed(tf.nn.relu(1 - real) + tf.nn.relu(1 + fake))
+        return Loss.of(tf.nn.relu(1 - real) + tf.nn.relu(1 + fake))
 
     def batch_loss(self, batch: Batch, training: bool) -> Loss:
-        return _summed(-self.discriminator(self(batch["noise"][:, 1]))[0])
+        return Loss.of(-self.discriminator(self(batch["noise"][:, 1]))[0])
 
     def objectives(self) -> list[Objective]:
         faster = self.options.discriminator_rate
@@ -180,8 +180,4 @@ class ImageGenerator(Task):
         }
 
     def get_config(self) -> dict[str, Any]:
-        return {"name": self.name, "shape": list(self.shape), **self.options.model_dump()}
-
-
-def _summed(losses: tf.Tensor) -> Loss:
-    return Loss(tf.reduce_sum(losses), tf.cast(tf.size(losses), tf.float32))
+        return super().get_config() | {"shape": list(self.shape)}

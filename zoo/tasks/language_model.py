@@ -181,7 +181,7 @@ class LanguageModel(Generator):
         )
         sample = self.sampled(wanted) if training and self.sampled else None
         losses = self.head.cross_entropy(hidden, wanted, self.label_smoothing * training, sample)
-        return Loss(tf.reduce_sum(losses), tf.cast(tf.size(losses), tf.float32))
+        return Loss.of(losses)
 
     # The search.
 
@@ -241,13 +241,11 @@ class LanguageModel(Generator):
             "opening": self.opening,
         }
 
-    def get_config(self) -> dict[str, Any]:
-        side = "encoder" if self.is_two_way else "decoder"
-        parts = {side: self.network, "tokenizer": self.tokenizer}
-        saved = {key: keras.saving.serialize_keras_object(part) for key, part in parts.items()}
-        return {"name": self.name, **saved, **self.options.model_dump()}
+    def parts(self) -> dict[str, keras.Layer]:
+        side = "encoder" if self.is_two_way else "decoder"  # `pretrained:` looks for an encoder.
+        return {side: self.network, "tokenizer": self.tokenizer}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        values = {key: keras.saving.deserialize_keras_object(config[key]) for key in config}
-        return cls(values.pop("encoder" if "encoder" in values else "decoder"), **values)
+        named = {"decoder" if key == "encoder" else key: one for key, one in config.items()}
+        return super().from_config(named)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import keras
 import numpy as np
@@ -178,7 +178,7 @@ class MultiSourceTranslator(Writer):
     def batch_loss(self, batch: Batch, training: bool) -> Loss:
         decoded = self.decode(self.read(batch, training), batch["target"], training)
         losses = self.token_losses(decoded, batch["target"], training)
-        return Loss(tf.reduce_sum(losses), tf.cast(tf.size(losses), tf.float32))
+        return Loss.of(losses)
 
     # Use. Where a translator takes texts, this takes a tuple of cells for each.
 
@@ -219,14 +219,8 @@ class MultiSourceTranslator(Writer):
             "widths": self.widths,
         }
 
-    def get_config(self) -> dict[str, Any]:
-        parts = {"encoder": self.encoders[0], "decoder": self.decoder, "tokenizer": self.tokenizer}
-        saved = {key: keras.saving.serialize_keras_object(part) for key, part in parts.items()}
-        return {"name": self.name, **saved, **self.options.model_dump()}
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**{key: keras.saving.deserialize_keras_object(config[key]) for key in config})
+    def parts(self) -> dict[str, keras.Layer]:
+        return {"encoder": self.encoders[0], "decoder": self.decoder, "tokenizer": self.tokenizer}
 
 
 def _readable(kinds: Kinds, rows: list[Any], targets: int) -> list[Any]:

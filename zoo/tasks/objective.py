@@ -15,6 +15,10 @@ class Loss(NamedTuple):
     total: tf.Tensor
     items: tf.Tensor
 
+    @classmethod
+    def of(cls, losses: tf.Tensor) -> "Loss":
+        return cls(tf.reduce_sum(losses), tf.cast(tf.size(losses), tf.float32))
+
 
 class Objective(NamedTuple):
     name: str

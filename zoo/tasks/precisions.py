@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.linear import Linear
-from zoo.layers.matrices import BFloat16Matrix, Float32Matrix, Int8Matrix
+from zoo.layers.matrices import BFloat16Matrix, Float32Matrix, Int8Matrix, OutputTable
 
 Precision = Literal["float32", "bfloat16", "int8"]
 
@@ -25,6 +25,8 @@ def lowered(model: Any, precision: Precision, xla: bool = False) -> Iterator[Non
     for layer in model._flatten_layers():
         if isinstance(layer, TokenEmbedder) and every:
             matrices.append((layer, MATRICES[precision](tf.convert_to_tensor(layer.table))))
+        elif isinstance(head := getattr(layer, "head", None), TokenEmbedder) and not every:
+            matrices.append((head, OutputTable(tf.convert_to_tensor(head.table))))
         elif isinstance(layer, Linear) and layer.built and (every or layer.count_params() >= LARGE):
             matrices.append((layer, MATRICES[precision](tf.transpose(layer.kernel))))
     traces = _take_traces(model) if matrices else {}

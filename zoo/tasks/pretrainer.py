@@ -118,7 +118,7 @@ class Pretrainer(MaskFiller):
             is_random = tf.reshape(batch["is_random"], [-1])
             by_row = cross_entropy(self.next_sentence(encoded.summary), is_random, 0.0)
             losses += tf.gather(by_row, places[:, 0])
-        return Loss(tf.reduce_sum(losses), tf.cast(tf.size(losses), tf.float32))
+        return Loss.of(losses)
 
     def _score(self, text: tf.Tensor, seed: tf.Tensor) -> Outputs:
         """Every chosen token is hidden: one that was left in place would be a free point."""

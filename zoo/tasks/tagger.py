@@ -96,7 +96,7 @@ class Tagger(LabellingTask):
             tf.gather_nd(x, firsts) for x in (self.call(batch, training), batch["tags"])
         )
         losses = cross_entropy(logits, tags, self.label_smoothing * training)
-        return Loss(tf.reduce_sum(losses), tf.cast(tf.size(losses), tf.float32))
+        return Loss.of(losses)
 
     def _word_probabilities(self, text: tf.Tensor) -> tf.RaggedTensor:
         words, framed = self.windows(text)

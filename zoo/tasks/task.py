@@ -6,7 +6,7 @@ import os
 import types
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar, Self, get_args
 
 import keras
 import tensorflow as tf
@@ -27,6 +27,7 @@ from zoo.text import Tokenizer
 
 BATCH_TOKENS = 1500
 FINE_TUNING_TOKENS = 512
+PARTS = ("encoder", "decoder", "tokenizer", "target_tokenizer")
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +40,7 @@ class Task(ReplicatedModel):
     BATCH_TOKENS = BATCH_TOKENS
     COMPILES = True  # whether it has an XLA export
     xla = False  # true while an XLA export is written
+    options: Any
 
     def build(self, input_shape: Any) -> None:
         """Sublayers make their weights when data first reaches them."""
@@ -83,6 +85,10 @@ class Task(ReplicatedModel):
     def description(self) -> dict[str, Any]:
         """The task's part of an export's `zoo.json`."""
         raise NotImplementedError
+
+    def parts(self) -> dict[str, keras.Layer]:
+        """The layers that it is made from, by their names in `PARTS`."""
+        return {}
 
     def compile(
         self,
@@ -167,6 +173,15 @@ class Task(ReplicatedModel):
         mean = tf.math.divide_no_nan(*loss)
         getattr(self._means, objective.name).update_state(mean, loss.items)
         return mean
+
+    def get_config(self) -> dict[str, Any]:
+        saved = {key: keras.saving.serialize_keras_object(one) for key, one in self.parts().items()}
+        return {"name": self.name, **saved, **self.options.model_dump(mode="json")}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        load = keras.saving.deserialize_keras_object
+        return cls(**config | {key: load(config[key]) for key in PARTS if key in config})
 
     def get_build_config(self) -> None:
         """A task is built when made."""

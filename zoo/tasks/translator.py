@@ -188,7 +188,7 @@ class Translator(Writer):
         target, encoded = batch["target"], self.read(batch, training)
         decoded = self.decode(encoded, target, training)
         losses = self.token_losses(decoded, target, training)
-        total = tf.reduce_sum(losses)
+        total, items = Loss.of(losses)
         if training and self.decoder.draws:
             excess = losses - self.token_losses(self.decode(encoded, target), target, training)
             excess = tf.scatter_nd(self.real(target), excess, tf.shape(target, tf.int64))
@@ -198,7 +198,7 @@ class Translator(Writer):
             weights = alignment.aligning_weights(decoded, guided=True)
             guidance = alignment.guidance_loss(weights, batch["links"], *words)
             total += self.options.alignment_weight * guidance
-        return Loss(total, tf.cast(tf.size(losses), tf.float32))
+        return Loss(total, items)
 
     # The search.
 
@@ -249,16 +249,11 @@ class Translator(Writer):
             "record": dict(self.tokenizer.get_config()["columns"]) if reads_records else None,
         }
 
-    def get_config(self) -> dict[str, Any]:
+    def parts(self) -> dict[str, keras.Layer]:
         parts = {"encoder": self.encoder, "decoder": self.decoder, "tokenizer": self.tokenizer}
         if self.target_tokenizer is not self.tokenizer:
             parts["target_tokenizer"] = self.target_tokenizer
-        saved = {key: keras.saving.serialize_keras_object(part) for key, part in parts.items()}
-        return {"name": self.name, **saved, **self.options.model_dump()}
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "Translator":
-        return cls(**{key: keras.saving.deserialize_keras_object(config[key]) for key in config})
+        return parts
 
 
 def _linked(number: int, source: str, target: str, links: str = "") -> tuple[str, str, str]:
