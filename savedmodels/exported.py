@@ -3,6 +3,7 @@
 import functools
 import json
 import logging
+import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,14 +20,22 @@ from zoo.errors import InputError
 from zoo.export.attention_maps import AttentionMaps
 from zoo.export.savedmodel import DESCRIPTION, FORMAT
 
-CALLERS = 2  # Many ops are too small to share among cores, so batches overlap instead.
-
+MOST_CALLERS = 16
 CUTS = {
     "language-model": " at the start, to leave room for the continuation",
     "parse": ": the other words hang under the root",
 }
 
 log = logging.getLogger(__name__)
+
+
+def count_callers() -> int:
+    """How many batches run at once. Many ops are too small to share among cores, so two overlap.
+
+    Where no op is shared, each core has one.
+    """
+    unshared = os.environ.get("TF_NUM_INTRAOP_THREADS") == "1"
+    return max(min(os.cpu_count() or 1, MOST_CALLERS), 2) if unshared else 2
 
 
 def read_description(path: Path) -> dict[str, Any]:
@@ -110,7 +119,7 @@ class Exported:
         self, signature: str, *columns: Sequence[str], **scalars: float
     ) -> list[dict[str, Any]]:
         """A signature's outputs for each text or pair, in order."""
-        with ThreadPoolExecutor(CALLERS) as pool:
+        with ThreadPoolExecutor(count_callers()) as pool:
             if self.sources:
                 named = functools.partial(self._call_named, signature, **scalars)
                 rows, widths = list(zip(*columns, strict=True)), self.description["widths"]
@@ -120,7 +129,7 @@ class Exported:
 
     def run(self, signature: str, **inputs: np.ndarray) -> dict[str, np.ndarray]:
         """A signature's outputs for inputs that are not text."""
-        with ThreadPoolExecutor(CALLERS) as pool:
+        with ThreadPoolExecutor(count_callers()) as pool:
             return call_in_batches(self._model.signatures[signature], inputs, pool.map)
 
     def texts(self, output: str, *columns: Sequence[str]) -> list[str]:

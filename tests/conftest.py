@@ -1,3 +1,4 @@
+import gc
 import itertools
 import logging
 import os
@@ -24,6 +25,8 @@ logging.getLogger("tensorflow").setLevel(logging.ERROR)
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it ignored.
 # Optimising a tiny model's graph takes longer than running it. Subprocesses keep the default.
 tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+gc.set_threshold(50_000)
+gc.freeze()  # A comparison collects after each model, and need not search the libraries.
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None
 )

@@ -1,6 +1,7 @@
 """The entry point: the commands, the streams they write to, and the exit status."""
 
 import faulthandler
+import gc
 import importlib.metadata
 import logging
 import os
@@ -51,6 +52,7 @@ def _zoo(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # At the usual 700, collecting takes a seventh of the imports' time.
     debug = "--debug" in sys.argv  # It may stand before or after the command.
     if not debug:
         _silence_native_libraries()

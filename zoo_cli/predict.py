@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from zoo_cli.arguments import Column, Encoding, Sheet, columns
+from zoo_cli.kernels import suit
 
 LINES_AT_ONCE = 2048
 
@@ -43,6 +44,7 @@ def command(
     ] = None,
 ) -> None:
     """Write one line of UTF-8 for each input line, in order, or a table with new columns."""
+    suit([savedmodel])
     from savedmodels.exported import Exported, columns_to_read, read_description, trained_columns
     from savedmodels.generation import Request, align_lines
     from savedmodels.prediction import predict_images, predict_lines, predict_series, predict_table

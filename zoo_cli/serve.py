@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
+from zoo_cli.kernels import suit
+
 
 def command(
     savedmodels: Annotated[
@@ -20,6 +22,7 @@ def command(
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 is any.")] = 8501,
 ) -> None:
     """Answer in TensorFlow Serving's REST protocol, with a page to try the models on."""
+    suit(savedmodels)
     from savedmodels.serving.app import Server
 
     server = Server(savedmodels)

@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import logging
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +13,7 @@ from aiohttp import web
 from google.protobuf import json_format
 from tensorflow.core.protobuf import saved_model_pb2
 
-from savedmodels.exported import CALLERS, Exported, read_description
+from savedmodels.exported import Exported, count_callers
 from savedmodels.serving.batching import Batcher, BusyError
 from savedmodels.serving.protocol import read_request, write_response
 from savedmodels.systems import describe_failure
@@ -22,7 +21,6 @@ from zoo.data.sources import input_names
 from zoo.errors import InputError
 
 MOST_BYTES = 8 * 2**20  # in a request's body
-SMALL = 10_000_000  # parameters
 MODEL = "/v1/models/{name:[^/:]+}"
 AVAILABLE = {"state": "AVAILABLE", "status": {"error_code": "OK", "error_message": ""}}
 
@@ -64,7 +62,7 @@ class Server:
                 raise InputError(f"two models are named '{name}'. Rename one's folder.")
             versions = {int(one.name): one for one in path.glob("*/") if one.name.isdecimal()}
             folders[name] = dict(sorted(versions.items())) or {1: path}
-        callers = _share_cores([path for one in folders.values() for path in one.values()])
+        callers = count_callers()
         pool = concurrent.futures.ThreadPoolExecutor(callers)
         self.models = {
             name: {number: Served(path, pool, callers) for number, path in versions.items()}
@@ -119,14 +117,6 @@ class Server:
         )
         page = environment.get_template("serving/page.html").render(models=models)
         return web.Response(text=page, content_type="text/html")
-
-
-def _share_cores(paths: Sequence[Path]) -> int:
-    """How many batches run at once. A small model's ops lose by being split among cores."""
-    if any(read_description(path)["parameters"] > SMALL for path in paths):
-        return CALLERS
-    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")  # It is read when the first op runs.
-    return max(os.cpu_count() or 1, CALLERS)
 
 
 @web.middleware

@@ -4,6 +4,7 @@ import asyncio
 import concurrent.futures
 import math
 from collections.abc import Sequence
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from zoo.data.by_length import BATCH_CHARACTERS, BATCH_SIZE
 from zoo.errors import InputError
 
 MOST_ROWS = 1024  # in a request
-PAUSE, PAUSES = 0.001, 5  # seconds, and how often at most
+PAUSE, LONGEST_WAIT = 0.001, 0.02  # seconds
 MOST_WAITING = 4096  # parts of requests, for one signature
 
 
@@ -35,7 +36,7 @@ class Part:
 
 
 class Batcher:
-    """A batch is what came in while the last one ran, and in the few milliseconds after.
+    """A batch is what came in while the last one ran, and what its clients send straight after.
 
     Where an output is padded to the longest row, a request runs alone, so that its answer does
     not depend on others.
@@ -48,6 +49,7 @@ class Batcher:
         self._waiting: list[Part] = []
         self._workers: list[asyncio.Task[None]] = []
         self._running = 0
+        self._expected, self._until = 0, 0.0  # parts from clients just answered, and until when
 
     async def answer(self, inputs: Arrays) -> Arrays:
         rows, most = _rows(inputs), MOST_ROWS if self._mixes else BATCH_SIZE
@@ -58,6 +60,7 @@ class Batcher:
         pieces = [_rows_of(inputs, n, n + 1) for n in range(rows)] if self._mixes else [inputs]
         parts = [Part(one) for one in pieces]
         self._waiting += parts
+        self._expected = max(self._expected - len(parts), 0)
         self._workers = [one for one in self._workers if not one.done()]
         while len(self._workers) < self._callers:
             self._workers.append(asyncio.create_task(self._work()))
@@ -65,21 +68,26 @@ class Batcher:
 
     async def _work(self) -> None:
         while self._waiting:
-            for _ in range(PAUSES):  # Clients that were just answered come back one by one.
-                before = len(self._waiting)
+            if monotonic() > self._until:
+                self._expected = 0
+            if self._expected and len(self._waiting) < self._share():
                 await asyncio.sleep(PAUSE)
-                if len(self._waiting) <= before or before >= BATCH_SIZE:
-                    break
-            if self._waiting:
-                batch = self._next_batch()
-                self._running += len(batch)
-                await self._run(batch)
-                self._running -= len(batch)
+                continue
+            batch, started = self._next_batch(), monotonic()
+            self._running += len(batch)
+            await self._run(batch)
+            self._running -= len(batch)
+            self._expected += len(batch)
+            self._until = monotonic() + min(monotonic() - started, LONGEST_WAIT)
+
+    def _share(self) -> int:
+        """One caller's share of the work."""
+        load = len(self._waiting) + self._running + self._expected
+        return min(math.ceil(load / self._callers), BATCH_SIZE)
 
     def _next_batch(self) -> list[Part]:
-        """The oldest and those nearest to it in length, up to one caller's share of the work."""
-        first, *others = self._waiting
-        share = min(math.ceil((len(self._waiting) + self._running) / self._callers), BATCH_SIZE)
+        """The oldest and those nearest to it in length, up to a share."""
+        (first, *others), share = self._waiting, self._share()
         alike = [part for part in others if self._mixes and part.form == first.form]
         batch, longest = [first], first.length
         for part in sorted(alike, key=lambda part: abs(part.length - first.length))[: share - 1]:

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import zoo
-from zoo_cli import main
+from zoo_cli import kernels, main
 
 ARCHITECTURES = "bert elmo gpt hierarchical rnn roberta sagan transformer"
 KINDS = """additive bilinear dot hard local-monotonic local-predictive location location-aware
@@ -20,6 +20,7 @@ TASKS = "translate classify tag pretrain language-model parse forecast generate-
 def call_zoo(monkeypatch, capsys, tmp_path):
     """Like `run_zoo` in `tmp_path`, but in this process, which has imported TensorFlow already."""
     monkeypatch.setattr(main, "_silence_native_libraries", lambda: None)
+    monkeypatch.setattr(kernels, "settings_for", lambda paths: {})
     monkeypatch.chdir(tmp_path)
     for package in ("zoo", "savedmodels", "training", "tensorflow"):
         logger = logging.getLogger(package)
@@ -154,3 +155,19 @@ def test_init_writes_a_recipe_that_a_dry_run_times(call_zoo, pairs, write_pairs,
     status, out, _ = call_zoo("compare", "recipe.yaml", "--dry-run", *small)
     assert status == 0 and re.search(r"gru +[\d,]+ +2 +400 +400.0 +\d", out) and "GiB" in out
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.de", "a.en", "recipe.yaml"]
+
+
+@pytest.mark.parametrize(
+    ("other", "settings"),
+    [
+        ({"search": {}}, {"TF_NUM_INTRAOP_THREADS": "1", "TF_ENABLE_ONEDNN_OPTS": "0"}),
+        ({}, {"TF_NUM_INTRAOP_THREADS": "1"}),
+        ({"parameters": 10**8}, {}),
+        ({"precision": "bfloat16"}, {}),
+        ({"xla": True}, {}),
+    ],
+)
+def test_kernels_are_chosen_to_suit_every_export(other, settings, exported, tmp_path):
+    (tmp_path / "7").mkdir()
+    (tmp_path / "7/zoo.json").write_text(json.dumps({"parameters": 1} | other))
+    assert kernels.settings_for([exported, tmp_path]) == settings

@@ -1,5 +1,6 @@
 """`zoo serve`, against the forms in TensorFlow Serving's api_rest.md."""
 
+import asyncio
 import base64
 import concurrent.futures
 import http.client
@@ -7,12 +8,15 @@ import json
 import shutil
 import subprocess
 import sys
+import types
 
+import numpy as np
 import tensorflow as tf
 from playwright.sync_api import expect
 from tensorflow.core.protobuf import saved_model_pb2
 
 import zoo
+from savedmodels.serving import batching
 
 PREDICT = "/v1/models/numbers:predict"
 # The libraries of tensorflow-text's `ops_lib`, which TensorFlow Serving links, that exports need.
@@ -114,6 +118,30 @@ def test_a_server_speaks_the_protocol_and_keeps_requests_apart(
         finally:
             server.terminate()
     assert server.returncode == 0
+
+
+def test_clients_that_come_back_one_by_one_share_a_batch_again(monkeypatch):
+    """The clock moves only while a batch runs, so no wait ends for lack of time."""
+    sizes = []
+
+    def call(batcher, inputs):
+        sizes.append(len(inputs["x"]))
+        return inputs
+
+    async def client(batcher, number):
+        for _ in range(3):
+            assert (await batcher.answer({"x": np.array([number])}))["x"] == [number]
+            await asyncio.sleep(0.003 * number)
+
+    async def clients(pool):
+        batcher = batching.Batcher(types.SimpleNamespace(structured_outputs={}), pool, callers=1)
+        await asyncio.gather(*(client(batcher, number) for number in range(4)))
+
+    monkeypatch.setattr(batching.Batcher, "_call", call)
+    monkeypatch.setattr(batching, "monotonic", lambda: len(sizes))
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        asyncio.run(clients(pool))
+    assert sizes == [4, 4, 4]
 
 
 def test_an_export_has_only_ops_that_tensorflow_serving_links(exported):

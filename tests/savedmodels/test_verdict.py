@@ -30,10 +30,25 @@ def test_with_seed_noise_alone_it_is_welchs_test():
 
 def test_four_models_get_the_factors_of_shaffers_table():
     models = {
-        name: seeds(at - 1, at, at + 1) for name, at in zip("abcd", (100, 55, 22, 0), strict=True)
+        name: seeds(at - 1, at, at + 1) for name, at in zip("abcd", (100, 99, 44, 0), strict=True)
     }
     found = sorted(compare(Accuracy(), models).values(), key=lambda one: one.p_alone)
-    assert [one.p / one.p_alone for one in found] == pytest.approx([6, 3, 3, 3, 2, 1])
+    assert found[1].p == found[0].p  # None is below that of a wider gap.
+    del found[1]
+    assert [one.p / one.p_alone for one in found] == pytest.approx([6, 3, 3, 2, 1])
+
+
+def test_a_winner_must_beat_each_rival_and_then_needs_no_correction():
+    def lead(second):
+        models = {
+            name: seeds(at - 1, at, at + 1) for name, at in zip("acd", (3, 0, 0), strict=True)
+        }
+        return compare(Accuracy(), {"a": models.pop("a"), "b": second, **models})["a", "d"]
+
+    alone = scipy.stats.ttest_ind([2, 3, 4], [-1, 0, 1])
+    won, open_ = lead(seeds(-1, 0, 1)), lead(seeds(-5, 0, 5))
+    assert [won.p, *won.interval] == pytest.approx([alone.pvalue, *alone.confidence_interval()])
+    assert won.p < 0.05 < open_.p == pytest.approx(6 * alone.pvalue)
 
 
 def test_equal_systems_with_lucky_seeds_are_seldom_told_apart():

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import zoo
-from zoo.layers.matrices import Int8Matrix
+from zoo.layers.matrices import Int8Matrix, OutputTable
 from zoo.tasks.precisions import MATRICES, lowered
 
 BARE = """
@@ -24,14 +24,14 @@ print(json.dumps([line.decode() for line in serve(*sys.argv[2:])["text"].numpy()
 """
 
 
-@pytest.mark.parametrize("precision", MATRICES)
+@pytest.mark.parametrize("kind", [*MATRICES.values(), OutputTable])
 @settings(max_examples=10)
 @given(st.integers(0, 10**6), st.integers(0, 50))
-def test_a_lowered_matrix_is_close_to_the_whole_one(precision, seed, rows):
+def test_a_lowered_matrix_is_close_to_the_whole_one(kind, seed, rows):
     random = np.random.default_rng(seed)
     w, x, b = (np.float32(random.normal(size=shape)) for shape in ([6, 40], [rows, 40], [6]))
     w[0] = 0
-    matrix = MATRICES[precision](tf.constant(w))
+    matrix = kind(tf.constant(w))
     found = matrix.affine(tf.constant(x), tf.constant(b), keras.activations.relu)
     assert_allclose(found, np.maximum(x @ w.T + b, 0), atol=0.3)
     assert_allclose(matrix.rows(tf.constant([[5, 0]])), w[None, [5, 0]], atol=0.02)
@@ -90,6 +90,12 @@ def test_large_float32_matrices_are_stored_once_and_give_the_same(trained, tmp_p
     loaded = tf.saved_model.load(str(tmp_path / "model"))
     found = loaded.signatures["serving_default"](text=tf.constant(["one two"]))["embedding"]
     assert_allclose(found, model.embed(["one two"]), atol=1e-4)
+
+
+def test_a_searchs_table_is_stored_once_and_transposed(trained, exported):
+    shapes = [shape for _, shape in tf.train.list_variables(exported / "variables/variables")]
+    size, width = trained.head.table.shape
+    assert (shapes.count([width, size]), shapes.count([size, width])) == (1, 0)
 
 
 def test_an_unknown_precision_is_refused(trained, tmp_path):

@@ -6,6 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from zoo.layers.linear import leading_sizes
 from zoo.layers.matrices import Matrix
 
 
@@ -51,8 +52,7 @@ class TokenEmbedder(keras.layers.Layer):
             logits = _logits(rows, self.table)
         else:
             logits = self.lowered.affine(rows, None, keras.activations.linear)
-        leading = tf.unstack(tf.shape(hidden), hidden.shape.rank)[:-1]
-        return tf.reshape(logits, [*leading, self.table.shape[0]])
+        return tf.reshape(logits, [*leading_sizes(hidden), self.table.shape[0]])
 
     def cross_entropy(
         self,

@@ -1,9 +1,17 @@
 """The affine map that all the other layers use."""
 
+from typing import Any
+
 import keras
 import tensorflow as tf
 
 from zoo.layers.matrices import Matrix
+
+
+def leading_sizes(x: tf.Tensor) -> list[Any]:
+    """All but the last, for a reshape. Plain numbers spare a search's step a few ops each time."""
+    inner = x.shape.as_list()[1:-1]
+    return [-1, *inner] if all(inner) else tf.unstack(tf.shape(x), x.shape.rank)[:-1]
 
 
 class Linear(keras.layers.Dense):
@@ -23,8 +31,7 @@ class Linear(keras.layers.Dense):
             outputs = self.activation(outputs if bias is None else tf.nn.bias_add(outputs, bias))
         else:
             outputs = self.lowered.affine(rows, bias, self.activation)
-        leading = tf.unstack(tf.shape(inputs), inputs.shape.rank)[:-1]
-        return tf.reshape(outputs, [*leading, self.units])
+        return tf.reshape(outputs, [*leading_sizes(inputs), self.units])
 
     def _offset(self) -> tf.Tensor:
         return self.bias

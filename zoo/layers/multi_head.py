@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from zoo.layers.attention.base import masked_softmax
 from zoo.layers.dropout import Dropout
-from zoo.layers.linear import Linear
+from zoo.layers.linear import Linear, leading_sizes
 from zoo.layers.part import Part
 
 
@@ -63,12 +63,13 @@ class MultiHeadAttention(Part):
         queries = self._split(self.query(vectors)) * (self.width // self.heads) ** -0.5
         weights = masked_softmax(tf.matmul(queries, memory.keys, transpose_b=True), allowed)
         heads = tf.matmul(self.dropout(weights, training=training), memory.values)
-        shape = tf.shape(vectors)
-        joined = tf.reshape(tf.transpose(heads, [0, 2, 1, 3]), [shape[0], shape[1], self.width])
-        return self.combine(joined), weights
+        if vectors.shape[1] != 1:
+            heads = tf.transpose(heads, [0, 2, 1, 3])
+        return self.combine(tf.reshape(heads, [*leading_sizes(vectors), self.width])), weights
 
     def _split(self, vectors: tf.Tensor) -> tf.Tensor:
         """[batch, time, width] -> [batch, head, time, width / heads]."""
-        shape = tf.shape(vectors)
-        heads = tf.reshape(vectors, [shape[0], shape[1], self.heads, self.width // self.heads])
+        if vectors.shape[1] == 1:  # In a search's step nothing has to move.
+            return tf.reshape(vectors, [-1, self.heads, 1, self.width // self.heads])
+        heads = tf.reshape(vectors, [*leading_sizes(vectors), self.heads, self.width // self.heads])
         return tf.transpose(heads, [0, 2, 1, 3])

@@ -5,6 +5,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from zoo.layers.linear import leading_sizes
+
 
 class LayerNorm(keras.layers.Layer):
     """y = gain (x - mean) / sqrt(variance + epsilon) + bias, over the last axis (Ba et al. 2016).
@@ -25,8 +27,7 @@ class LayerNorm(keras.layers.Layer):
         centred = rows - _mean(rows)
         standard = centred * tf.math.rsqrt(_mean(tf.square(centred)) + self.epsilon)
         outputs = tf.nn.bias_add(standard * self.gain, self.bias)
-        outputs = tf.reshape(tf.cast(outputs, inputs.dtype), tf.shape(inputs))
-        return tf.ensure_shape(outputs, inputs.shape)
+        return tf.reshape(tf.cast(outputs, inputs.dtype), [*leading_sizes(inputs), rows.shape[1]])
 
 
 def _mean(x: tf.Tensor) -> tf.Tensor:

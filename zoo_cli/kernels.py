@@ -1,0 +1,36 @@
+"""TensorFlow's settings that suit some exports. It reads them once, so this precedes its import."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+SMALL = 10_000_000  # parameters
+
+
+def settings_for(paths: Iterable[Path]) -> dict[str, str]:
+    """A small model's ops lose by being split among cores. Its search meets many shapes, and
+    oneDNN takes longer to prepare each than it then saves.
+    """
+    files = [file for path in paths for file in (*path.glob("zoo.json"), *path.glob("*/zoo.json"))]
+    try:
+        described = [json.loads(file.read_bytes()) for file in files]
+        if not all(map(_is_small_and_plain, described)):
+            return {}
+    except (OSError, ValueError, LookupError, TypeError):  # Loading it will say what is wrong.
+        return {}
+    searches = all("search" in one for one in described)
+    return {"TF_NUM_INTRAOP_THREADS": "1"} | ({"TF_ENABLE_ONEDNN_OPTS": "0"} if searches else {})
+
+
+def suit(paths: Iterable[Path]) -> None:
+    """What the user has set stays."""
+    for name, value in settings_for(paths).items():
+        os.environ.setdefault(name, value)
+
+
+def _is_small_and_plain(described: Mapping[str, Any]) -> bool:
+    """bfloat16 needs oneDNN, and compiled code a thread for each caller."""
+    small = described["parameters"] <= SMALL
+    return small and described.get("precision", "float32") == "float32" and not described.get("xla")
