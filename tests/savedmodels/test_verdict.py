@@ -40,10 +40,8 @@ def test_four_models_get_the_factors_of_shaffers_table():
 
 def test_a_winner_must_beat_each_rival_and_then_needs_no_correction():
     def lead(second):
-        models = {
-            name: seeds(at - 1, at, at + 1) for name, at in zip("acd", (3, 0, 0), strict=True)
-        }
-        return compare(Accuracy(), {"a": models.pop("a"), "b": second, **models})["a", "d"]
+        models = {"a": seeds(2, 3, 4), "b": second, "c": seeds(-1, 0, 1), "d": seeds(-1, 0, 1)}
+        return compare(Accuracy(), models)["a", "d"]
 
     alone = scipy.stats.ttest_ind([2, 3, 4], [-1, 0, 1])
     won, open_ = lead(seeds(-1, 0, 1)), lead(seeds(-5, 0, 5))
