@@ -14,6 +14,8 @@ from playwright.sync_api import sync_playwright
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # Each worker has a core of its own.
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+# For a tiny model, optimising its machine code takes longer than running it.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 
 import zoo.testing  # isort: skip (it must come before TensorFlow)
 import keras
@@ -23,7 +25,7 @@ zoo.testing.split_cpu()
 # It takes one trace for each of several tests' models for retracing, and warns whichever is last.
 logging.getLogger("tensorflow").setLevel(logging.ERROR)
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it ignored.
-# Optimising a tiny model's graph takes longer than running it. Subprocesses keep the default.
+# Optimising a tiny model's graph takes longer than running it. Most subprocesses do optimise.
 tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
 gc.set_threshold(50_000)
 gc.freeze()  # A comparison collects after each model, and need not search the libraries.

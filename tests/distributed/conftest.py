@@ -11,15 +11,14 @@ import yaml
 import training
 import zoo
 
-# With SLOW set, a run lasts long enough to be hit in the middle. With NO_EXPORT, it ends sooner.
+# With SLOW set, a run lasts long enough to be hit in the middle.
 PLUGIN = """
-import os, time, zoo
+import os, time, tensorflow as tf
 from training.display import Display
 
+tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
 if os.environ.get("SLOW"):
     Display.step = lambda *_: time.sleep(0.2)
-if os.environ.get("NO_EXPORT"):
-    zoo.Translator.export = lambda *_, **__: None
 """
 
 

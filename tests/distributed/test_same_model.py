@@ -87,9 +87,10 @@ def test_kerass_own_accumulation_is_refused_for_as_long_as_it_fails():
 
 
 SCRIPT = """
-import runpy, sys, textwrap, zoo, numpy, tensorflow as tf
+import runpy, sys, zoo, numpy, tensorflow as tf
 strategy = tf.distribute.MultiWorkerMirroredStrategy()
 numpy.save("weights.npy", runpy.run_path(sys.argv[1])["train"]("transformer-sgd", strategy))
+tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
 with strategy.scope():
     exec(sys.argv[2])
 """
