@@ -79,19 +79,18 @@ def compare(metric: Metric, models: Mapping[str, Seeds]) -> dict[tuple[str, str]
         p = corrected = min(max(corrected, factor * alone[a, b]), 1.0)
         if (a, b) in leading and lead < min(LEVEL, corrected):
             p, factor = lead, 1
-        ends = _interval(models[a], models[b], LEVEL / factor)
-        found[a, b] = Difference(mean(models[a], models[b]).score, ends, p, alone[a, b])
+        found[a, b] = Difference(*_gap(models[a], models[b], LEVEL / factor), p, alone[a, b])
     return {pair: found[pair] for pair in pairs}
 
 
-def _interval(a: Seeds, b: Seeds, level: float) -> list[float]:
-    """With one seed each it is the bootstrap's, stretched to `level` by the normal curve."""
+def _gap(a: Seeds, b: Seeds, level: float) -> tuple[float, list[float]]:
+    """And its interval: with one seed each the bootstrap's, stretched by the normal curve."""
     gap = mean(a, b)
     if len(a) > 1 or len(b) > 1:
-        return gap.interval(level)
+        return gap.score, gap.interval(level)
     wider = float(scipy.stats.norm.isf(level / 2) / scipy.stats.norm.isf(LEVEL / 2))
     ends = interval(a[0].resampled - b[0].resampled)
-    return [end + (wider - 1) * (end - gap.score) for end in ends]
+    return gap.score, [end + (wider - 1) * (end - gap.score) for end in ends]
 
 
 def _p(metric: Metric, a: Seeds, b: Seeds, comparisons: int) -> float:

@@ -114,12 +114,12 @@ class Job:
         for name in self.recipe.models:
             tuning, variant = self._tune(name), self.recipe.families[name].variant
             of = dict(zip(("of", "key", "value"), variant, strict=True)) if variant else None
+            trial, trials = tuning.best, tuning.record()
             seeds = [
-                self._system(name, tuning.best, seed, run)
+                dataclasses.replace(self._system(name, trial, seed, run), trials=trials, variant=of)
                 for seed, run in self._runs(name).items()
                 if name in self.picked or run.savedmodel.exists()
             ]
-            seeds = [dataclasses.replace(one, trials=tuning.record(), variant=of) for one in seeds]
             seeds = publish_best(seeds, self._runs(name), self.out / "savedmodels" / name)
             systems += seeds
             for best in (one for one in seeds if one.chosen):

@@ -31,10 +31,11 @@ class Tuning:
         if self._first.trained:
             return
         for number, run in enumerate(self._runs):
+            if run.trained:
+                continue
             label = f"{self._name}, trial {number + 1}"
             try:
-                if not run.trained:
-                    train(number, run, label)
+                train(number, run, label)
             except DivergedError as error:
                 log.warning(f"{label} failed. {describe_failure(error)}")
             run.checkpoints.discard()
