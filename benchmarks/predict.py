@@ -7,6 +7,7 @@ The lines are Multi30k's English training sentences. Start-up is included.
 
 import argparse
 import itertools
+import os
 import subprocess
 import sys
 import tempfile
@@ -29,8 +30,10 @@ def seconds_and_gib(savedmodel: str, lines: list[str]) -> tuple[float, float]:
         file = Path(folder, "lines.txt")
         file.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
         command = [sys.executable, "-m", "zoo_cli", "predict", savedmodel, str(file)]
+        # Importing the library here has set this, and the command would take it for a user's wish.
+        env = {name: one for name, one in os.environ.items() if name != "TF_ENABLE_ONEDNN_OPTS"}
         started = time.perf_counter()
-        kib = int(subprocess.check_output([sys.executable, "-c", PEAK, *command]))
+        kib = int(subprocess.check_output([sys.executable, "-c", PEAK, *command], env=env))
         return time.perf_counter() - started, kib / 2**20
 
 
