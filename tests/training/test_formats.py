@@ -1,17 +1,28 @@
-"""What earlier releases stored. Each `formats/N.zip` was written by one, and is never redone."""
+"""What earlier releases stored. One of them wrote each archive in `formats`, once and for all."""
 
+import base64
+import functools
 import json
+import re
+import shutil
+import tarfile
 import zipfile
 from pathlib import Path
 
 import keras
+import numpy as np
 import pytest
+import tensorflow as tf
+from numpy.testing import assert_allclose, assert_array_equal
 
 import savedmodels
 import training
 import zoo
 from savedmodels.exported import Exported
+from training import job
+from zoo.keras_file import load_task
 from zoo.layers.dropout import Dropout
+from zoo.tasks.task import Task
 
 
 def test_format_1_opens_and_resumes_to_the_same_weights(tmp_path, monkeypatch):
@@ -45,3 +56,85 @@ def test_format_1s_export_gives_all_that_its_results_hold(tmp_path):
     assert old["rows"][0].items() <= new["rows"][0].items()
     (found,) = Exported(tmp_path / "export").call("score", ["A dog runs."], ["Ein Hund läuft."])
     assert found["score"] == pytest.approx(-7.329994, abs=1e-4)
+
+
+STORED = Path(__file__).parents[1] / "formats/1"
+
+
+@functools.cache
+def files_of(name):
+    with tarfile.open(STORED / f"{name}.tar.xz") as archive:
+        return archive.getnames()
+
+
+def models_with(file):
+    names = sorted(path.name.removesuffix(".tar.xz") for path in STORED.iterdir())
+    return [name for name in names if f"models/{name}/{file}" in files_of(name)]
+
+
+def unpack(name, folder):
+    """Return one model's folder, as `formats/record.py` describes it, with the data beside it."""
+    for own in ("data", name):
+        shutil.unpack_archive(STORED / f"{own}.tar.xz", folder)
+    return folder / "models" / name
+
+
+@pytest.fixture
+def stored(tmp_path, name):
+    return unpack(name, tmp_path)
+
+
+def assert_gives_the_recorded_answers(signature, folder):
+    recorded = json.loads((folder / "answers.json").read_text())
+    inputs = {
+        key: tf.constant([base64.b64decode(r["b64"]) if isinstance(r, dict) else r for r in rows])
+        for key, rows in recorded["inputs"].items()
+    }
+    found = signature(**inputs)
+    assert found.keys() == recorded["outputs"].keys()
+    for key, expected in recorded["outputs"].items():
+        if found[key].dtype == tf.string:
+            assert_array_equal(np.vectorize(bytes.decode)(found[key].numpy()), expected)
+        else:  # A pixel may round the other way on another processor.
+            assert_allclose(found[key], expected, rtol=1e-4, atol=1 if key == "image" else 1e-5)
+
+
+def test_the_stored_models_cover_every_task_and_architecture_of_format_1(tmp_path):
+    described = [
+        json.loads((unpack(name, tmp_path) / "savedmodel/zoo.json").read_text())
+        for name in models_with("model.keras")
+    ]
+    tasks = "translate parse classify tag pretrain language-model forecast generate-images"
+    assert {one["task"] for one in described} == {*tasks.split(), "embed", "fill-mask"}
+    architectures = set(re.findall(r'"architecture": "(\w+)"', json.dumps(described)))
+    names = "rnn transformer bert roberta gpt elmo hierarchical sagan"
+    assert architectures >= set(names.split())
+
+
+@pytest.mark.parametrize("name", models_with("answers.json"))
+def test_a_stored_savedmodel_gives_its_recorded_answers(stored):
+    model = Exported(stored / "savedmodel")
+    assert_gives_the_recorded_answers(model.signatures["serving_default"], stored)
+
+
+@pytest.mark.parametrize("name", models_with("model.keras"))
+def test_a_stored_keras_file_gives_its_recorded_answers(stored):
+    model = keras.saving.load_model(stored / "model.keras")
+    function, example = model.signatures()["serving_default"]
+    assert_gives_the_recorded_answers(lambda **given: function(*map(given.get, example)), stored)
+
+
+@pytest.mark.parametrize("name", models_with("recipe.yaml"))
+def test_a_stored_checkpoint_resumes_to_the_model_that_its_release_trained(stored, monkeypatch):
+    monkeypatch.setattr(Task, "export", lambda *_, **__: None)
+    monkeypatch.setattr(job, "train_baselines", lambda *_: [])
+    (run,) = training.train(stored / "recipe.yaml", stored / "stopped")
+    halfway, end = json.loads((stored / "answers.json").read_text())["curve"]
+    assert run.curve[0] == halfway  # Its seconds show that it was not trained again.
+    assert run.curve[1]["loss"] == pytest.approx(end["loss"], rel=1e-3)
+
+    def settings(path):
+        config = json.dumps(load_task(path).get_config())
+        return re.sub(r'"(name|shared_object_id)": [^,}]+', "", config)
+
+    assert settings(run.keras) == settings(stored / "model.keras")
