@@ -8,16 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from savedmodels.exported import Exported
 from savedmodels.generation import WRITTEN, Request
-from savedmodels.table_formats import as_csv, inert
+from savedmodels.table_formats import as_csv
 from zoo.data.images import as_png, as_uri
 from zoo.data.labelled import listed
-from zoo.data.lines import PathLike
 from zoo.data.records import cells_of, records_for
-from zoo.data.series import continued, last_values
 from zoo.data.sources import rows_of
 from zoo.data.tables import Table, as_text
 from zoo.errors import InputError
@@ -132,14 +129,6 @@ def predict_table(
         records = (dict(zip(header, row, strict=True)) for row in rows)
         return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
     return as_csv(([*map(as_text, row)] for row in [header, *rows]), table.delimiter)
-
-
-def predict_series(model: Exported, series: pd.DataFrame, path: PathLike) -> str:
-    """The rows that follow the last one, with the table's delimiter and decimal mark."""
-    history = last_values(series, model.description["limits"]["history"], path)[None]
-    future = continued(series, model.run("serving_default", history=history)["forecast"][0])
-    names = [inert(name) for name in (future.index.name, *future.columns)]
-    return str(future.to_csv(header=names[1:], index_label=names[0], **series.attrs.get("csv", {})))
 
 
 def predict_images(

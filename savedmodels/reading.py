@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from savedmodels.exported import columns_to_read
-from savedmodels.forecasts import Windows
+from savedmodels.forecasting import windows_for
 from savedmodels.judge import Judge
 from savedmodels.references import FEWEST, References, check_count, in_hash_order
 from savedmodels.systems import TestSet
@@ -45,7 +45,7 @@ class TestFiles:
         tested: TestSet
         if task == "forecast":
             series = columns.read_series(self.test, self.sheet, self.encoding)
-            tested = _windows(self.test, series, described)
+            tested = windows_for(self.test, series, described)
         elif task == "generate-images":
             tested = _references(Path(self.test), described)
         else:
@@ -97,21 +97,6 @@ def _placeholder(described: Described) -> str | None:
     """The pattern of the first recipe that protects any."""
     tokenizers = ((one.get("recipe") or {}).get("tokenizer", {}) for one in described)
     return next(filter(None, (pattern_of(one.get("protect", False)) for one in tokenizers)), None)
-
-
-def _windows(test: PathLike, series: Any, described: Described) -> Windows:
-    """All that fit, after the rows that the model with the longest history needs."""
-    if len({(*one["series"], one["limits"]["horizon"]) for one in described}) != 1:
-        raise InputError("give one export or more that forecast the same series and horizon.")
-    first, horizon = (
-        max(one["limits"][key] for one in described) for key in ("history", "horizon")
-    )
-    if len(series) < first + horizon:
-        raise InputError(
-            f"{test} is too short for its windows: it has {len(series):,} steps, and one window "
-            f"needs {first:,} before the {horizon:,} that are forecast. Add earlier rows."
-        )
-    return Windows.from_row(Path(test).name, series, first, horizon)
 
 
 def _references(folder: Path, described: Described) -> References:

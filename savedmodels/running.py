@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from savedmodels.exported import Exported
-from savedmodels.forecasts import Windows, as_lines
+from savedmodels.forecasting import forecast_windows
+from savedmodels.forecasts import Windows
 from savedmodels.metrics import MASK_SEED
 from savedmodels.references import References
 from savedmodels.systems import (
@@ -145,11 +146,6 @@ def _score_passages(model: Exported, test: TestSet) -> Output:
     return Output([f"{one['score']:.4f}\t{one['length']}\t{one['unknown']}" for one in found])
 
 
-def _forecast(model: Exported, test: Windows) -> Output:
-    history = test.histories(model.description["limits"]["history"])
-    return Output(as_lines(model.run("serving_default", history=history)["forecast"]))
-
-
 def _paint(model: Exported, test: References) -> Output:
     return Output([], images=model.run("serving_default", seed=test.seeds)["image"])
 
@@ -161,6 +157,6 @@ ANSWERS: dict[str, Callable[[Exported, Any], Output]] = {
     "pretrain": _guess_masked,
     "language-model": _score_passages,
     "parse": _translate,
-    "forecast": _forecast,
+    "forecast": forecast_windows,
     "generate-images": _paint,
 }

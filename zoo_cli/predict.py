@@ -46,8 +46,9 @@ def command(
     """Write one line of UTF-8 for each input line, in order, or a table with new columns."""
     suit([savedmodel])
     from savedmodels.exported import Exported, columns_to_read, read_description, trained_columns
+    from savedmodels.forecasting import predict_series
     from savedmodels.generation import Request, align_lines
-    from savedmodels.prediction import predict_images, predict_lines, predict_series, predict_table
+    from savedmodels.prediction import predict_images, predict_lines, predict_table
     from zoo import InputError
     from zoo.data.lines import decode_lines
     from zoo.data.parallel import LineFile

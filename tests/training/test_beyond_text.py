@@ -12,7 +12,8 @@ import savedmodels
 import training
 import zoo
 from savedmodels.exported import Exported
-from savedmodels.prediction import predict_images, predict_series, predict_table
+from savedmodels.forecasting import predict_series
+from savedmodels.prediction import predict_images, predict_table
 from training.generated import digits
 from training.recipe import load_recipe
 from training.series_corpus import load_series

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import json
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -94,8 +95,21 @@ def write_savedmodel(
         _check(draft, signatures)
 
 
+def load_savedmodel(path: Path) -> Any:
+    """Load a SavedModel from a folder of any name.
+
+    TensorFlow takes the path of the variables for a pattern, so `run[1]` is reached by a link.
+    """
+    if not set(str(path)) & set("*?[]\\"):
+        return tf.saved_model.load(str(path))
+    with tempfile.TemporaryDirectory() as folder:
+        link = Path(folder, "export")
+        link.symlink_to(path.resolve())
+        return tf.saved_model.load(str(link))
+
+
 def _check(path: Path, signatures: Mapping[str, Signature]) -> None:
-    loaded = tf.saved_model.load(str(path))
+    loaded = load_savedmodel(path)
     for name, (function, example) in signatures.items():
         inputs = {key: tf.convert_to_tensor(value) for key, value in example.items()}
         exported = loaded.signatures[name](**inputs)

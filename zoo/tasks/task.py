@@ -39,6 +39,8 @@ class Task(ReplicatedModel):
     LABEL_SMOOTHING = 0.1
     BATCH_TOKENS = BATCH_TOKENS
     COMPILES = True  # whether it has an XLA export
+    # A config that lacks one of these options is of format 1, and was trained with this value.
+    FORMAT_1: ClassVar[Mapping[str, Any]] = {}
     xla = False  # true while an XLA export is written
     options: Any
 
@@ -181,7 +183,8 @@ class Task(ReplicatedModel):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         load = keras.saving.deserialize_keras_object
-        return cls(**config | {key: load(config[key]) for key in PARTS if key in config})
+        parts = {key: load(config[key]) for key in PARTS if key in config}
+        return cls(**{**cls.FORMAT_1, **config, **parts})
 
     def get_build_config(self) -> None:
         """A task is built when made."""
