@@ -4,8 +4,10 @@ import collections
 import itertools
 import logging
 import re
+import statistics
 from collections.abc import Iterable, Sequence
 
+from zoo.data.labelled import listed
 from zoo.data.lines import PathLike
 from zoo.data.parallel import LineFile
 from zoo.data.tables import QUOTED
@@ -13,6 +15,16 @@ from zoo.errors import InputError
 
 CONLLU = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 ENTITY_TAG = re.compile(r"O|[BI]|[BIESLU]-.+", re.IGNORECASE)
+# A tag that tells where in its entity a word stands: B-PER, B_PER, PER-B, or B alone.
+POSITIONED_TAG = re.compile(
+    r"(?P<prefix>[BIESLUMW])(?:[-_](?P<type_after>.+))?|(?P<type_before>.+)[-_](?P<suffix>[BIES])",
+    re.IGNORECASE,
+)
+IOBES_POSITIONS = {"L": "E", "U": "S", "M": "I", "W": "S"}  # from BILOU, BMES and BMEWO
+OUTSIDE = ("O", "o", "0")
+INNER_TAGS = re.compile(r"[|+][BIESLU]-.*")  # as in I-ORG|B-LOC
+# CoNLL-2003 has a column of phrase chunks, which look like entities.
+CHUNK_TAG = re.compile(r"[BIES]-(NP|VP|PP|ADJP|ADVP|SBAR|PRT|NC|VC|PC)", re.IGNORECASE)
 SPACES = re.compile(r"[ \t-\r]+")  # those at which the graph splits words
 
 Column = str | int | None
@@ -37,13 +49,33 @@ def are_entities(tags: Iterable[str]) -> bool:
     return all(map(ENTITY_TAG.fullmatch, set(tags)))
 
 
+def standard_tag(tag: str) -> str:
+    """Spell an entity tag in IOBES and upper case: `m-Job Title` becomes `I-JOB_TITLE`.
+
+    A bare type such as `PERSON` becomes `I-PERSON`, so that a run of it is one entity. Of nested
+    tags such as `I-ORG|B-LOC`, the outer one is kept.
+    """
+    tag = "_".join(INNER_TAGS.sub("", tag).upper().split())
+    if tag in OUTSIDE:
+        return "O"
+    if not (parts := POSITIONED_TAG.fullmatch(tag)):
+        return f"I-{tag}"
+    position, entity_type = (
+        parts["prefix"] or parts["suffix"],
+        parts["type_after"] or parts["type_before"],
+    )
+    position = IOBES_POSITIONS.get(position, position)
+    return f"{position}-{entity_type}" if entity_type else position
+
+
 def read_tagged(
     path: PathLike, word: Column = None, tag: Column = None, *, encoding: str | None = None
 ) -> list[tuple[str, str]]:
     """Each sentence as (words between spaces, tags between spaces).
 
     `word` and `tag` are column numbers from 1, or CoNLL-U's names. By default they are FORM and
-    UPOS; in other files the first column after any numbering, and the last of entity tags.
+    UPOS; in other files the first column after any numbering, and the last column of entity tags,
+    or the outer one where entities are nested. Entity tags are spelt by `standard_tag`.
     """
     rows = _rows(LineFile.rows(path, encoding))
     plain = [cells for _, cells in rows if cells and not cells[0].startswith("#")]
@@ -57,14 +89,25 @@ def read_tagged(
     numbered = width > 2 and _mostly(re.compile(r"\d+([-.]\d+)?"), plain, 0)
     word_at = int(numbered) if word is None else _place(path, word, width)
     tag_at = _tag_column(path, plain, numbered) if tag is None else _place(path, tag, width)
-    entities = _mostly(ENTITY_TAG, plain, tag_at)
+    tag_counts = _count_tags(plain, tag_at)
+    entities = _marks_entities(tag_counts)
+    positioned = any(map(_has_position, tag_counts))
+    if entities and any(map(INNER_TAGS.search, tag_counts)):
+        log.warning(f"{path}: where a word has several tags, only the first, outer one was read.")
+
+    def is_tag(name: str) -> bool:
+        if entities and positioned:
+            return name in OUTSIDE or bool(POSITIONED_TAG.fullmatch(name))
+        return bool(name)
 
     def is_word(cells: list[str]) -> bool:
         if numbered:  # Ranges such as 3-4 and empty nodes such as 2.1 are not words.
             return not re.match(r"#|\d+[-.]\d+$", cells[0])
         if cells[0].startswith("#"):
             comment = len(cells) != width or "=" in cells
-            return not comment and (not entities or bool(ENTITY_TAG.fullmatch(cells[tag_at])))
+            if comment or not entities:
+                return not comment
+            return is_tag(cells[tag_at]) if positioned else cells[tag_at] in {*OUTSIDE, *tag_counts}
         return True
 
     def tagged(number: int, cells: list[str]) -> tuple[str, str]:
@@ -74,14 +117,13 @@ def read_tagged(
                 "Give each word its tag, and put tabs between columns if words have spaces."
             )
         name = cells[tag_at]
-        if not name or (entities and not ENTITY_TAG.fullmatch(name)):
+        if not is_tag(name):
             example = "O, B-PER or I-PER" if entities else "NOUN"
             raise InputError(
                 f"{path}, line {number}: {name!r} is no tag. Write one like {example}."
             )
-        if entities:  # BILOU's last and unit are IOBES's end and single.
-            name = name[0].upper().replace("L", "E").replace("U", "S") + name[1:].upper()
-        return cells[word_at], "_".join(name.split())
+        is_entity = entities and name != "_"
+        return cells[word_at], standard_tag(name) if is_entity else "_".join(name.split())
 
     groups = (group for filled, group in itertools.groupby(rows, lambda r: bool(r[1])) if filled)
     sentences = [[tagged(*row) for row in group if is_word(row[1])] for group in groups]
@@ -108,7 +150,45 @@ def _rows(lines: Sequence[str]) -> list[Row]:
             return []
         return [cell(one) for one in (line.split("\t") if tabs else split_words(line))]
 
-    return [(number, cells(line.strip(" \t"))) for number, line in enumerate(lines, 1)]
+    rows = [(number, cells(line.strip(" \t"))) for number, line in enumerate(lines, 1)]
+    return rows if tabs else _rejoin_types(rows)
+
+
+def _rejoin_types(rows: list[Row]) -> list[Row]:
+    """Undo the split of a type such as `B-Job Title`, which Label Studio writes with its space."""
+    widths = [len(cells) for _, cells in rows if cells and ENTITY_TAG.fullmatch(cells[-1])]
+    if not widths:
+        return rows
+    tag_at = statistics.mode(widths) - 1
+
+    def rejoined(cells: list[str]) -> list[str]:
+        tag, *rest = cells[tag_at:] or [""]
+        if not _has_position(tag) or any(cell == "O" or _has_position(cell) for cell in rest):
+            return cells
+        return [*cells[:tag_at], " ".join([tag, *rest])]
+
+    return [(number, rejoined(cells)) for number, cells in rows]
+
+
+def _has_position(tag: str) -> bool:
+    """Whether a tag has both a position and a type. A letter alone may be a part of speech."""
+    return len(tag) > 2 and bool(POSITIONED_TAG.fullmatch(tag))
+
+
+def _count_tags(rows: Sequence[list[str]], column: int) -> collections.Counter[str]:
+    return collections.Counter(cells[column] for cells in rows)
+
+
+def _marks_entities(tag_counts: collections.Counter[str]) -> bool:
+    """Whether a column holds entity tags, with positions (B-PER) or without (PERSON and O)."""
+    if any(map(_has_position, tag_counts)):
+        tags = [tag for tag in tag_counts if tag in OUTSIDE or _has_position(tag)]
+    else:
+        # Some sets of parts of speech have a tag O too, but for far fewer of the words.
+        if tag_counts["O"] + tag_counts["o"] > tag_counts.total() / 5:
+            return True
+        tags = list(filter(ENTITY_TAG.fullmatch, tag_counts))
+    return sum(tag_counts[tag] for tag in tags) > 0.7 * tag_counts.total()
 
 
 def _mostly(pattern: re.Pattern[str], rows: Sequence[list[str]], column: int) -> bool:
@@ -121,13 +201,39 @@ def _tag_column(path: PathLike, rows: Sequence[list[str]], numbered: bool) -> in
     if numbered and width == len(CONLLU):
         return CONLLU.index("upos")
     others = range(numbered + 1, width)
-    candidates = [column for column in others if _mostly(ENTITY_TAG, rows, column)]
+    candidates = [column for column in others if _marks_entities(_count_tags(rows, column))]
     if not candidates and len(others) > 1:
         raise InputError(
             f"{path} has {width} columns, and any could hold the tags. Give its number in the "
             f"recipe's `data.columns` or --column, as in label: {width}."
         )
-    return (candidates or others)[-1]
+    return _outer_column(path, rows, candidates) if candidates else others[-1]
+
+
+def _outer_column(path: PathLike, rows: Sequence[list[str]], columns: Sequence[int]) -> int:
+    """Choose the last column of entity tags, unless its entities lie within another's."""
+    covered = {
+        column: {number for number, cells in enumerate(rows) if cells[column] not in OUTSIDE}
+        for column in columns
+    }
+
+    def holds_chunks(column: int) -> bool:
+        chunked = [rows[number] for number in covered[column]]
+        return _mostly(CHUNK_TAG, chunked, column)
+
+    *earlier, last = columns
+    earlier = [column for column in earlier if not holds_chunks(column)]
+    outer = last
+    for column in reversed(earlier):
+        surrounds = len(covered[outer] & covered[column]) >= 0.9 * len(covered[outer])
+        if surrounds and len(covered[column]) > len(covered[outer]):
+            outer = column
+    if left := [column + 1 for column in (*earlier, last) if column != outer]:
+        log.warning(
+            f"{path}: read the entity tags of column {outer + 1}, and left out "
+            f"{listed('column', left)}. To read another, give its number as `columns.label`."
+        )
+    return outer
 
 
 def _place(path: PathLike, column: str | int, width: int) -> int:
