@@ -18,11 +18,18 @@ LINES_AT_ONCE = 2048
 def command(
     savedmodel: Annotated[Path, typer.Argument(metavar="SAVEDMODEL")],
     file: Annotated[
-        str, typer.Argument(metavar="[FILE]", help="Lines or a table; standard input by default.")
+        str,
+        typer.Argument(
+            metavar="[FILE]", help="Lines, a table, or PO, XLIFF or TMX. Default: stdin."
+        ),
     ] = "-",
     column: Column = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    languages: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="The source and target in a PO, XLIFF or TMX file."),
+    ] = None,
     n_best: Annotated[
         int | None, typer.Option(metavar="N", help="A JSON list of N outputs for each input.")
     ] = None,
@@ -43,8 +50,12 @@ def command(
         Path | None, typer.Option(metavar="DIR", help="Write each seed's image there, as PNG.")
     ] = None,
 ) -> None:
-    """Write one line of UTF-8 for each input line, in order, or a table with new columns."""
+    """Write one line of UTF-8 for each input line, in order, or a table with new columns.
+
+    A PO, XLIFF or TMX file is written with its empty targets filled in and marked for review.
+    """
     suit([savedmodel])
+    from savedmodels.document_prediction import predict_document
     from savedmodels.exported import Exported, columns_to_read, read_description, trained_columns
     from savedmodels.forecasting import predict_series
     from savedmodels.generation import Request, align_lines
@@ -53,6 +64,7 @@ def command(
     from zoo.data.lines import decode_lines
     from zoo.data.parallel import LineFile
     from zoo.data.tables import TABLES, read_table, suffix
+    from zoo.data.translations import TRANSLATIONS
 
     described = read_description(savedmodel)
     request = Request.of(n_best, dict(temperature=temperature, top_k=top_k, top_p=top_p, seed=seed))
@@ -69,7 +81,17 @@ def command(
             request.check(model)
         return model
 
-    # A translator reads any file as lines, unless it is told or was trained on columns.
+    if suffix(file) in TRANSLATIONS:
+        if align or column:
+            raise InputError(f"--align and --column do not apply to {file}. Leave them out.")
+        named = languages.split(",") if languages else ()
+        sys.stdout.buffer.write(predict_document(load(), file, named, encoding, request))
+        sys.stdout.buffer.flush()
+        return
+    if languages:
+        raise InputError("--languages is for a PO, XLIFF or TMX file. Leave it out.")
+
+    # A translator reads any other file as lines, unless it is told or was trained on columns.
     reads_tables = described["task"] != "translate" or trained_columns(described)
     forecasts = described["task"] == "forecast"
     needs_table = column or forecasts or "sources" in described
