@@ -139,6 +139,9 @@ class System:
     curve: Sequence[Mapping[str, float]] = ()  # seconds, validation loss and score
     variant: dict[str, Any] | None = None  # these two as in a row of results
     trials: list[dict[str, Any]] | None = None
+    extended_from: str | None = None  # the budget before it was raised, such as "400 steps"
+    kept_earlier: bool = False  # The extension did not validate better, so the old export stayed.
+    start_of: str | None = None  # the `from:` model whose starting weights this row holds
 
 
 class Form(NamedTuple):
