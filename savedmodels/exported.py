@@ -178,7 +178,9 @@ class Exported:
         rows = list(zip(*columns, strict=True))
         inputs = as_inputs(self.sources, self.description["widths"], rows)
         found = AttentionMaps.from_signature(self._call_named("attention", inputs))
-        return found.with_images(self.sources, rows)
+        return found.with_images(
+            self.sources, rows, self.description.get("exif_orientation", False)
+        )
 
     def _call(self, signature: str, *columns: Any, **scalars: float) -> dict[str, Any]:
         names = "text", "text_pair" if self.takes_pairs else "target"

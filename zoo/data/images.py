@@ -2,7 +2,9 @@
 
 import base64
 import io
+import itertools
 import logging
+import struct
 import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +19,20 @@ MOST_PIXELS = 25_000_000
 MOST_BYTES = 2**30  # of all training images or vectors as a model reads them, held in memory
 LARGEST_SIDE, USUAL_SIDE = 128, 32  # of generated images
 FAULTS = (OSError, ValueError, SyntaxError)  # Pillow's, for a damaged file
+
+ORIENTATION_TAG = 0x0112
+# For each of EXIF's orientations, whether to transpose an image, then to flip it from top to
+# bottom, and then from left to right.
+TURNS = {
+    1: (False, False, False),
+    2: (False, False, True),
+    3: (False, True, True),
+    4: (False, True, False),
+    5: (True, False, False),
+    6: (True, False, True),
+    7: (True, True, True),
+    8: (True, True, False),
+}
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +59,28 @@ def open_image(content: bytes) -> Image.Image:
     except FAULTS:
         raise InputError("it is not a whole PNG or JPEG file") from None
     raise too_large
+
+
+def upright(image: Image.Image) -> Image.Image:
+    """Turn an image as its EXIF data says, like an export.
+
+    Pillow's `exif_transpose` also follows XMP data, which an export does not read.
+    """
+    exif = Image.Exif()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            exif.load(image.info.get("exif", b""))
+            turn = TURNS.get(exif.get(ORIENTATION_TAG, 1), TURNS[1])
+    except (*FAULTS, struct.error):
+        return image
+    steps = (
+        Image.Transpose.TRANSPOSE,
+        Image.Transpose.FLIP_TOP_BOTTOM,
+        Image.Transpose.FLIP_LEFT_RIGHT,
+    )
+    for step in itertools.compress(steps, turn):
+        image = image.transpose(step)
+    return image
 
 
 def as_rgb(image: Image.Image) -> Image.Image:

@@ -17,7 +17,7 @@ import numpy as np
 import tensorflow as tf
 
 from zoo.data.by_length import by_row, map_by_length
-from zoo.data.images import as_rgb, as_uri, open_image
+from zoo.data.images import as_rgb, as_uri, open_image, upright
 from zoo.data.labelled import Example
 from zoo.data.lines import PathLike
 from zoo.data.tables import Table, read_table
@@ -64,8 +64,9 @@ def vectors_of(cell: Any) -> np.ndarray:
     return vectors
 
 
-def thumbnail(cell: Any) -> str:
-    image = as_rgb(open_image(image_of(cell)))
+def thumbnail(cell: Any, exif_orientation: bool = True) -> str:
+    image = open_image(image_of(cell))
+    image = as_rgb(upright(image) if exif_orientation else image)
     image.thumbnail(THUMBNAIL)
     return as_uri(np.asarray(image))
 

@@ -134,12 +134,14 @@ class AttentionMaps(list[dict[str, AttentionMap]]):
         texts = zip(*by_kind.values(), strict=True)
         return cls(dict(zip(by_kind, one, strict=True)) for one in texts)
 
-    def with_images(self, kinds: Kinds, rows: Sequence[Any]) -> Self:
-        """For a model with these sources, and the cells that it was given."""
+    def with_images(self, kinds: Kinds, rows: Sequence[Any], exif_orientation: bool = True) -> Self:
+        """Add the images among `rows`, turned as a model with these sources saw them."""
         named = list(zip(input_names(kinds).values(), kinds.values(), strict=True))
         for maps, row in zip(self, rows, strict=False):
             images = {
-                name: thumbnail(row[n]) for n, (name, kind) in enumerate(named) if kind == "image"
+                name: thumbnail(row[n], exif_orientation)
+                for n, (name, kind) in enumerate(named)
+                if kind == "image"
             }
             maps["cross"] = dataclasses.replace(maps["cross"], images=images)
         return self

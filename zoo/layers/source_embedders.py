@@ -9,11 +9,12 @@ import numpy as np
 import tensorflow as tf
 
 from zoo.data.batching import padded
-from zoo.data.images import as_png, as_rgb, open_image
+from zoo.data.images import as_png, as_rgb, open_image, upright
 from zoo.data.sources import image_of, vectors_of
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.linear import Linear
 from zoo.layers.norm import LayerNorm
+from zoo.layers.orientation import upright_and_resized
 from zoo.layers.part import Part
 from zoo.text import Tokenizer
 from zoo.text.words import framed
@@ -65,10 +66,14 @@ class TextSource(SourceEmbedder):
 
 
 class ImageSource(SourceEmbedder):
-    """Convolutions give a vector for each patch, column by column, with its row and its column."""
+    """Convolutions give a vector for each patch, column by column, with its row and its column.
 
-    def __init__(self, width: int, shape: Sequence[int]) -> None:
+    With `exif_orientation`, an image is first turned upright as its EXIF data says.
+    """
+
+    def __init__(self, width: int, shape: Sequence[int], exif_orientation: bool = True) -> None:
         super().__init__(autocast=False)
+        self.exif_orientation = exif_orientation
         self.shape, self.width = tuple(shape), width
         self.rows, self.columns = (math.ceil(side / PATCH) for side in shape[:2])
         stages = (width // 4, 2), (width // 2, 2), (width, 2), (width, 1)
@@ -80,11 +85,11 @@ class ImageSource(SourceEmbedder):
         self.row, self.column = (TokenEmbedder(n, width) for n in (self.rows, self.columns))
 
     @staticmethod
-    def measure(cells: Iterable[Any]) -> dict[str, Any]:
+    def measure(cells: Iterable[Any], exif_orientation: bool = True) -> dict[str, Any]:
         """The median size, scaled down if it is large, and one channel if all are grey."""
         sizes, grey = [], True
         for image in (open_image(image_of(cell)) for cell in cells):
-            sizes.append((image.height, image.width))
+            sizes.append((upright(image) if exif_orientation else image).size[::-1])
             grey = grey and (
                 image.mode == "L" or not np.ptp(np.asarray(as_rgb(image)), axis=2).any()
             )
@@ -103,7 +108,10 @@ class ImageSource(SourceEmbedder):
                 lambda: tf.cast(tf.io.decode_jpeg(content, 3), tf.float32),
                 lambda: _on_white(tf.cast(tf.io.decode_png(content, 4), tf.float32)),
             )
-            pixels = tf.image.resize(pixels, self.shape[:2], antialias=True)
+            if self.exif_orientation:
+                pixels = upright_and_resized(pixels, content, self.shape[:2])
+            else:
+                pixels = tf.image.resize(pixels, self.shape[:2], antialias=True)
             pixels = tf.image.rgb_to_grayscale(pixels) if self.shape[2] == 1 else pixels
             return tf.saturate_cast(tf.round(pixels), tf.uint8)
 

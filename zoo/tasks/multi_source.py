@@ -1,8 +1,9 @@
 """Several sources to text: an encoder for each, and a decoder that attends to them all."""
 
+import functools
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import keras
 import numpy as np
@@ -34,6 +35,7 @@ log = logging.getLogger(__name__)
 class MultiSourceOptions(Searching):
     sources: dict[str, Kind] = pydantic.Field(min_length=1)
     measures: dict[str, dict[str, Any]] = {}  # what the examples showed of each source
+    exif_orientation: bool = True  # whether images are turned upright as their EXIF data says
     tie_embeddings: bool = True
     max_length: int = pydantic.Field(default=256, ge=2)
 
@@ -49,6 +51,7 @@ class MultiSourceTranslator(Writer):
 
     TASK = "translate"
     COMPILES = False
+    FORMAT_1: ClassVar[dict[str, Any]] = {**Writer.FORMAT_1, "exif_orientation": False}
     Signatures = MultiSourceSignatures
 
     def __init__(
@@ -66,7 +69,7 @@ class MultiSourceTranslator(Writer):
         if encoder.brought is not None:
             raise InputError("several sources need a new encoder, not a pretrained one.")
         given = MultiSourceOptions.parse({"sources": dict(sources), **options})
-        measures = given.measures or _measures(given.sources, list(examples))
+        measures = given.measures or _measures(given, list(examples))
         self.options = given.model_copy(update={"measures": measures})
         self.tokenizer = self.target_tokenizer = tokenizer
         limits = (given.max_length, encoder.max_positions, decoder.max_positions)
@@ -90,7 +93,7 @@ class MultiSourceTranslator(Writer):
         if kind == "text":
             return TextSource(self.tokenizer, width, self.max_length)
         if kind == "image":
-            return ImageSource(width, **measures)
+            return ImageSource(width, **measures, exif_orientation=self.options.exif_orientation)
         return VectorSource(width, self.max_length, **measures)
 
     # Inputs to batches.
@@ -196,7 +199,8 @@ class MultiSourceTranslator(Writer):
             raise InputError("this model has no attention to show. Choose a kind other than none.")
         kinds, rows = self.options.sources, self._checked(texts)
         found = self._signatures.attention(*as_inputs(kinds, self.widths, rows).values())
-        return AttentionMaps.from_signature(found).with_images(kinds, rows)
+        maps = AttentionMaps.from_signature(found)
+        return maps.with_images(kinds, rows, self.options.exif_orientation)
 
     def _checked(self, texts: Iterable[Any], targets: int = 0, warn: bool = True) -> list[Any]:
         rows = _readable(self.options.sources, list(texts), targets)
@@ -217,6 +221,7 @@ class MultiSourceTranslator(Writer):
             "search": self.options.model_dump(include={"beam", "length_penalty"}),
             "sources": dict(self.options.sources),
             "widths": self.widths,
+            "exif_orientation": self.options.exif_orientation,
         }
 
     def parts(self) -> dict[str, keras.Layer]:
@@ -234,8 +239,10 @@ def _readable(kinds: Kinds, rows: list[Any], targets: int) -> list[Any]:
     return rows
 
 
-def _measures(kinds: Kinds, examples: list[Any]) -> dict[str, dict[str, Any]]:
-    measures = {"image": ImageSource.measure, "vectors": VectorSource.measure}
+def _measures(options: MultiSourceOptions, examples: list[Any]) -> dict[str, dict[str, Any]]:
+    kinds = options.sources
+    of_images = functools.partial(ImageSource.measure, exif_orientation=options.exif_orientation)
+    measures: dict[str, Any] = {"image": of_images, "vectors": VectorSource.measure}
     some = _readable(kinds, examples[:: len(examples) // MEASURED + 1], 1)
     if not some and measures.keys() & kinds.values():
         raise InputError("give the training examples too, to measure images and vectors by.")
