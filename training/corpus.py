@@ -26,6 +26,7 @@ from zoo.data.links import links_of
 from zoo.data.parallel import read_parallel
 from zoo.errors import InputError
 from zoo.files import write_lines
+from zoo.text.sample import Texts, example_key
 
 MOST_LABELS = 10_000
 FEWEST_WORDS = 10
@@ -50,10 +51,10 @@ class Corpus:
         """The number of texts in an example."""
         return len(self.valid[0])
 
-    def texts(self) -> Iterable[Example]:
-        """What a vocabulary is learnt from."""
-        if self.columns.record:
-            return (one[1:] for one in self.train)
+    def texts(self) -> Texts:
+        """Return the examples that a vocabulary is learnt from, without labels."""
+        if self.columns.record:  # The record only tells examples with the same text apart.
+            return ((example_key([record]), text) for record, text in self.train)
         has_answers = self.labels or self.task == "parse"
         return (one[:-1] for one in self.train) if has_answers else self.train
 

@@ -1,6 +1,7 @@
 """The two classifiers that every other must beat."""
 
 import collections
+import itertools
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -15,6 +16,7 @@ from savedmodels.metrics import corpus_score
 from training.corpus import Corpus
 from training.term_model import TermModel, terms
 from zoo.data.labelled import Example
+from zoo.text.sample import MIN_EXAMPLES, example_key, repeated
 
 MOST_WEIGHTS = 5_000_000  # terms x labels; the rarest terms give way
 STRENGTHS = (1, 10, 100)  # scikit-learn's C, chosen on validation data
@@ -29,8 +31,10 @@ def majority(corpus: Corpus, settings: Mapping[str, Any]) -> TermModel:
 
 def tf_idf(corpus: Corpus, settings: Mapping[str, Any]) -> TermModel:
     train, most_terms = list(corpus.train), MOST_WEIGHTS // len(corpus.labels)
-    weighting = TfidfVectorizer(analyzer=list, sublinear_tf=True, max_features=most_terms)
-    x, x_valid = weighting.fit_transform(_terms(train)), weighting.transform(_terms(corpus.valid))
+    found = _terms(train)
+    known = _known_terms(train, found, most_terms)
+    weighting = TfidfVectorizer(analyzer=list, sublinear_tf=True, vocabulary=known)
+    x, x_valid = weighting.fit_transform(found), weighting.transform(_terms(corpus.valid))
 
     def fitted(strength: float) -> Any:
         linear = LogisticRegression(C=strength, class_weight=settings["class_weight"], max_iter=300)
@@ -45,8 +49,20 @@ def tf_idf(corpus: Corpus, settings: Mapping[str, Any]) -> TermModel:
     kernel, bias = best.coef_.T, best.intercept_
     if len(corpus.labels) == 2:  # scikit-learn keeps only the second label's weights.
         kernel, bias = np.pad(kernel, [[0, 0], [1, 0]]), np.pad(bias, [1, 0])
-    known = weighting.get_feature_names_out()
     return TermModel(best.classes_.tolist(), known, weighting.idf_, kernel, bias)
+
+
+def _known_terms(examples: Sequence[Example], found: Sequence[list[str]], most: int) -> list[str]:
+    """Return the commonest of the terms `found` in each example, in alphabetical order.
+
+    An export holds them as text, so a term of more than one character must be in several distinct
+    examples. If there is no such term, the empty string stands in, which no text has.
+    """
+    keys = (example_key(example[:-1]) for example in examples)
+    shared = repeated(zip(keys, found, strict=True), MIN_EXAMPLES)
+    counts = collections.Counter(itertools.chain.from_iterable(found))
+    allowed = sorted(term for term in counts if term in shared or len(term.partition(" ")[2]) == 1)
+    return sorted(sorted(allowed, key=counts.__getitem__, reverse=True)[:most]) or [""]
 
 
 def _terms(examples: Sequence[Example]) -> list[list[str]]:

@@ -11,15 +11,24 @@ from training.corpus import Corpus, digest
 from zoo.data.labelled import Example
 from zoo.data.sources import image_of, vectors_of
 from zoo.files import write_lines
+from zoo.text.sample import Texts
+
+
+def _content(kind: str, cell: str) -> bytes:
+    read: dict[str, Any] = {"text": str.encode, "image": image_of, "vectors": vectors_of}
+    return bytes(read[kind](cell))
 
 
 @dataclasses.dataclass(frozen=True)
 class SourceCorpus(Corpus):
     """An example has a cell for each of `columns.sources`, and then its target."""
 
-    def texts(self) -> Iterable[Example]:
-        places = [n for n, kind in enumerate(self.columns.sources.values()) if kind == "text"]
-        return (tuple(one[place] for place in (*places, -1)) for one in self.train)
+    def texts(self) -> Texts:
+        """Images and vectors come as bytes, which only tell examples with the same text apart."""
+        kinds = [*self.columns.sources.values(), "text"]
+        for example in self.train:
+            cells = zip(kinds, example, strict=True)
+            yield [cell if kind == "text" else _content(kind, cell) for kind, cell in cells]
 
     def reading(self, names: Iterable[str]) -> "SourceCorpus":
         """For a model that has only these sources."""
@@ -33,12 +42,11 @@ class SourceCorpus(Corpus):
 
     def digests(self) -> dict[str, str]:
         """Images and vectors count by their content, and not by their path."""
-        read: dict[str, Any] = {"text": str.encode, "image": image_of, "vectors": vectors_of}
         kinds = [*self.columns.sources.values(), "text"]
 
         def hashed(example: Example) -> list[str]:
-            contents = (read[kind](cell) for kind, cell in zip(kinds, example, strict=True))
-            return [hashlib.sha256(bytes(one)).hexdigest() for one in contents]
+            contents = (_content(kind, cell) for kind, cell in zip(kinds, example, strict=True))
+            return [hashlib.sha256(one).hexdigest() for one in contents]
 
         tests = [one for test in self.tests for one in test.examples()]
         parts = {"train": self.train, "valid": self.valid, "test": tests}

@@ -8,15 +8,21 @@ import tensorflow_text
 
 from zoo.data.batching import padded
 from zoo.export.savedmodel import TEXTS, Signature, traced
+from zoo.text.scripts import UNSPACED
 
 Outputs = dict[str, tf.Tensor]
 
+ALONE = rf"[{UNSPACED}]\pM*|[^\pL\pN\pM\s]"  # a character that is a word by itself
+
 
 def terms(*texts: tf.Tensor) -> tf.RaggedTensor:
-    """Words and pairs of words; for a pair of texts also the words that only one of them has."""
-    alone = r"\p{Han}|[^\pL\pN\pM\s]"
+    """Return each example's terms: a number for the kind of term, and words, between spaces.
+
+    The terms are words and pairs of words; for a pair of texts also the words that only one of them
+    has. Each punctuation mark is a word, and so is each character of a script without spaces.
+    """
     folded = (tensorflow_text.case_fold_utf8(text) for text in texts)
-    sides = [tf.strings.split(tf.strings.regex_replace(one, alone, r" \0 ")) for one in folded]
+    sides = [tf.strings.split(tf.strings.regex_replace(text, ALONE, r" \0 ")) for text in folded]
     kinds = [tf.strings.ngrams(words, [1, 2]) for words in sides]
     if len(sides) == 2:
         # Both get padding, so that neither has it alone.

@@ -122,7 +122,7 @@ def test_the_manuals_own_attention_kind_is_guided_by_links_and_reported(
 
 
 def test_both_levels_of_a_document_are_drawn():
-    tokenizer = zoo.text.learn_words(["a <b> ."], 7)
+    tokenizer = zoo.text.learn_words(["a <b> ."], 7, min_examples=1)
     encoder = zoo.HierarchicalEncoder(width=4, embedding_width=4)
     (maps,) = zoo.Classifier(encoder, tokenizer, "xy").attention(["a . <b> a ."])
     page = maps["encoder"]._repr_html_()

@@ -158,7 +158,7 @@ def test_hierarchical_attention_pools_words_and_then_sentences():
 
 
 def test_a_sentence_ends_after_its_last_mark():
-    tokenizer = zoo.text.learn_words(["a b. ? ! c"], 9)
+    tokenizer = zoo.text.learn_words(["a b. ? ! c"], 9, min_examples=1)
     ids = tokenizer.encode(["a b. c ? ! a b.", "? a"]).to_list()
     padded = tf.constant([[*ids[0], tokenizer.end_id], ids[1] + [0] * 6])
     found = sentence_positions(tokenizer, padded).numpy().tolist()

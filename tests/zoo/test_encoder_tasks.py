@@ -92,7 +92,8 @@ def test_odd_words_get_one_tag_each(tagger):
 
 
 def test_masks_follow_berts_shares_and_ignore_the_batch():
-    tokenizer = SpecialTokens.adding_mask(zoo.text.learn_words(map(str, range(996)), size=1000))
+    numbers = zoo.text.learn_words(map(str, range(996)), size=1000, min_examples=1)
+    tokenizer = SpecialTokens.adding_mask(numbers)
     ids = np.random.default_rng(0).integers(4, 1000, (2000, 45), "int32")
     ids[:, 0], ids[:, 41], ids[:, 42:] = tokenizer.start_id, tokenizer.end_id, 0
     read, chosen = map(np.array, mask_tokens(ids, ids > 0, tokenizer, 1))

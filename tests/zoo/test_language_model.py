@@ -114,7 +114,7 @@ def test_an_export_of_distilgpt2_gives_the_outputs_of_transformers(needs, caplog
 
 def test_a_sampled_softmax_estimates_the_whole_one_and_only_in_training():
     keras.utils.set_random_seed(0)
-    tokenizer = zoo.text.learn_words([" ".join(map(str, range(200)))], 204)
+    tokenizer = zoo.text.learn_words([" ".join(map(str, range(200)))], 204, min_examples=1)
     model = zoo.LanguageModel(zoo.GPTDecoder(**SMALL, dropout=0), tokenizer, sampled_softmax=10)
     model.compile()
     model.head.table.assign(3 * model.head.table)

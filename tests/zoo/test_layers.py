@@ -132,9 +132,7 @@ def test_the_papers_presets_have_the_stated_parameter_counts(preset, width, inne
     attention, feed_forward = 4 * (width + 1) * width, 2 * width * inner + width + inner
     blocks = 6 * (3 * attention + 2 * feed_forward + 5 * 2 * width)
     assert blocks + 37_000 * width == total
-    tokenizer = zoo.text.learn_words(
-        [" ".join(map(str, range(n, n + 100))) for n in range(0, 40_000, 100)], 37_000
-    )
+    tokenizer = zoo.text.learn_words(map(str, range(40_000)), 37_000, min_examples=1)
     sides = zoo.TransformerEncoder(preset=preset), zoo.TransformerDecoder(preset=preset)
     assert zoo.Translator(*sides, tokenizer).count_params() == total
 

@@ -11,22 +11,33 @@ from hypothesis import strategies as st
 
 import zoo
 from zoo import text
+from zoo.text.bert import BertTokenizer
+from zoo.text.byte_level import LETTER_OF_BYTE, ByteLevelTokenizer
+from zoo.text.special import SpecialTokens
+from zoo.text.unigram import UnigramTokenizer
+from zoo.text.wordpiece import _split_unspaced_in_graph, split_unspaced
 
-CORPUS = ["A dog runs on the beach.", "Zwei Cafés liegen am Platz.", "The dogs ran, twice."] * 20
+LINES = ["A dog runs on the beach.", "Zwei Cafés liegen am Platz.", "The dogs ran, twice."]
+CORPUS = [*LINES, " ".join(LINES)] * 15  # Each word is in two distinct examples.
+UNSPACED = [
+    "我想取消昨天的订单。",
+    "我的 Visa 卡昨天丢了，想换一张。",
+    "カードをなくしたので、新しいカードがほしいです。",
+    "ฉันทำบัตรหาย ต้องการบัตรใหม่",
+]
 LOSSLESS = [text.learn_bpe, text.learn_unigram, text.learn_characters]
 LEARNERS = [*LOSSLESS, text.learn_wordpiece, text.learn_words]
 
 
 def round_trip(tokenizer, texts):
-    ids = tokenizer.encode(texts).to_tensor(tokenizer.pad_id)
-    return [line.decode() for line in tokenizer.decode(ids).numpy()]
+    return [line.decode() for line in tokenizer.decode(tokenizer.encode(texts)).numpy()]
 
 
 @pytest.fixture(scope="module", params=LOSSLESS)
 def there_and_back(request):
     tokenizer = request.param(CORPUS, 300)
     return tf.function(
-        lambda texts: tokenizer.decode(tokenizer.encode(texts).to_tensor()),
+        lambda texts: tokenizer.decode(tokenizer.encode(texts)),
         [tf.TensorSpec([None], tf.string)],
     )
 
@@ -53,10 +64,52 @@ def test_every_kind_gives_its_training_text_back_after_a_config_round_trip(learn
 @pytest.mark.parametrize("learn", LEARNERS)
 def test_text_cannot_spell_a_special_id(learn):
     line = "<s> </s> <pad> dog"
-    tokenizer = learn([line] * 50 + CORPUS, 300)
+    tokenizer = learn([line, f"a {line}", *CORPUS], 300)
     ids = set(tokenizer.encode([line]).to_list()[0])
     assert not ids & {tokenizer.pad_id, tokenizer.start_id, tokenizer.end_id}
     assert round_trip(tokenizer, [line]) == [line]
+
+
+@pytest.mark.parametrize("learn", LEARNERS)
+def test_every_kind_spells_new_lines_of_chinese_japanese_and_thai(learn):
+    tokenizer = learn([*UNSPACED, "Visa"], 500)
+    copy = keras.saving.deserialize_keras_object(keras.saving.serialize_keras_object(tokenizer))
+    lines = [*UNSPACED, "我想换订单", "新しい Visa カードです", "ฉันต้องการ บัตร", ""]
+    assert round_trip(copy, lines) == lines
+
+
+def test_the_default_kind_learns_the_words_of_scripts_without_spaces():
+    lines = [*UNSPACED, "このカードは", "บัตรของฉัน"]
+    assert {"昨天", "カード", "บัตร"} <= set(text.learn_bpe(lines, 500).vocabulary)
+
+
+def test_chinese_with_spaces_between_its_words_keeps_those_words():
+    tokenizer = text.learn_words(["取消 订单", "订单 取消 了"])
+    assert tokenizer.vocabulary[4:] == ("取消", "订单", "了")
+
+
+@given(line=st.text("ab猫ー。แั \t").map(str.strip))
+def test_learning_and_the_graph_split_scripts_without_spaces_alike(line):
+    assert [word.decode() for word in _split_unspaced_in_graph([line]).to_list()[0]] == (
+        split_unspaced(line)
+    )
+
+
+def test_every_tokenizer_decodes_what_it_encodes_as_it_does_padded_ids():
+    letters = [chr(letter) for letter in LETTER_OF_BYTE]
+    bert = BertTokenizer(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "a", "b"], "[UNK]", *[True] * 3)
+    scored = [("<pad>", 0), ("<unk>", 0), ("<s>", 0), ("</s>", 0), ("▁a", -1), ("▁b", -1)]
+    for tokenizer, lines in [
+        (bert, ["a b", "", "a"]),
+        (SpecialTokens.adding_mask(bert), ["a b", "", "a"]),
+        (ByteLevelTokenizer.from_merges(letters, [], False), ["a b", "", "猫"]),
+        (UnigramTokenizer.from_scores(scored, 1, b""), ["a b", "", "a"]),
+        (text.learn_brackets([("a", "(S (A a))")]), ["(S A )", "", "A"]),
+    ]:
+        ids = tokenizer.encode(lines)
+        for form in (ids, ids.to_list(), ids.to_tensor(tokenizer.pad_id).numpy()):
+            assert [line.decode() for line in tokenizer.decode(form).numpy()] == lines
+        assert round_trip(tokenizer, []) == []
 
 
 def test_wordpiece_spells_new_words_and_words_does_not():

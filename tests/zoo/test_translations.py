@@ -164,7 +164,7 @@ WHOLE = ["%s", "%1$s", "%(count)d", "{0}", "{{ name }}", "${x}", '<g id="1,2">',
 
 @pytest.fixture(scope="module")
 def protecting():
-    return zoo.text.learn_bpe([f"say {one} now" for one in WHOLE], 330, protect=True)
+    return zoo.text.learn_bpe([f"say {one} now" for one in WHOLE] + [*WHOLE], 330, protect=True)
 
 
 @hypothesis.given(st.lists(st.sampled_from([*WHOLE, " say ", "ü", " 50% so "]), min_size=1))

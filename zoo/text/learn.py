@@ -1,81 +1,162 @@
-"""Learning a vocabulary from texts, or from examples that are tuples of texts."""
+"""Learning a vocabulary from texts, or from examples that are tuples of texts.
+
+An entry of more than one character must be found in at least `min_examples` distinct examples.
+"""
 
 import collections
 import io
 import logging
-import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+import regex
 import sentencepiece
+from sentencepiece import sentencepiece_model_pb2
 from tensorflow_text.tools.wordpiece_vocab import wordpiece_tokenizer_learner_lib as wordpiece
 
 from zoo.errors import InputError
 from zoo.text.placeholders import Protect, pattern_of, placeholders
+from zoo.text.sample import MIN_EXAMPLES, Sample, Texts
+from zoo.text.scripts import UNSPACED
 from zoo.text.sentencepiece import SentencePieceTokenizer
 from zoo.text.tokenizer import SPECIAL_PIECES, Tokenizer
-from zoo.text.wordpiece import CONTINUATION, WordPieceTokenizer
+from zoo.text.wordpiece import CONTINUATION, WordPieceTokenizer, split_at_spaces, split_unspaced
 
-Texts = Iterable[str | Sequence[str]]
-
-SAMPLE_SIZE = 1_000_000
 RESERVED = len(SPECIAL_PIECES) + 256  # SentencePiece vocabularies also hold every byte.
+WORD_START = "\u2581"  # how SentencePiece writes a space
+# Text is split into characters if more than this share of it lies in rare runs without spaces.
+MOST_LOST = 0.05
+
+_UNSPACED = regex.compile(f"[{UNSPACED}]")
 
 log = logging.getLogger(__name__)
 
 
-def learn_bpe(texts: Texts, size: int = 4000, protect: Protect = False) -> Tokenizer:
+def learn_bpe(
+    texts: Texts, size: int = 4000, protect: Protect = False, *, min_examples: int = MIN_EXAMPLES
+) -> Tokenizer:
     """Byte-pair encoding (Sennrich et al. 2016). Gives text back unchanged, outer spaces aside."""
-    return _noting_size(_learn_sentencepiece("bpe", texts, size, protect), size)
+    sample = Sample(texts, min_examples)
+    return _noting_size(_learn_sentencepiece("bpe", sample, size, protect), size)
 
 
-def learn_unigram(texts: Texts, size: int = 4000, protect: Protect = False) -> Tokenizer:
+def learn_unigram(
+    texts: Texts, size: int = 4000, protect: Protect = False, *, min_examples: int = MIN_EXAMPLES
+) -> Tokenizer:
     """A unigram model (Kudo 2018). Gives text back unchanged, outer spaces aside."""
-    return _noting_size(_learn_sentencepiece("unigram", texts, size, protect), size)
+    sample = Sample(texts, min_examples)
+    return _noting_size(_learn_sentencepiece("unigram", sample, size, protect), size)
 
 
-def learn_characters(texts: Texts, size: int = 4000, protect: Protect = False) -> Tokenizer:
+def learn_characters(
+    texts: Texts, size: int = 4000, protect: Protect = False, *, min_examples: int = MIN_EXAMPLES
+) -> Tokenizer:
     """One id for each of the commonest characters; the others are spelt in bytes."""
-    return _learn_sentencepiece("char", texts, size, protect)
+    return _learn_sentencepiece("char", Sample(texts, min_examples), size, protect)
 
 
-def learn_wordpiece(texts: Texts, size: int = 4000) -> Tokenizer:
+def learn_wordpiece(
+    texts: Texts, size: int = 4000, *, min_examples: int = MIN_EXAMPLES
+) -> Tokenizer:
     """WordPiece (Wu et al. 2016). A word with a character that was never seen is `<unk>`."""
-    counts = _word_counts(texts)
+    sample = Sample(texts, min_examples)
+    counts, repeated, unspaced = _words(sample)
+    alone = [word for word in sample.commonest(counts) if unspaced and _stands_alone(word)]
+    for word in alone:
+        del counts[word]
     alphabet = sorted({character for word in counts for character in word})
     letters = alphabet + [CONTINUATION + character for character in alphabet]
     _require(size, len(SPECIAL_PIECES) + len(letters), "every character, to start or go on a word")
     room = size - len(SPECIAL_PIECES)
-    learnt = wordpiece.learn(
-        list(counts.items()), room, [], lower_thresh=1, joiner=CONTINUATION, max_unique_chars=room
-    )
-    entries = list(dict.fromkeys(letters + learnt))[:room]
-    return _noting_size(WordPieceTokenizer(entries), size)
+    # Where room is short, the rarest characters without spaces leave a quarter of it to subwords.
+    spare = room - len(letters)
+    kept = alone[: spare - min(spare // 4, len(counts))]
+    learnt = _learn_subwords(sample, counts, repeated, room - len(kept)) if counts else []
+    if min_examples > 1:
+        pieces = (entry.removeprefix(CONTINUATION) for entry in learnt)
+        shared = sample.repeated_pieces(pieces, split_at_spaces)
+        learnt = [entry for entry in learnt if entry.removeprefix(CONTINUATION) in shared]
+    entries = list(dict.fromkeys(letters + kept + learnt))[:room]
+    return _noting_size(WordPieceTokenizer(entries, unspaced), size)
 
 
-def learn_words(texts: Texts, size: int = 4000) -> Tokenizer:
+def learn_words(texts: Texts, size: int = 4000, *, min_examples: int = MIN_EXAMPLES) -> Tokenizer:
     """The commonest words between spaces; the others are `<unk>`."""
     _require(size, len(SPECIAL_PIECES) + 1, "the special ids and a word")
-    commonest = _word_counts(texts).most_common()
-    words = [word for word, _ in commonest if not word.startswith(CONTINUATION)]
-    return _noting_size(WordPieceTokenizer(words[: size - len(SPECIAL_PIECES)]), size)
+    sample = Sample(texts, min_examples)
+    counts, repeated, unspaced = _words(sample)
+    allowed = [word for word in sample.commonest(counts) if word in repeated or len(word) == 1]
+    words = [word for word in allowed if not word.startswith(CONTINUATION)]
+    if 2 * sum(counts[word] for word in allowed) < counts.total():
+        log.warning(
+            f"Most words of the text are found in fewer than {min_examples} examples, so a `word` "
+            "vocabulary reads them as <unk>. The kind `bpe` spells any word."
+        )
+    return _noting_size(WordPieceTokenizer(words[: size - len(SPECIAL_PIECES)], unspaced), size)
 
 
-def _learn_sentencepiece(model_type: str, texts: Texts, size: int, protect: Protect) -> Tokenizer:
-    sample = _sample(texts)
+def _words(sample: Sample) -> tuple[collections.Counter[str], set[str], bool]:
+    """Return the words' counts, the repeated words, and whether to split text without spaces.
+
+    Between spaces, such text has whole clauses, which seldom repeat. Each of its characters is then
+    a word. Chinese or Thai that comes with spaces between its words keeps those words.
+    """
+    counts, repeated = sample.count(split_at_spaces), sample.repeated(split_at_spaces)
+    rare = (word for word in counts if word not in repeated and len(word) > 1)
+    lost = sum(counts[word] * len(_UNSPACED.findall(word)) for word in rare)
+    if lost <= MOST_LOST * sum(count * len(word) for word, count in counts.items()):
+        return counts, repeated, False
+    return sample.count(split_unspaced), sample.repeated(split_unspaced), True
+
+
+def _stands_alone(word: str) -> bool:
+    return word == " " or bool(_UNSPACED.match(word))
+
+
+def _learn_subwords(
+    sample: Sample, counts: collections.Counter[str], repeated: set[str], room: int
+) -> list[str]:
+    """Run tensorflow-text's learner, with a word that few examples hold counted once."""
+    # Its search for a threshold can end one below the lowest that it is given. With doubled counts,
+    # that is still above a single occurrence.
+    scale, lowest = (1, 1) if sample.min_examples == 1 else (2, 2 * sample.min_examples)
+    scaled = [(word, scale * (count if word in repeated else 1)) for word, count in counts.items()]
+    return wordpiece.learn(
+        scaled, room, [], lower_thresh=lowest, joiner=CONTINUATION, max_unique_chars=room
+    )
+
+
+def _learn_sentencepiece(model_type: str, sample: Sample, size: int, protect: Protect) -> Tokenizer:
     characters = collections.Counter[str]()
-    for text in sample:
+    for text in sample.texts:
         characters.update(" " + text)
     _require(size, RESERVED + 8, "the 256 bytes, the special ids and some characters")
     # Rare characters give way where there are too many: their bytes still spell them.
     whole = _protected(sample, protect, (size - RESERVED) // 4)
     room = (size - RESERVED - len(whole)) // (1 if model_type == "char" else 2)
-    rare = {ord(character): " " for character, _ in characters.most_common()[room:]}
+    rare = {ord(character): " " for character in sample.commonest(characters)[room:]}
+    texts = [text.translate(rare) for text in sample.texts] if rare else sample.texts
+
+    model = _train_sentencepiece(model_type, texts, size, whole)
+    if sample.min_examples > 1:
+        was_full = len(model.pieces) == size
+        _keep_repeated(model, sample, size)
+        if was_full and (dropped := size - len(model.pieces)):
+            # Learn more than enough pieces to take the places of those that were dropped.
+            model = _train_sentencepiece(model_type, texts, size + 3 * dropped, whole)
+            _keep_repeated(model, sample, size)
+    return SentencePieceTokenizer(model.SerializeToString(), escape=True)
+
+
+def _train_sentencepiece(
+    model_type: str, texts: Sequence[str], size: int, whole: Sequence[str]
+) -> Any:
+    """Return SentencePiece's `ModelProto`, in which each of `whole` is one piece."""
     symbols: dict[str, Any] = {"user_defined_symbols": whole} if whole else {}
     model = io.BytesIO()
     sentencepiece.set_min_log_level(2)
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=(text.translate(rare) for text in sample),
+        sentence_iterator=iter(texts),
         model_writer=model,
         model_type=model_type,
         vocab_size=size,
@@ -92,40 +173,47 @@ def _learn_sentencepiece(model_type: str, texts: Texts, size: int, protect: Prot
         eos_id=3,
         num_threads=1,  # The unigram trainer's result depends on the number of threads.
     )
-    return SentencePieceTokenizer(model.getvalue(), escape=True)
+    return sentencepiece_model_pb2.ModelProto.FromString(model.getvalue())  # type: ignore[attr-defined]
 
 
-def _protected(sample: Sequence[str], protect: Protect, most: int) -> list[str]:
-    """The commonest placeholders, each of which is to be one piece."""
-    pattern = pattern_of(protect)
-    found = placeholders(pattern, sample).most_common() if pattern else []
-    whole = [one.replace(" ", "\u2581") for one, _ in found if one not in SPECIAL_PIECES]
+def _keep_repeated(model: Any, sample: Sample, size: int) -> None:
+    """Drop the pieces that too few examples hold, and then the least useful ones beyond `size`.
+
+    BPE can still reach every piece that is left: its two halves are found wherever it is, and were
+    learnt before it.
+    """
+
+    def split(text: str) -> list[str]:
+        return [WORD_START + word for word in text.replace(WORD_START, " ").split(" ")]
+
+    # The trainer lists them best first.
+    merged = [
+        entry.piece for entry in model.pieces if entry.type == entry.NORMAL and len(entry.piece) > 1
+    ]
+    shared = sample.repeated_pieces(merged, split) if merged else set()
+    room = size - (len(model.pieces) - len(merged))
+    dropped = set(merged).difference([piece for piece in merged if piece in shared][:room])
+    kept = [entry for entry in model.pieces if entry.piece not in dropped]
+    model.ClearField("pieces")
+    model.pieces.extend(kept)
+    model.trainer_spec.vocab_size = len(kept)
+
+
+def _protected(sample: Sample, protect: Protect, most: int) -> list[str]:
+    """Return the commonest placeholders of several examples, each of which is to be one piece."""
+    if not (pattern := pattern_of(protect)):
+        return []
+    shared = sample.repeated(lambda text: placeholders(pattern, [text]))
+    whole = [
+        found.replace(" ", WORD_START)
+        for found in sample.commonest(placeholders(pattern, sample.texts))
+        if found in shared and found not in SPECIAL_PIECES
+    ]
     if len(whole) > most:
         log.warning(
             f"Only the {most} commonest of {len(whole)} placeholders fit in one piece each."
         )
     return list(dict.fromkeys(whole[:most]))
-
-
-def _sample(examples: Texts) -> list[str]:
-    """At most `SAMPLE_SIZE` texts, drawn evenly in one pass, the same ones every time."""
-    texts = (text for one in examples for text in ([one] if isinstance(one, str) else one))
-    sample: list[str] = []
-    chance = random.Random(0)
-    for seen, text in enumerate(filter(None, (text.strip()[:4000] for text in texts))):
-        if seen < SAMPLE_SIZE:
-            sample.append(text)
-        elif (place := chance.randrange(seen + 1)) < SAMPLE_SIZE:
-            sample[place] = text
-    if not sample:
-        raise InputError("there is no text to learn a vocabulary from. Give at least one line.")
-    return sample
-
-
-def _word_counts(texts: Texts) -> collections.Counter[str]:
-    # Bytes split at ASCII spaces alone, as the graph does; `str.split` knows many more.
-    words = (word for text in _sample(texts) for word in text.encode().split())
-    return collections.Counter(word.decode() for word in words)
 
 
 def _require(size: int, least: int, needs: str) -> None:

@@ -5,6 +5,7 @@ import types
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 # Ids 0 to 3 of every learnt vocabulary. No text is ever read as one of these.
@@ -41,7 +42,15 @@ class Tokenizer(keras.layers.Layer):
         return self._graphs.encode(tf.convert_to_tensor(text, tf.string))
 
     def decode(self, ids: Any) -> tf.Tensor:
-        """Ids [batch, time] -> strings [batch]. Padding, start and end are left out."""
+        """Ids [batch, time] -> strings [batch]. Padding, start and end are left out.
+
+        The rows may differ in length, as in a ragged tensor from `encode` or in a list of lists.
+        """
+        if isinstance(ids, list | tuple):
+            rows = [np.asarray(row, np.int32) for row in ids]
+            ids = tf.ragged.constant(rows, tf.int32, ragged_rank=1)
+        if isinstance(ids, tf.RaggedTensor):
+            ids = ids.to_tensor(self.pad_id)
         return self._graphs.decode(tf.cast(ids, tf.int32))
 
     def pieces(self, ids: tf.Tensor) -> tf.Tensor:
