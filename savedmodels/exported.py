@@ -15,6 +15,7 @@ import tensorflow as tf
 from zoo.data.by_length import call_by_length, call_in_batches
 from zoo.data.columns import Columns
 from zoo.data.labelled import listed
+from zoo.data.numbers import trained_marks
 from zoo.data.sources import Kinds, as_inputs, call_on_rows
 from zoo.errors import InputError
 from zoo.export.attention_maps import AttentionMaps
@@ -76,6 +77,9 @@ def columns_to_read(description: Mapping[str, Any], given: Mapping[str, Any]) ->
         raise InputError(f"this model reads {reads}. Name a column for each of its inputs.")
     if len(columns.value) != len(series := description.get("series") or columns.value):
         raise InputError(f"this model forecasts {', '.join(series)}. Name a column for each.")
+    if description.get("record") or description.get("series"):
+        names = columns.record or columns.value
+        return columns.with_decimal_marks(trained_marks(description, names))
     return columns
 
 

@@ -19,7 +19,7 @@ FEWEST_BLOCKS = 6  # With fewer, no swapping of them gives p < 0.05.
 
 def as_lines(values: np.ndarray) -> list[str]:
     """A line for each window [steps, series]: tabs between steps, and spaces between series."""
-    cells = values.astype(np.float32).astype(str).tolist()
+    cells = values.astype(str).tolist()
     return ["\t".join(map(" ".join, window)) for window in cells]
 
 
@@ -66,7 +66,7 @@ class Windows(TestSet):
 
     def histories(self, steps: int) -> np.ndarray:
         """All that a model is given: [windows, steps, series]."""
-        return self.series.to_numpy(np.float32)[np.add.outer(self.starts, range(-steps, 0))]
+        return self.series.to_numpy(np.float64)[np.add.outer(self.starts, range(-steps, 0))]
 
     def picked(self, lines: Sequence[int]) -> Self:
         fields = {key: getattr(self, key) for key in ("sources", "references", "starts")}

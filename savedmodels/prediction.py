@@ -3,7 +3,7 @@
 import json
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from savedmodels.generation import WRITTEN, Request
 from savedmodels.table_formats import as_csv
 from zoo.data.images import as_png, as_uri
 from zoo.data.labelled import listed
-from zoo.data.records import cells_of, records_for
+from zoo.data.records import record_of_line, records_of_table
 from zoo.data.sources import rows_of
 from zoo.data.tables import Table, as_text
 from zoo.errors import InputError
@@ -70,16 +70,6 @@ def _answer(
     return new
 
 
-def _record(known: Mapping[str, Any], name: str, number: int, line: str) -> str:
-    """Each line is read alone, so that its numbers do not depend on how lines are batched."""
-    if line.strip() and line.count("\t") + 1 != len(known):
-        raise InputError(
-            f"{name}, line {number}: this model reads {', '.join(known)}. Put one tab between each "
-            "two, or give a table."
-        )
-    return records_for(known, {number: line.split("\t")}, name, "line")[0]
-
-
 def predict_lines(
     model: Exported,
     lines: Sequence[str],
@@ -89,8 +79,9 @@ def predict_lines(
 ) -> list[str]:
     """One line for each. The two texts of a pair have a tab between them."""
     texts = [list(lines)]
-    if known := model.description.get("record"):
-        texts = [[_record(known, name, *one) for one in enumerate(lines, first_line)]]
+    if model.description.get("record"):
+        numbered = enumerate(lines, first_line)
+        texts = [[record_of_line(model.description, line, name, n) for n, line in numbered]]
     if model.takes_pairs:
         for number, line in enumerate(lines, first_line):
             if line.strip() and line.count("\t") != 1:
@@ -113,8 +104,8 @@ def predict_table(
         readable = {number: row for number, row in cells if row}
         numbers = list(readable)
         texts = [[row[n] for row in readable.values()] for n in range(len(model.sources))]
-    elif known := model.description.get("record"):
-        texts = [records_for(known, cells_of(table, inputs[0]), table.path, "row")]
+    elif model.description.get("record"):
+        texts = [records_of_table(model.description, table, inputs[0])]
     else:
         texts = [table.text(names) for names in inputs]
     new = _answer(model, texts, str(table.path), numbers, "row", request)

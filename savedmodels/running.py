@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from savedmodels.exported import Exported
-from savedmodels.forecasting import forecast_windows
+from savedmodels.forecasting import attention_on_windows, forecast_windows
 from savedmodels.forecasts import Windows
 from savedmodels.metrics import MASK_SEED
 from savedmodels.references import References
@@ -72,11 +72,7 @@ def _to_show(model: Exported, test: TestSet) -> dict[str, Any]:
         found = model.run("attention", seed=seeds) if model.offers("attention") else {}
         return {"attention": AttentionMaps.from_signature(found)}
     if isinstance(test, Windows):
-        history = test.picked(test.attention_lines()).histories(
-            model.description["limits"]["history"]
-        )
-        found = model.run("attention", history=history) if model.offers("attention") else {}
-        return {"attention": AttentionMaps.from_signature(found)}
+        return {"attention": attention_on_windows(model, test)}
     if model.task == "language-model":
         prompts = test.prompts()
         return {

@@ -22,10 +22,11 @@ def train_baselines(
     corpus: Any, folder: Path, settings: Mapping[str, Any], recipe: Mapping[str, Any]
 ) -> list[System]:
     """`settings` has all that they depend on: the `data`'s digests, the `metric`, and more."""
-    systems, fit = [], _forecaster if corpus.task == "forecast" else _classifier
+    systems = []
+    fit = forecast_baselines.fit_baseline if corpus.task == "forecast" else _classifier
     for name in BASELINES[corpus.task]:
         path = folder / name
-        if not (path / DESCRIPTION).exists() or read_description(path).get("settings") != settings:
+        if not _is_current(path, settings):
             log.info(f"{name}: training")
             started = time.perf_counter()
             model, signatures, own = fit(name, corpus, settings)
@@ -43,6 +44,12 @@ def train_baselines(
     return systems
 
 
+def _is_current(path: Path, settings: Mapping[str, Any]) -> bool:
+    """A forecast that records no step has only float32, which could lose it the comparison."""
+    stored = read_description(path) if (path / DESCRIPTION).exists() else {}
+    return stored.get("settings") == settings and ("step" in stored or "series" not in stored)
+
+
 def _classifier(name: str, corpus: Any, settings: Mapping[str, Any]) -> Fitted:
     fit = label_baselines.majority if name == "majority" else label_baselines.tf_idf
     model = fit(corpus, settings)
@@ -54,20 +61,3 @@ def _classifier(name: str, corpus: Any, settings: Mapping[str, Any]) -> Fitted:
         "parameters": int(tf.math.count_nonzero(model.kernel)) + len(corpus.labels),
     }
     return model, model.signatures(example), described
-
-
-def _forecaster(name: str, corpus: Any, settings: Mapping[str, Any]) -> Fitted:
-    if name == "linear":
-        model = forecast_baselines.linear(corpus, settings["metric"])
-    else:
-        model = forecast_baselines.repeating(
-            corpus, 1 if name == "last-value" else settings["season"]
-        )
-    _, history, horizon = model.kernel.shape
-    described = {
-        "labels": None,
-        "series": list(corpus.train.columns),
-        "limits": {"history": history, "horizon": horizon},
-        "parameters": int(tf.size(model.kernel) + tf.size(model.bias)) if name == "linear" else 0,
-    }
-    return model, model.signatures(), described

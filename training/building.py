@@ -8,6 +8,7 @@ from training.model_recipe import OF_TEXT, TRANSLATING, ModelRecipe, architectur
 from training.series_corpus import SeriesCorpus
 from training.settings import Export
 from training.source_corpus import SourceCorpus
+from zoo.data.series import table_form
 from zoo.errors import InputError, at_key
 from zoo.keras_file import load_task, read_config
 from zoo.options import unknown
@@ -108,7 +109,7 @@ def build_model(
         options |= recipe.training.model_dump(include={"class_weight"})
     if recipe.origin is not None:
         earlier = load_task(recipe.origin)
-        model = earlier.from_config(earlier.get_config() | options)
+        model = earlier.from_config(_reading_like(corpus, earlier.get_config()) | options)
         model.set_weights(earlier.get_weights())
         return model
 
@@ -134,13 +135,25 @@ def build_model(
     )
 
 
+def _reading_like(corpus: Corpus, config: dict[str, Any]) -> dict[str, Any]:
+    """Give the config of a model that is trained further the new data's step and decimal marks."""
+    if isinstance(corpus, SeriesCorpus):
+        config["past"] |= table_form(corpus.train)
+    elif corpus.columns.record:
+        tokenizer = config["tokenizer"]["config"]
+        shown = {name: mark for name, mark in (corpus.columns.decimal_marks or {}).items() if mark}
+        tokenizer["decimal_marks"] = dict(tokenizer["decimal_marks"] or ()) | shown
+    return config
+
+
 def _tokenizers(corpus: Corpus, learnt: Tokenizer | None) -> dict[str, Tokenizer | None]:
     if corpus.task not in OF_TEXT:
         return {}
     if corpus.task == "parse":
         return {"tokenizer": learnt, "target_tokenizer": learn_brackets(corpus.train)}
     if corpus.columns.record:
-        records = learn_records((record for record, _ in corpus.train), corpus.columns.record)
+        names, marks = corpus.columns.record, corpus.columns.decimal_marks
+        records = learn_records(corpus.train, names, decimal_marks=marks, min_examples=1)
         return {"tokenizer": records, "target_tokenizer": learnt}
     return {"tokenizer": learnt}
 

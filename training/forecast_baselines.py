@@ -1,6 +1,7 @@
 """The three forecasts that every other must beat. Each is a linear map."""
 
 import itertools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,9 @@ from sklearn.linear_model import Ridge
 
 from savedmodels.forecasts import as_values
 from training.series_corpus import SeriesCorpus
+from zoo.data.series import table_form
 from zoo.export.savedmodel import Signature, last_steps, traced
+from zoo.tasks.forecaster_signatures import with_float32
 
 PENALTIES = (1e-5, 1e-3, 1e-2, 1e-1, 1)  # for each window; chosen on validation data
 
@@ -23,13 +26,36 @@ class LinearForecast(tf.Module):
         self._example = corpus.valid_set.picked([0]).histories(self._history)
 
     def __call__(self, history: tf.Tensor) -> dict[str, tf.Tensor]:
-        history = tf.cast(last_steps(history, self._history), tf.float64)
-        forecast = tf.einsum("bts,sth->bhs", history, self.kernel) + self.bias
-        return {"forecast": tf.cast(forecast, tf.float32)}
+        history = last_steps(history, self._history)
+        return {"forecast": tf.einsum("bts,sth->bhs", history, self.kernel) + self.bias}
 
     def signatures(self) -> dict[str, Signature]:
-        function = traced(self.__call__, history=tf.TensorSpec([None, None, self.kernel.shape[0]]))
-        return {"serving_default": Signature(function, {"history": self._example})}
+        history = tf.TensorSpec([None, None, self.kernel.shape[0]], tf.float64)
+        exact = traced(self.__call__, history=history)
+        rounded = {"history": np.float32(self._example)}
+        return {
+            "serving_default": Signature(with_float32(exact), rounded),
+            "forecast_float64": Signature(exact, {"history": self._example}),
+        }
+
+
+def fit_baseline(
+    name: str, corpus: SeriesCorpus, settings: Mapping[str, Any]
+) -> tuple[LinearForecast, dict[str, Signature], dict[str, Any]]:
+    """Return the baseline of that name, its signatures, and its own part of `zoo.json`."""
+    if name == "linear":
+        model = linear(corpus, settings["metric"])
+    else:
+        model = repeating(corpus, 1 if name == "last-value" else settings["season"])
+    _, history, horizon = model.kernel.shape
+    described = {
+        "labels": None,
+        "series": list(corpus.train.columns),
+        **table_form(corpus.train),
+        "limits": {"history": history, "horizon": horizon},
+        "parameters": int(tf.size(model.kernel) + tf.size(model.bias)) if name == "linear" else 0,
+    }
+    return model, model.signatures(), described
 
 
 def repeating(corpus: SeriesCorpus, season: int) -> LinearForecast:

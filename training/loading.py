@@ -3,6 +3,7 @@
 from training.corpus import Corpus, load_corpus
 from training.image_corpus import load_images
 from training.recipe import Shared
+from training.record_corpus import load_records
 from training.series_corpus import load_series
 from training.source_corpus import SourceCorpus
 from zoo.errors import InputError
@@ -13,6 +14,8 @@ def load_data(shared: Shared) -> Corpus:
         return load_series(shared.data, shared.forecast)
     if shared.task == "generate-images":
         return load_images(shared.data)
+    if shared.data.columns.record:
+        return load_records(shared.data)
     corpus = load_corpus(shared.data, shared.task)
     if corpus.columns.sources and shared.export.xla:
         raise InputError("export.xla: a model with several sources has no XLA export. Remove it.")

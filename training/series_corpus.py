@@ -12,7 +12,8 @@ from savedmodels.systems import TestSet
 from training.corpus import Corpus, digest, files_of
 from training.settings import Data, Forecast
 from zoo.data.series import check_steps
-from zoo.data.times import spelt, step_of
+from zoo.data.steps import step_of
+from zoo.data.times import spelt
 from zoo.errors import InputError
 from zoo.files import write_text
 
@@ -45,16 +46,17 @@ class SeriesCorpus(Corpus):
 
 def load_series(data: Data, forecast: Forecast) -> SeriesCorpus:
     data = files_of(data, "forecast")
-    frames = {
-        part: [
-            data.columns.read_series(
-                one.file, one.sheet or data.sheet, one.encoding or data.encoding
-            )
-            for one in getattr(data, part)
-        ]
-        for part in ("train", "valid", "test")
-    }
+    columns = data.columns
+    frames: dict[str, list[pd.DataFrame]] = {"train": [], "valid": [], "test": []}
+    mark = None  # The first file that shows its decimal mark speaks for those that do not.
+    for part, read in frames.items():
+        for files in getattr(data, part):
+            marked = columns.with_decimal_marks(dict.fromkeys(columns.value or ["value"], mark))
+            sheet, encoding = files.sheet or data.sheet, files.encoding or data.encoding
+            read.append(marked.read_series(files.file, sheet, encoding))
+            mark = mark or read[-1].attrs["decimal_mark"]
     series, sizes = _joined(frames), {part: sum(map(len, one)) for part, one in frames.items()}
+    series.attrs = {"decimal_mark": mark}
     if sizes["valid"] and not sizes["test"]:
         raise InputError("data: `test` must follow `valid` in time. Give both, or `test` alone.")
     given = sizes["train"]

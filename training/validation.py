@@ -81,7 +81,7 @@ def _forecasting(model: Any, windows: Windows, metric: str) -> Validate:
     history, truth = windows.histories(model.options.history), as_values(windows.references)
 
     def validate() -> dict[str, float]:
-        found = call_in_batches(model.serving.serving_default, {"history": history})["forecast"]
+        found = call_in_batches(model.serving.forecast_float64, {"history": history})["forecast"]
         score = corpus_score(metric, as_lines(found), windows.references, model.TASK)
         loss = float(np.mean(np.abs(found - truth) / model.deviation))
         return {"loss": loss, "score": score, "merit": merit(metric, score)}

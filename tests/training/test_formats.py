@@ -135,6 +135,8 @@ def test_a_stored_checkpoint_resumes_to_the_model_that_its_release_trained(store
 
     def settings(path):
         config = json.dumps(load_task(path).get_config())
+        # A run that is resumed records how its table is written, which format 1 left out.
+        config = re.sub(r'"(step|decimal_marks?)": (null|"."|{.*?}|\[\]|\[\[.*?\]\])', "", config)
         return re.sub(r'"(name|shared_object_id)": [^,}]+', "", config)
 
     assert settings(run.keras) == settings(stored / "model.keras")

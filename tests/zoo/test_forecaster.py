@@ -57,3 +57,21 @@ def test_units_live_in_the_model_and_its_file_even_in_bfloat16(tmp_path):
 def test_an_unfit_past_is_refused(past, message):
     with pytest.raises(zoo.InputError, match=message):
         make().forecast(past)
+
+
+def test_a_large_offset_changes_neither_the_loss_nor_the_forecast():
+    small, large = make(), make(PAST + 2.5e8)
+    np.testing.assert_allclose(
+        large.forecast(PAST + 2.5e8) - 2.5e8, small.forecast(PAST), atol=1e-4
+    )
+    for model in (small, large):
+        model.compile()
+    losses = small.evaluate(small.batches(PAST)), large.evaluate(large.batches(PAST + 2.5e8))
+    assert losses[0] == pytest.approx(losses[1], rel=1e-4)
+
+
+def test_only_a_model_that_was_made_for_times_holds_to_their_step():
+    days, hours = (PAST.set_axis(pd.date_range("2024-01-01", periods=30, freq=f)) for f in "Dh")
+    assert make().forecast(hours).index[0] == pd.Timestamp("2024-01-02 06:00")
+    with pytest.raises(zoo.InputError, match=r"a step of 1 hour, .* a step of 1 day"):
+        make(days).forecast(hours)

@@ -18,7 +18,6 @@ from savedmodels.exported import Exported
 from savedmodels.generation import Request, align_lines
 from savedmodels.prediction import predict_lines
 from savedmodels.text_metrics import AlignmentError
-from zoo.data.columns import Columns
 from zoo.data.links import LINK, links_of
 from zoo.search.sampling import draw
 from zoo.tasks import alignment
@@ -171,31 +170,3 @@ def test_the_error_rate_of_awesome_align_is_the_published_one(needs):
     gold = [LINK.sub(lambda m: f"{int(m[1]) - 1}{m[2]}{int(m[3]) - 1}", one) for one in from_one]
     metric = AlignmentError()
     assert round(metric.score(metric.statistics(said, gold).sum(axis=0)), 2) == 4.07
-
-
-# Records.
-
-
-def test_a_record_is_read_alike_however_its_cells_are_typed():
-    tokenizer = zoo.text.learn_records(["Clear\t3", "fog\t-1.5", "fog\tn/a"], ["sky", "low"])
-    tokenizer = keras.saving.deserialize_keras_object(
-        keras.saving.serialize_keras_object(tokenizer)
-    )
-    records = ["clear\t-12.5", " CLEAR \t−12,50", "fog\t+3.0", "hail\tn/a", "\t10.000", "fog"]
-    assert [
-        [tokenizer.vocabulary[n] for n in row] for row in tokenizer.encode(records).to_list()
-    ] == [
-        *[["sky=clear", "low=-", "low=1", "low=2", "low=.", "low=5"]] * 2,
-        ["sky=fog", "low=3"],
-        ["<unk>", "low="],
-        ["sky=", "low=1", "low=0"],
-        ["sky=fog", "low="],
-    ]
-
-
-def test_a_missing_number_is_named_and_its_row_is_kept(tmp_path, caplog):
-    (tmp_path / "a.csv").write_text("Sky;Low;Target\nfog;1,5;a\nfog;;b\n;2;c\nfog;3;\n")
-    found = Columns(record=["sky", "low"]).read("translate", tmp_path / "a.csv", None, None)
-    assert found == [("fog\t1.5", "a"), ("fog\t", "b"), ("\t2", "c")]
-    assert "row 3: 'low' has no number" in caplog.text
-    assert "left out row 5, with no 'target'" in caplog.text

@@ -18,6 +18,7 @@ from zoo.data.translations import TRANSLATIONS, read_translations
 from zoo.data.trees import read_trees
 from zoo.errors import InputError
 from zoo.options import Options
+from zoo.text.numbers import Marks
 
 
 def _names(value: Any) -> Any:
@@ -39,6 +40,7 @@ class Columns(Options):
     sources: dict[str, Kind] = {}  # several, by column
     time: Annotated[Names, pydantic.Field(max_length=1)] = []
     value: Names = []  # each a series
+    _decimal_marks: Marks | None = None
 
     @pydantic.model_validator(mode="after")
     def _one_kind_of_source(self) -> Self:
@@ -48,6 +50,16 @@ class Columns(Options):
             )
         input_names(self.sources)
         return self
+
+    @property
+    def decimal_marks(self) -> Marks | None:
+        """The training data's columns of numbers, which settle what `1,200` means in a table."""
+        return self._decimal_marks
+
+    def with_decimal_marks(self, marks: Marks) -> Self:
+        marked = self.model_copy()
+        marked._decimal_marks = marks
+        return marked
 
     def inputs(self, task: str) -> list[list[str]]:
         """For each text that a model reads, the columns that are joined to make it."""
@@ -59,7 +71,8 @@ class Columns(Options):
 
     def read_series(self, path: PathLike, sheet: str | int | None, encoding: str | None) -> Any:
         time, values = (self.time or ["time"])[0], self.value or ["value"]
-        return read_series(path, time, values, sheet=sheet, encoding=encoding)
+        marks = self.decimal_marks
+        return read_series(path, time, values, sheet=sheet, encoding=encoding, decimal_marks=marks)
 
     def read(
         self,
@@ -87,7 +100,8 @@ class Columns(Options):
             target = self.target or ["target"]
             return read_sources(path, self.sources, target, sheet=sheet, encoding=encoding)
         if self.record:
-            return read_records(path, self.record, self.target or ["target"], sheet, encoding)
+            target = self.target or ["target"]
+            return read_records(path, self.record, target, sheet, encoding, self.decimal_marks)
         if task == "translate" or (self.source and task == "pretrain"):
             sides = [self.source or ["source"], self.target or ["target"]]
             return read_columns(path, sides, sheet, encoding)

@@ -1,53 +1,40 @@
-"""Numbers as people and spreadsheets write them."""
+"""The numbers in a table's cells. `zoo.text.numbers` has the forms in which they may be written."""
 
-import re
-from collections.abc import Callable, Sequence
+import dataclasses
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from typing import Any
 
-from zoo.errors import InputError
-
-NEGATIVE = re.compile(r"[-−](.*)|(.*)[-−]|\((.*)\)")
-GROUPING = {".": "[, '’]", ",": "[. '’]"}  # what may stand between thousands, by decimal mark
-UNSIGNED = {
-    mark: re.compile(
-        rf"(?=[.,]?\d)(\d*|(?!0)\d{{1,3}}(?:{gap}\d{{2,3}})*{gap}\d{{3}})"
-        rf"(?:[{mark}](\d+))?([eE][-+]?\d\d?)?"
-    )
-    for mark, gap in GROUPING.items()
-}
+from zoo.data.tables import Table, as_text
+from zoo.text.numbers import AMBIGUOUS, Marks, possible_marks, read_number
 
 
-def readings(cell: str) -> dict[str, Decimal]:
-    """Its value with each decimal mark that makes it a number."""
-    negative = NEGATIVE.fullmatch(cell)
-    sign, digits = ("-", "".join(negative.groups(""))) if negative else ("", cell.removeprefix("+"))
-    found = {}
-    for mark, pattern in UNSIGNED.items():
-        if match := pattern.fullmatch(digits):
-            whole, fraction, power = match.groups("")
-            found[mark] = Decimal(f"{sign}{re.sub(GROUPING[mark], '', whole)}.{fraction}{power}")
-    return found
+def readings(cell: str) -> dict[str, Decimal | None]:
+    """Return a cell's value with each decimal mark that makes it a number."""
+    return {mark: read_number(cell, mark) for mark in possible_marks(cell)}
 
 
-def numbers_of(cells: Sequence[str], place: Callable[[int], str]) -> list[Decimal | None]:
-    """A column's numbers, and None for any other cell. `place` names a cell by its index.
+def trained_marks(description: Mapping[str, Any], names: Sequence[str]) -> Marks:
+    """Return the columns of numbers in an export's `zoo.json`, with their decimal marks.
 
-    The other cells say what `1,200` and `1.200` mean. Where they do not, a point is decimal.
+    `names` are those that a table has for the export's series, or for its record's columns.
     """
-    each = [readings(cell) for cell in cells]
-    marks = {mark for found in each if len(found) == 1 for mark in found}
+    if description.get("series"):
+        return dict.fromkeys(names, description.get("decimal_mark"))
+    marks = description.get("decimal_marks") or {}
+    columns = zip(names, (description.get("record") or {}).items(), strict=True)
+    return {name: marks.get(own) for name, (own, categories) in columns if categories is None}
 
-    def chosen(index: int, found: dict[str, Decimal]) -> Decimal | None:
-        if len(set(found.values())) < 2:
-            return next(iter(found.values()), None)
-        if len(marks) == 1:
-            return found[min(marks)]
-        if not marks and "." in cells[index]:
-            return found["."]
-        one, other = (f"{value.normalize():f}" for value in found.values())
-        raise InputError(
-            f"{place(index)}: '{cells[index]}' may be {one} or {other}. "
-            "Write this column with decimal points, and nothing between the thousands."
-        )
 
-    return [chosen(*one) for one in enumerate(each)]
+def with_exact_numbers(table: Table) -> Table:
+    """Return the table with the numbers that it stores as numbers spelt in only one possible way.
+
+    In a workbook or in JSON, the number 1.026 is never a thousand, so it becomes `1.026e0`.
+    """
+
+    def exact(cell: Any) -> Any:
+        is_number = isinstance(cell, float | Decimal)
+        return f"{cell}e0" if is_number and AMBIGUOUS.fullmatch(as_text(cell)) else cell
+
+    rows = [(number, [*map(exact, cells)]) for number, cells in table.rows]
+    return dataclasses.replace(table, rows=rows)

@@ -1,18 +1,24 @@
 """A table with a time column and columns of values, as evenly spaced series."""
 
+import dataclasses
+import functools
+import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from zoo.data.lines import PathLike
-from zoo.data.numbers import numbers_of, readings
+from zoo.data.numbers import with_exact_numbers
+from zoo.data.steps import Step, step_of, uneven
 from zoo.data.tables import read_table
-from zoo.data.times import spelt, step_of, times_of, uneven
+from zoo.data.times import spelt, times_of
 from zoo.errors import InputError
+from zoo.text.numbers import Marks, decimal_marks_of, read_number
 
-LARGEST = 1e30  # Models compute in float32.
+LARGEST = 1e30  # A value must fit the float32 of `serving_default`.
 
 
 def read_series(
@@ -22,36 +28,48 @@ def read_series(
     *,
     sheet: str | int | None = None,
     encoding: str | None = None,
+    decimal_marks: Marks | None = None,
 ) -> pd.DataFrame:
-    """A column for each `value`, indexed and sorted by `time`. A gap or a repeat is an error."""
+    """Return a column for each `value`, indexed and sorted by `time`. A gap or repeat is an error.
+
+    `decimal_marks` maps columns to "." or ",", for a table that does not show what `1,200` means.
+    """
     names = [value] if isinstance(value, str) else list(dict.fromkeys(value))
     table = read_table(path, [time, *names], sheet=sheet, encoding=encoding)
     rows = np.array([number for number, _ in table.rows])
 
-    def plain(name: str) -> list[str]:
-        return [" ".join(unicodedata.normalize("NFKC", one).split()) for one in table.column(name)]
+    def place(name: str, index: int) -> str:
+        return f"{path}, row {rows[index]}, '{name}'"
 
-    def values(name: str) -> list[float]:
-        cells = plain(name)
-        found = numbers_of(cells, lambda index: f"{path}, row {rows[index]}, '{name}'")
-        for row, cell, number in zip(rows, cells, found, strict=True):
-            if number is None or abs(number) > LARGEST:
-                fault = (
-                    f"'{cell[:40]}' is not a number up to {LARGEST:g}" if cell else "it is empty"
-                )
-                raise InputError(
-                    f"{path}, row {row}, '{name}': {fault}. A forecast needs a value at every "
-                    "time: fill it in, without a unit."
-                )
-        return [float(number or 0) for number in found]
-
-    times = times_of(plain(time), lambda index: f"{path}, row {rows[index]}, '{time}'")
+    stamps = [" ".join(unicodedata.normalize("NFKC", cell).split()) for cell in table.column(time)]
+    times = times_of(stamps, functools.partial(place, time))
     order = np.argsort(times, kind="stable")
     check_steps(times[order], path, [f"row {row}" for row in rows[order]])
-    series = pd.DataFrame({name: values(name) for name in names}, times.rename(time)).iloc[order]
-    commas = any(readings(cell).keys() == {","} for name in names for cell in plain(name))
-    series.attrs["csv"] = {"sep": table.delimiter or ",", "decimal": "," if commas else "."}
+
+    exact = with_exact_numbers(table)
+    columns = {name: exact.column(name) for name in names}
+    marks = decimal_marks_of(columns, place, decimal_marks, table.delimiter)
+    values = [_values(columns[name], marks[name], functools.partial(place, name)) for name in names]
+    index = times[order].rename(time)
+    series = pd.DataFrame(np.transpose(values)[order], index, names)
+    found = {mark for mark in marks.values() if mark}
+    series.attrs["decimal_mark"] = min(found) if len(found) == 1 else None
+    decimal = "," if "," in found else "."
+    series.attrs["csv"] = {"sep": table.delimiter or ",", "decimal": decimal}
     return series
+
+
+def _values(cells: Sequence[str], mark: str | None, place: Callable[[int], str]) -> np.ndarray:
+    numbers = (read_number(cell, mark) for cell in cells)
+    values = np.array([math.nan if number is None else float(number) for number in numbers])
+    for index in np.flatnonzero(~(np.abs(values) <= LARGEST)).tolist():
+        cell = cells[index]
+        fault = f"'{cell[:40]}' is not a number up to {LARGEST:g}" if cell else "it is empty"
+        raise InputError(
+            f"{place(index)}: {fault}. A forecast needs a value at every time: fill it in, "
+            "without a unit."
+        )
+    return values
 
 
 def check_steps(times: pd.Index, source: object, places: Sequence[str]) -> None:
@@ -73,19 +91,34 @@ def check_steps(times: pd.Index, source: object, places: Sequence[str]) -> None:
         )
 
 
+def table_form(series: pd.DataFrame) -> dict[str, Any]:
+    """Return what a model keeps in order to read other tables: the time's name, step and mark."""
+    is_unindexed = isinstance(series.index, pd.RangeIndex)
+    step = None if is_unindexed else Step.of(series.index)
+    return {
+        "time": series.index.name and str(series.index.name),
+        "step": step and dataclasses.asdict(step),
+        "decimal_mark": series.attrs.get("decimal_mark"),
+    }
+
+
 def last_values(series: pd.DataFrame, steps: int, source: object) -> np.ndarray:
-    """What a model that reads so many `steps` forecasts from."""
+    """Return the last `steps` rows, which a model forecasts from."""
     if len(series) < steps:
         raise InputError(
             f"{source} has {len(series):,} steps, and this model reads {steps:,}. Give more."
         )
-    return series.to_numpy(np.float32)[-steps:]
+    return series.to_numpy(np.float64)[-steps:]
 
 
-def continued(series: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
-    """`values` [steps, series], at the times that follow those of `series`."""
-    step = step_of(series.index) if len(series) > 1 else None
+def following_times(
+    series: pd.DataFrame, count: int, trained: Step | None, source: object
+) -> pd.Index:
+    """Return the `count` times after the last of `series`, whose step must be the `trained` one."""
+    is_unindexed = isinstance(series.index, pd.RangeIndex)  # pandas counts rows by default.
+    step = trained if trained and not is_unindexed else Step.of(series.index)
     if step is None:
         raise InputError("one row does not show the step between times. Give at least two.")
-    times = [series.index[-1] + step * ahead for ahead in range(1, len(values) + 1)]
-    return pd.DataFrame(values, pd.Index(times, name=series.index.name), series.columns)
+    offset = step.in_times(series.index, source)
+    times = [series.index[-1] + offset * ahead for ahead in range(1, count + 1)]
+    return pd.Index(times, name=series.index.name)

@@ -1,5 +1,6 @@
 """The past of time series to their next steps: any encoder, and any decoder."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Mapping
@@ -12,7 +13,8 @@ import tensorflow as tf
 
 from zoo.architectures import Decoded, Decoder, Encoded, Encoder
 from zoo.data.epochs import Numbered
-from zoo.data.series import check_steps, continued, last_values
+from zoo.data.series import check_steps, following_times, last_values, table_form
+from zoo.data.steps import Step
 from zoo.errors import InputError
 from zoo.export.attention_maps import AttentionMaps
 from zoo.export.savedmodel import Signature
@@ -36,8 +38,9 @@ class Forecaster(Task):
     """The encoder reads `history` steps. The decoder starts from the last of them, and writes
     `horizon` steps, each from those before (Wu et al. 2020). The loss is the absolute error.
 
-    `past` is a DataFrame with a column for each series. Only its means and deviations are kept:
+    `past` is a DataFrame with a column for each series. Its means, deviations and step are kept:
         input = [(x - last) / deviation; (last - mean) / deviation]
+    Values are in float64 until they are scaled: near 250,000,000, float32 moves in steps of 16.
 
     patch: the steps in one vector, read or written (Nie et al. 2023).
     apart: each series is forecast from its own past alone, and all by the same weights.
@@ -61,7 +64,9 @@ class Forecaster(Task):
         self.encoder, self.decoder = encoder, decoder
         scales = past if isinstance(past, Mapping) else _scales(past)
         self.series, self.time = tuple(scales["series"]), scales["time"]
-        self.mean, self.deviation = (np.float32(scales[key]) for key in ("mean", "deviation"))
+        self.mean, self.deviation = (np.array(scales[key], float) for key in ("mean", "deviation"))
+        self.step = Step(**scales["step"]) if scales.get("step") else None
+        self.decimal_mark = scales.get("decimal_mark")  # of the table that `past` was read from
         history, horizon, patch = self.options.history, self.options.horizon, self.options.patch
         self.read_patches, self.written_patches = (math.ceil(n / patch) for n in (history, horizon))
         for side, count in ((encoder, self.read_patches), (decoder, self.written_patches)):
@@ -78,6 +83,14 @@ class Forecaster(Task):
             raise InputError("a forecaster cannot train hard attention by sampling.")
 
     # Values to vectors and back.
+
+    def _scaled(self, difference: tf.Tensor) -> tf.Tensor:
+        """From float64 in the data's units to float32 in deviations."""
+        return tf.cast(difference / self.deviation, tf.float32)
+
+    def _unscaled(self, change: tf.Tensor, history: tf.Tensor) -> tf.Tensor:
+        """From a change since the last step, in deviations, to float64 in the data's units."""
+        return history[:, -1:] + tf.cast(change, tf.float64) * self.deviation
 
     def _rows(self, x: tf.Tensor) -> tf.Tensor:
         """[batch, steps, series] -> [rows, steps, together]."""
@@ -114,33 +127,34 @@ class Forecaster(Task):
         """The memory, the decoder's first patch, and the level."""
         last = history[:, -1:]
         first = self.options.history - self.read_patches * self.options.patch
-        patches = self._patches((history - last) / self.deviation, first, self.read_patches)
-        level = self._rows((last - self.mean) / self.deviation)
+        patches = self._patches(self._scaled(history - last), first, self.read_patches)
+        level = self._rows(self._scaled(last - self.mean))
         vectors = self._vectors(self.embed_past, patches, level)
         encoded = self.encoder.encode(vectors, tf.ones(tf.shape(vectors)[:2], tf.bool), training)
         return encoded, patches[:, -1:], level
 
     def teach(self, window: tf.Tensor, training: bool) -> tuple[Encoded, Decoded, tf.Tensor]:
+        window = tf.cast(window, tf.float64)
         history, future = tf.split(window, [self.options.history, self.options.horizon], 1)
         encoded, first, level = self._read(history, training)
-        true = self._patches((future - history[:, -1:]) / self.deviation, 0, self.written_patches)
+        true = self._patches(self._scaled(future - history[:, -1:]), 0, self.written_patches)
         before = tf.concat([first, true[:, :-1]], 1)
         vectors = self._vectors(self.embed_future, before, level)
         decoded = self.decoder(vectors, {"source": encoded}, training=training)
         change = self._steps(self._next(decoded.hidden, before))
-        return encoded, decoded, history[:, -1:] + change * self.deviation
+        return encoded, decoded, self._unscaled(change, history)
 
     def call(self, window: tf.Tensor, training: bool = False) -> tf.Tensor:
         """Teacher forcing: [batch, history + horizon, series] -> [batch, horizon, series]."""
-        return self.teach(window, training)[2]
+        return tf.cast(self.teach(window, training)[2], window.dtype)
 
     def batch_loss(self, window: tf.Tensor, training: bool) -> Loss:
-        errors = self.teach(window, training)[2] - window[:, self.options.history :]
-        return Loss.of(tf.abs(errors) / self.deviation)
+        future = tf.cast(window[:, self.options.history :], tf.float64)
+        return Loss.of(tf.abs(self._scaled(self.teach(window, training)[2] - future)))
 
     def plan_batches(self, past: Any, tokens: int) -> Numbered:
         """Every window. A token is a vector that the encoder reads."""
-        values, length = self._frame(past).to_numpy(np.float32), self.window
+        values, length = self._frame(past).to_numpy(np.float64), self.window
         if len(values) < length:
             raise InputError(
                 f"{len(values):,} steps are too short for one window of history and horizon, "
@@ -171,7 +185,7 @@ class Forecaster(Task):
 
         start = tf.constant(0), first, state
         patches = loop(lambda position, *_: position < self.written_patches, step, start)[1]
-        return history[:, -1:] + self._steps(patches[:, 1:]) * self.deviation
+        return self._unscaled(self._steps(patches[:, 1:]), history)
 
     @functools.cached_property
     def serving(self) -> ForecasterSignatures:
@@ -184,12 +198,14 @@ class Forecaster(Task):
         """The `horizon` rows that follow the last of `past`, in its units."""
         past = self._frame(past)
         history = last_values(past, self.options.history, "the past")[None]
-        return continued(past, self.serving.serving_default(history)["forecast"][0].numpy())
+        times = following_times(past, self.options.horizon, self.step, "the past")
+        values = self.serving.forecast_float64(history)["forecast"][0].numpy()
+        return pd.DataFrame(values, times, past.columns)
 
     def attention(self, past: pd.DataFrame) -> AttentionMaps:
         """The weights behind that forecast; drawn in a notebook."""
         history = last_values(self._frame(past), self.options.history, "the past")[None]
-        return AttentionMaps.from_signature(self.serving.attention(history))
+        return AttentionMaps.from_signature(self.serving.attention_float64(history))
 
     def _frame(self, past: Any) -> pd.DataFrame:
         frame = _numbers(past)
@@ -206,7 +222,7 @@ class Forecaster(Task):
             "architecture": {name: describe_layer(side) for name, side in sides.items()},
             "labels": None,
             "series": list(self.series),
-            "time": self.time,
+            **self._table_form(),
             "limits": self.options.model_dump(include={"history", "horizon"}),
         }
 
@@ -215,12 +231,17 @@ class Forecaster(Task):
 
     def get_config(self) -> dict[str, Any]:
         scales = {"mean": self.mean.tolist(), "deviation": self.deviation.tolist()}
-        past = {"series": list(self.series), "time": self.time, **scales}
+        past = {"series": list(self.series), **self._table_form(), **scales}
         return super().get_config() | {"past": past}
+
+    def _table_form(self) -> dict[str, Any]:
+        step = self.step and dataclasses.asdict(self.step)
+        return {"time": self.time, "step": step, "decimal_mark": self.decimal_mark}
 
 
 def _numbers(past: Any) -> pd.DataFrame:
     frame = pd.DataFrame(past).rename(columns=str)
+    frame.attrs = getattr(past, "attrs", {})
     if not isinstance(frame.index, pd.DatetimeIndex) and frame.index.dtype.kind != "i":
         raise InputError("index the rows by their times or numbers, as zoo.data.read_series does.")
     frame = frame.sort_index()
@@ -232,8 +253,8 @@ def _numbers(past: Any) -> pd.DataFrame:
 
 
 def _scales(past: Any) -> dict[str, Any]:
-    frame = _numbers(past)
+    frame = _numbers(past).astype(np.float64)
     varies = frame.max() > frame.min()
     deviation = frame.std(ddof=0).where(varies, 1.0)
-    time = frame.index.name and str(frame.index.name)
-    return {"series": frame.columns, "time": time, "mean": frame.mean(), "deviation": deviation}
+    scales = {"mean": frame.mean(), "deviation": deviation}
+    return {"series": frame.columns, **table_form(frame), **scales}

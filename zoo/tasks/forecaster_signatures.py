@@ -9,21 +9,44 @@ from zoo.export.savedmodel import Signature, last_steps, traced
 from zoo.tasks.generator_signatures import Outputs, attention_outputs
 
 
+def with_float32(function: Any) -> Any:
+    """Wrap a `tf.function` of a float64 `history` as one that takes and returns float32."""
+
+    def call(history: tf.Tensor) -> Outputs:
+        outputs = function(tf.cast(history, tf.float64))
+        return {
+            name: tf.cast(output, tf.float32) if output.dtype == tf.float64 else output
+            for name, output in outputs.items()
+        }
+
+    return traced(call, history=tf.TensorSpec(function.input_signature[0].shape))
+
+
 class ForecasterSignatures:
-    """Each public attribute is a `tf.function` that is traced once, on first use."""
+    """Each public attribute is a `tf.function` that is traced once, on first use.
+
+    `serving_default` and `attention` take float32, which cannot tell 250,000,005 from 250,000,000.
+    """
 
     def __init__(self, model: Any) -> None:
-        self._model, history = model, tf.TensorSpec([None, None, len(model.series)])
-        self.serving_default = traced(self._forecast, history=history)
-        self.attention = traced(self._attention, history=history)
+        self._model, history = model, tf.TensorSpec([None, None, len(model.series)], tf.float64)
+        self.forecast_float64 = traced(self._forecast, history=history)
+        self.attention_float64 = traced(self._attention, history=history)
+        self.serving_default = with_float32(self.forecast_float64)
+        self.attention = with_float32(self.attention_float64)
 
     def for_export(self) -> dict[str, Signature]:
         model = self._model
         noise = np.random.default_rng(0).normal(size=[2, model.window, len(model.series)])
-        example = {"history": np.float32(model.mean + noise * model.deviation)}
-        signatures = {"serving_default": Signature(self.serving_default, example)}
-        if self.attention.get_concrete_function().structured_outputs:
-            signatures["attention"] = Signature(self.attention, example)
+        history = model.mean + noise * model.deviation
+        exact, rounded = {"history": history}, {"history": np.float32(history)}
+        signatures = {
+            "serving_default": Signature(self.serving_default, rounded),
+            "forecast_float64": Signature(self.forecast_float64, exact),
+        }
+        if self.attention_float64.get_concrete_function().structured_outputs:
+            signatures["attention"] = Signature(self.attention, rounded)
+            signatures["attention_float64"] = Signature(self.attention_float64, exact)
         return signatures
 
     def _forecast(self, history: tf.Tensor) -> Outputs:
@@ -32,7 +55,7 @@ class ForecasterSignatures:
     def _attention(self, history: tf.Tensor) -> Outputs:
         """A patch is named by its last step. Series that are read apart give their mean."""
         model, options, batch = self._model, self._model.options, tf.shape(history)[0]
-        forecast = self.serving_default(history)["forecast"]
+        forecast = self.forecast_float64(history)["forecast"]
         window = tf.concat([last_steps(history, options.history), forecast], 1)
         encoded, decoded, _ = model.teach(window, training=False)
 

@@ -246,7 +246,7 @@ class Translator(Writer):
             "labels": None,
             "limits": {"max_length": self.max_length},
             "search": self.options.model_dump(include={"beam", "length_penalty"}),
-            "record": dict(self.tokenizer.get_config()["columns"]) if reads_records else None,
+            **(self.tokenizer.description() if reads_records else {"record": None}),
         }
 
     def parts(self) -> dict[str, keras.Layer]:
