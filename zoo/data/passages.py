@@ -2,12 +2,24 @@
 
 import itertools
 import random
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import regex
+
+from zoo.text.scripts import is_unspaced, split_words
 
 CHUNK = 20_000
 PASSAGE_CHARACTERS = 4000
-SENTENCE_END = re.compile(r"(?<=[.!?।])\s+|(?<=[。！？])")
+SENTENCE_END = regex.compile(
+    r"""
+    (?<=[.!?।])\s+
+    # Chinese, Japanese, Khmer and Burmese stops need no space, and keep their closing quotes.
+    | (?<=[。！？។။][”’」』）]*)(?![。！？។။”’」』）])\s*
+    # Thai and Lao have no stop. They put a space between sentences, and none between words.
+    | (?<=[\p{Thai}\p{Lao}])\s+(?=[\p{Thai}\p{Lao}])
+    """,
+    regex.VERBOSE,
+)
 
 
 def pack_passages(
@@ -49,10 +61,23 @@ def with_next_sentences(passages: Iterable[list[str]]) -> Iterator[tuple[str, st
 
 
 def _in_two(passage: list[str], chance: random.Random) -> tuple[str, str]:
-    """Between two sentences, or between two words if it has only one."""
-    units = passage if len(passage) > 1 else passage[0].split()
-    cut = chance.randint(1, max(1, len(units) - 1))
-    return " ".join(units[:cut]), " ".join(units[cut:])
+    """Split a passage between two sentences, or between two words if it has only one."""
+    if len(passage) > 1:
+        cut = chance.randint(1, len(passage) - 1)
+        return " ".join(passage[:cut]), " ".join(passage[cut:])
+    words = len(split_words(passage[0]))
+    return split_after_words(passage[0], chance.randint(1, max(1, words - 1)))
+
+
+def split_after_words(text: str, count: int) -> tuple[str, str]:
+    """Return the first `count` words and the rest, with single spaces where the text has any.
+
+    In a script without spaces, each character is a word.
+    """
+    text, end = " ".join(text.split()), 0
+    for word in split_words(text)[:count]:
+        end = text.index(word, end) + len(word)
+    return text[:end], text[end:].lstrip()
 
 
 def join_lines(lines: Iterable[str]) -> Iterator[str]:
@@ -60,14 +85,24 @@ def join_lines(lines: Iterable[str]) -> Iterator[str]:
 
     Blank lines count, except at the end of the text.
     """
-    passage, blank = "", 0
+    passage, size, blank = "", 0, 0
     for line in map(str.strip, lines):
         if not line:
             blank += 1
             continue
-        if len(passage) >= PASSAGE_CHARACTERS:
+        if size >= PASSAGE_CHARACTERS:
             yield passage
-            passage = ""
+            passage, size = "", 0
+        size += blank + _size(line) + 1
         passage, blank = passage + "\n" * blank + line + "\n", 0
     if passage:
         yield passage
+
+
+def _size(line: str) -> int:
+    """Return a line's characters, or its bytes if each character carries about a word.
+
+    Passages are what the paired tests resample, so as much text must give as many of them in
+    Chinese as in English.
+    """
+    return len(line.encode()) if not line.isascii() and is_unspaced([line]) else len(line)
