@@ -10,8 +10,9 @@ from savedmodels import forecasts
 from savedmodels.label_metrics import entities
 from savedmodels.references import References
 from savedmodels.systems import Output, TestSet
+from savedmodels.text_metrics import perplexity_unit
+from savedmodels.translation_faults import translation_faults
 from zoo.data.tagged import are_entities
-from zoo.text.placeholders import placeholders
 
 CALIBRATION_BINS = 10
 
@@ -21,11 +22,10 @@ def details(task: str, test: TestSet, output: Output) -> dict[str, Any] | None:
         return forecasts.breakdown(test, output.lines)
     if isinstance(test, References):
         return {"shares": test.shares(output.lines)}
-    if test.placeholder:
-        lines = zip(test.sources, output.lines, strict=True)
-        counts = [[placeholders(test.placeholder, [text]) for text in pair] for pair in lines]
-        lost = sum((given - kept).total() for given, kept in counts)
-        return {"placeholders": sum(given.total() for given, _ in counts), "lost": lost}
+    if task == "translate":
+        return translation_faults(test, output.lines)
+    if task == "language-model":
+        return {"perplexity_unit": perplexity_unit(test.references)}
     if task == "classify":
         found = _by_label(output.lines, test.references)
         if output.confidence is not None:

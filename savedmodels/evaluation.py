@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,13 +10,13 @@ from typing import Any
 
 from savedmodels.exported import read_description
 from savedmodels.forecasts import respaced
-from savedmodels.metrics import LABELS, choose_metric
+from savedmodels.metrics import LABELS, applicable_metrics, blindness, choose_metric
 from savedmodels.reading import TestFiles
 from savedmodels.results import Results
-from savedmodels.running import spelt_like
 from savedmodels.scoring import WRITTEN, score_systems
+from savedmodels.spelling import labels_like, tags_like
 from savedmodels.systems import BASELINES, System, TestSet
-from zoo.data.labelled import note_unseen
+from zoo.data.labelled import listed, note_unseen
 from zoo.data.lines import PathLike
 from zoo.data.parallel import LineFile
 from zoo.data.trees import read_trees
@@ -24,6 +25,9 @@ from zoo.export.savedmodel import DESCRIPTION
 from zoo.files import write_lines
 
 INPUTS = "predictions/.inputs"  # Digests of what an evaluation's folder was made from.
+FASTTEXT_PREFIX = "__label__"
+
+log = logging.getLogger(__name__)
 
 
 def evaluate(
@@ -46,7 +50,7 @@ def evaluate(
     `test` is a table, a file of tagged words or plain text; or lines, with their `reference`,
     of which translations may have several. `languages` choose from a TMX, XLIFF or PO file.
     `systems` maps names to files that hold other tools' answers, one line for each example.
-    The `task` and the `columns` are by default those that the exports were trained with.
+    The `task`, `columns` and `metric` are by default those of the exports' recipes.
     `links` holds word links between `test` and `reference`, to score the models' own against.
     """
     given = savedmodels if isinstance(savedmodels, list | tuple) else [savedmodels]
@@ -57,11 +61,15 @@ def evaluate(
     paths += _baselines_beside(paths, next(iter(described.values()), {}))
     files = TestFiles(test, [*filter(None, references)], links, sheet, encoding, languages)
     tested, examples = files.read(task, [*map(read_description, paths)], columns or {})
+    recipes = [
+        description["recipe"] for description in described.values() if description.get("recipe")
+    ]
+    if metric is None:
+        metric = _recipes_metric(recipes, task, tested)
     metric = choose_metric(task, metric, tested.references)
     for path, description in described.items():
         if description.get("labels"):
-            right = " ".join(tested.references).split() if task == "tag" else tested.references
-            note_unseen(right, description["labels"], path)
+            _note_unseen(task, tested, description["labels"], path)
 
     compared = _exports(paths) + [
         _other_tool(name, path, task, tested, encoding) for name, path in (systems or {}).items()
@@ -76,6 +84,33 @@ def evaluate(
         [examples, *tested.more_references, *((one.name, _identity(one)) for one in compared)],
     )
     return score_systems(compared, [tested], metric, Path(out), task)
+
+
+def _recipes_metric(recipes: Sequence[Mapping[str, Any]], task: str, test: TestSet) -> str | None:
+    """Return the metric that the exports' recipes agree on, if it can score this test set."""
+    named = sorted({recipe["metric"] for recipe in recipes if recipe.get("metric")})
+    if not named:
+        return None
+    possible = applicable_metrics(task, test.references)
+    if len(named) > 1:
+        cause = f"The exports' recipes name different metrics ({', '.join(named)})"
+    elif named[0] not in possible or blindness(named[0], test.references):
+        cause = f"The recipe's metric, {named[0]}, does not apply to {test.name}"
+    else:
+        return named[0]
+    log.warning(f"{cause}, so the verdict is by {possible[0]}. Choose another with --metric.")
+    return None
+
+
+def _note_unseen(task: str, test: TestSet, known: Sequence[str], export: Path) -> None:
+    """Warn of the test set's labels or tags that an export cannot give."""
+    if task == "tag":
+        known = tags_like(known, test.references)
+    note_unseen(_labels(task, test.references), known, export)
+
+
+def _labels(task: str, lines: Sequence[str]) -> Sequence[str]:
+    return [tag for line in lines for tag in line.split()] if task == "tag" else lines
 
 
 def _task(described: Mapping[Path, Mapping[str, Any]], task: str | None) -> str:
@@ -93,14 +128,14 @@ def _task(described: Mapping[Path, Mapping[str, Any]], task: str | None) -> str:
 
 
 def _baselines_beside(paths: Sequence[Path], first: Mapping[str, Any]) -> list[Path]:
-    """Those that were trained with the first export, unless they are given."""
+    """Return the baselines that were trained with the first export, unless they are given."""
     names = BASELINES.get(first["task"], ()) if first.get("recipe") else ()
     beside = [paths[0].parent / name for name in names if name not in [p.name for p in paths]]
     return [path for path in beside if (path / DESCRIPTION).exists()]
 
 
 def _exports(paths: Sequence[Path]) -> list[System]:
-    """Each is named by the shortest end of its path that no other shares."""
+    """Return a system for each export, named by the shortest end of its path that is unique."""
     parts = [path.resolve().parts for path in paths]
 
     def name(own: tuple[str, ...]) -> str:
@@ -135,9 +170,25 @@ def _other_tool(
             )
         if task == "forecast":
             lines[number - 1] = respaced(line, right, f"{path}, line {number}")
-    return System(
-        name=name, lines=spelt_like(lines, test.references) if task == "classify" else lines
-    )
+    if task in ("classify", "tag"):
+        lines = _known_labels(path, lines, task, test)
+    return System(name=name, lines=lines)
+
+
+def _known_labels(path: PathLike, lines: list[str], task: str, test: TestSet) -> list[str]:
+    """Spell another tool's answers as the test set does. Refuse them if none is a known label."""
+    tested = set(_labels(task, test.references))
+    if not any(label.startswith(FASTTEXT_PREFIX) for label in tested):
+        lines = [line.removeprefix(FASTTEXT_PREFIX) for line in lines]
+    lines = (tags_like if task == "tag" else labels_like)(lines, test.references)
+    answers = set(_labels(task, lines))
+    if len(tested) > 1 and answers.isdisjoint(tested):
+        raise InputError(
+            f"{path}: no answer is a known label. It has the "
+            f"{listed('answer', [*map(repr, sorted(answers))], 3)}, and the test set has the "
+            f"{listed('label', [*map(repr, sorted(tested))], 3)}. Write the test set's labels."
+        )
+    return lines
 
 
 def _trees(path: PathLike, test: TestSet, encoding: str | None) -> list[str]:

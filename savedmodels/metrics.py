@@ -1,9 +1,8 @@
 """Metrics as sums of per-sentence statistics, which is the form that a bootstrap needs."""
 
-import heapq
 import math
 from collections.abc import Iterable, Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 import sacrebleu
@@ -12,9 +11,19 @@ from savedmodels.forecasts import MeanError
 from savedmodels.image_metrics import Frechet, Rarest, Sure, probabilities_of
 from savedmodels.label_metrics import Accuracy, Counted, EntityF1, MacroF1, TagAccuracy
 from savedmodels.text_metrics import BitsPerByte, BracketF1, CompleteMatch, Perplexity
+from savedmodels.translation_metrics import (
+    ExactMatch,
+    SacreMetric,
+    bleu_tokenizer,
+    make_bleu,
+    too_short_for_bleu,
+)
 from zoo.data.tagged import are_entities
 from zoo.errors import InputError
 from zoo.options import unknown
+
+if TYPE_CHECKING:
+    from savedmodels.results import Row
 
 # Each task's metrics, and what they are called in print.
 LABELS = {
@@ -27,7 +36,7 @@ LABELS = {
     "classify": {"f1": "Macro-F1", "accuracy": "Accuracy"},
     "tag": {"f1": "Entity F1", "accuracy": "Accuracy"},
     "pretrain": {"accuracy": "Masked accuracy", "commonest": "Commonest piece"},
-    "language-model": {"perplexity": "Perplexity per word", "bits_per_byte": "Bits per byte"},
+    "language-model": {"perplexity": "Perplexity", "bits_per_byte": "Bits per byte"},
     "parse": {"f1": "Bracket F1", "exact_match": "Complete match"},
     "forecast": {"mae": "MAE", "rmse": "RMSE"},
     "generate-images": {
@@ -50,8 +59,15 @@ UNITS = {
 MASK_SEED = 1
 
 
+def heading(task: str, name: str, rows: Sequence["Row"]) -> str:
+    """Return a metric's label, with perplexity's unit if it is the same in all these rows."""
+    units = {row.details.get("perplexity_unit") for row in rows if row.details} - {None}
+    label = LABELS[task][name]
+    return f"{label} per {units.pop()}" if name == "perplexity" and len(units) == 1 else label
+
+
 def merit(name: str, score: float) -> float:
-    """Higher is better."""
+    """Return the score, negated if lower is better for this metric."""
     return -score if name in LOWER_IS_BETTER else score
 
 
@@ -66,54 +82,13 @@ class Metric(Protocol):
     test: str  # the paired test that suits it
 
     def statistics(self, outputs: Sequence[str], references: Sequence[str]) -> np.ndarray:
-        """One row of counts for each sentence."""
+        """Return one row of counts for each example."""
 
     def score(self, totals: np.ndarray) -> float:
-        """From the sum of some rows."""
+        """Return the score of the examples whose rows of counts were summed to `totals`."""
 
     def signature(self) -> str:
-        """What is needed to get the same score again."""
-
-
-class SacreMetric:
-    """One of sacreBLEU's metrics with its default settings."""
-
-    test = "bootstrap"
-
-    def __init__(
-        self, metric: sacrebleu.metrics.base.Metric, more: Sequence[Sequence[str]]
-    ) -> None:
-        self._metric, self._more = metric, more
-
-    def statistics(self, outputs: Sequence[str], references: Sequence[str]) -> np.ndarray:
-        return np.array(
-            self._metric._extract_corpus_statistics(outputs, [references, *self._more]), float
-        )
-
-    def score(self, totals: np.ndarray) -> float:
-        return float(self._metric._compute_score_from_stats(totals.tolist()).score)
-
-    def signature(self) -> str:
-        return self._metric.get_signature().format()
-
-
-class ExactMatch:
-    """The share of outputs that equal a reference of theirs, outer spaces aside."""
-
-    test = "bootstrap"
-
-    def __init__(self, more: Sequence[Sequence[str]]) -> None:
-        self._more = more
-
-    def statistics(self, outputs: Sequence[str], references: Sequence[str]) -> np.ndarray:
-        lines = zip(outputs, references, *self._more, strict=True)
-        return np.array([(one.strip() in map(str.strip, right), 1) for one, *right in lines], float)
-
-    def score(self, totals: np.ndarray) -> float:
-        return float(100 * totals[0] / totals[1])
-
-    def signature(self) -> str:
-        return "case:mixed|strip:yes"
+        """Return the settings that are needed to get the same score again."""
 
 
 def make_metrics(
@@ -122,17 +97,21 @@ def make_metrics(
     outputs: Iterable[str] = (),
     more: Sequence[Sequence[str]] = (),
 ) -> dict[str, Metric]:
-    """Those that apply to these references, and `more`. `outputs` are all that will be scored."""
+    """Return the task's metrics that apply to a test set, by name.
+
+    `references` must be the whole test set's, since they decide BLEU's tokenizer and perplexity's
+    unit. `more` holds further references, and `outputs` every answer that will be scored.
+    """
     if task == "classify":
         return {"f1": MacroF1([*references, *outputs]), "accuracy": Accuracy()}
     if task == "tag":
-        entities = are_entities(" ".join(references).split())
+        entities = are_entities(tag for line in references for tag in line.split())
         return {**({"f1": EntityF1()} if entities else {}), "accuracy": TagAccuracy()}
     if task == "pretrain":
         masked = Counted(0, f"masked:15%|mask-seed:{MASK_SEED}")
         return {"accuracy": masked, "commonest": Counted(2, "of:all-pieces")}
     if task == "language-model":
-        return {"perplexity": Perplexity(), "bits_per_byte": BitsPerByte()}
+        return {"perplexity": Perplexity(references), "bits_per_byte": BitsPerByte()}
     if task == "parse":
         return {"f1": BracketF1(), "exact_match": CompleteMatch()}
     if task == "generate-images":
@@ -144,15 +123,26 @@ def make_metrics(
     if task == "forecast":
         return {"mae": MeanError(1), "rmse": MeanError(2)}
     return {
-        "bleu": SacreMetric(sacrebleu.BLEU(force=True), more),
+        "bleu": SacreMetric(make_bleu(references), more),
         "chrf": SacreMetric(sacrebleu.CHRF(), more),
         "exact_match": ExactMatch(more),
     }
 
 
+def applicable_metrics(task: str, references: Sequence[str]) -> list[str]:
+    """Return the metrics that can decide a comparison on these references, the default first."""
+    names = [name for name in make_metrics(task, references) if name != "commonest"]
+    if task == "translate" and (
+        too_short_for_bleu(references) or bleu_tokenizer(references) == "char"
+    ):
+        # BLEU over single characters sees at most four in a row, and chrF sees six.
+        names.sort(key=lambda name: name != "chrf")
+    return names
+
+
 def choose_metric(task: str, name: str | None, references: Sequence[str]) -> str:
-    """`name` if it applies, or by default the first that does."""
-    possible = [one for one in make_metrics(task, references) if one != "commonest"]
+    """Check that the metric `name` applies to these references, or for None return the default."""
+    possible = applicable_metrics(task, references)
     if name == "f1" and task == "tag" and name not in possible:
         raise InputError("metric: f1 needs entity tags, such as B-PER and I-PER. Use accuracy.")
     if name is not None and name not in possible:
@@ -168,11 +158,11 @@ def corpus_score(
 
 
 def blindness(name: str, references: Sequence[str]) -> str | None:
-    """Why even perfect output would score zero, if it would: BLEU needs four words in a row."""
-    longest = heapq.nlargest(20, references, key=lambda reference: len(reference.split()))
-    if name != "bleu" or corpus_score(name, longest, longest) > 0:
+    """Explain why even perfect output would score zero by this metric, if it would."""
+    if name != "bleu" or not too_short_for_bleu(references):
         return None
+    words = "words" if bleu_tokenizer(references) == "13a" else "characters"
     return (
-        "BLEU is 0 for every model, since no reference has four words. "
+        f"BLEU is 0 for every model, since no reference has four {words}. "
         "Read chrF or exact match, or make one of them the `metric` or --metric."
     )

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from savedmodels.forecasting import attention_on_windows, forecast_windows
 from savedmodels.forecasts import Windows
 from savedmodels.metrics import MASK_SEED
 from savedmodels.references import References
+from savedmodels.spelling import labels_like, tags_like
 from savedmodels.systems import (
     ATTENTION_EXAMPLES,
     LONGEST_DOCUMENT,
@@ -25,16 +26,16 @@ from savedmodels.systems import (
     System,
     TestSet,
 )
-from zoo.data.labelled import label_key
 from zoo.export.attention_maps import AttentionMaps
 
 TIMED_SECONDS, MOST_PASSES = 1.0, 10
+CHUNK_LINES = 4096  # the most lines whose raw outputs are held at once
 
 log = logging.getLogger(__name__)
 
 
 def run_system(system: System, tests: Sequence[TestSet]) -> list[Output]:
-    """One output for each test set."""
+    """Return the system's output for each test set."""
     if system.savedmodel is None:
         return [Output(system.lines or [])]
     log.info(f"Scoring {system.name}" + ("" if system.chosen else f", seed {system.seed}"))
@@ -66,7 +67,7 @@ def run_system(system: System, tests: Sequence[TestSet]) -> list[Output]:
 
 
 def _to_show(model: Exported, test: TestSet) -> dict[str, Any]:
-    """The fields of an `Output` that are not timed."""
+    """Return the fields of an `Output` that only the report shows, and that are not timed."""
     if isinstance(test, References):
         seeds = test.seeds[:ATTENTION_EXAMPLES]
         found = model.run("attention", seed=seeds) if model.offers("attention") else {}
@@ -100,24 +101,32 @@ def _timed(run: Callable[[], Output]) -> tuple[Output, float]:
     return output, min(passes)
 
 
-def spelt_like(labels: Sequence[str], references: Sequence[str]) -> list[str]:
-    """A model that says POSITIVE is right where the test set says positive."""
-    spelling = {label_key(label): label for label in sorted(set(references))}
-    return [spelling.get(label_key(label), label) for label in labels]
+def _serve(model: Exported, test: TestSet) -> Iterator[dict[str, Any]]:
+    """Yield `serving_default`'s outputs for each example.
+
+    They can be large, such as a probability for each of 10,000 labels, so they come in chunks.
+    """
+    for start in range(0, len(test.sources), CHUNK_LINES):
+        chunk = [column[start : start + CHUNK_LINES] for column in test.columns]
+        yield from model.call("serving_default", *chunk)
 
 
 def _translate(model: Exported, test: TestSet) -> Output:
-    return Output(model.texts("text", *test.columns))
+    return Output([outputs["text"].decode() for outputs in _serve(model, test)])
 
 
 def _tag(model: Exported, test: TestSet) -> Output:
-    return Output(model.texts("tags", test.sources))
+    tags = [outputs["tags"].decode() for outputs in _serve(model, test)]
+    return Output(tags_like(tags, test.references, model.description["labels"]))
 
 
 def _classify(model: Exported, test: TestSet) -> Output:
-    found = model.call("serving_default", *test.columns)
-    labels = spelt_like([one["label"].decode() for one in found], test.references)
-    return Output(labels, confidence=np.array([one["probabilities"].max() for one in found]))
+    answers, confidence = [], []
+    for outputs in _serve(model, test):
+        answers.append(outputs["label"].decode())
+        confidence.append(outputs["probabilities"].max())
+    labels = labels_like(answers, test.references, model.description["labels"])
+    return Output(labels, confidence=np.array(confidence))
 
 
 def _guess_masked(model: Exported, test: TestSet) -> Output:

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from savedmodels.breakdown import details
-from savedmodels.cautions import cautions, losses
+from savedmodels.cautions import cautions, output_warnings
 from savedmodels.comparing import Seeds, compare, mean
 from savedmodels.metrics import Metric, blindness, make_metrics, merit
 from savedmodels.precisions import originals, rivals
@@ -61,7 +61,7 @@ def score_systems(
         summaries=summaries,
         advice={section.test.name: section.advice for section in sections if section.advice},
         warnings=cautions([system for system, _ in ran], tests, summaries, task, metric)
-        + losses(sections[0].details),
+        + [text for section in sections for text in output_warnings(section.test, section.details)],
     )
     write_text(out / "results.json", results.to_json())
     write_text(out / "report.html", render_report(results, sections, systems))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zoo.data.passages import join_lines
+from zoo.data.passages import join_lines, split_after_words
 from zoo.data.sources import Kinds, thumbnail
 from zoo.export.attention_maps import AttentionMap
 
@@ -83,7 +83,8 @@ class TestSet:
         """For a language model: the first words of the longest line of a few passages."""
         passages = self.sources[:: max(1, len(self.sources) // PROMPTS)][:PROMPTS]
         lines = (max(passage.split("\n"), key=len) for passage in passages)
-        return [" ".join(line.split()[:PROMPT_WORDS])[:LONGEST_ATTENTION_EXAMPLE] for line in lines]
+        starts = (split_after_words(line, PROMPT_WORDS)[0] for line in lines)
+        return [start[:LONGEST_ATTENTION_EXAMPLE] for start in starts]
 
     def attention_lines(self, longest: int = LONGEST_ATTENTION_EXAMPLE) -> list[int]:
         """A few lines short enough to draw, spread over the set; the same for every model."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from savedmodels.metrics import LABELS, decimals, merit
+from savedmodels.metrics import LABELS, decimals, heading, merit
 from savedmodels.results import Results, Row, Summary
 
 SPEEDS = {"language-model": "Passages/s", "forecast": "Windows/s", "generate-images": "Images/s"}
@@ -36,8 +36,8 @@ def score_table(rows: Sequence[Row], task: str, metric: str) -> Cells:
     columns: dict[str, Callable[[Row], str]] = {
         "Model": lambda row: row.model,
         "Seed": number("seed", lambda seed: str(seed) if several_seeds(rows) else ""),
-        f"{LABELS[task][metric]} [95%]": score(metric),
-        **{label: score(name) for name, label in LABELS[task].items() if name != metric},
+        f"{heading(task, metric, rows)} [95%]": score(metric),
+        **{heading(task, name, rows): score(name) for name in LABELS[task] if name != metric},
         "Placeholders lost": _lost,
         "Parameters": number("parameters", "{:,}".format),
         "MB": number("megabytes", "{:.1f}".format),

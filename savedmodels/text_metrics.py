@@ -8,6 +8,11 @@ import numpy as np
 from savedmodels.label_metrics import Share
 from zoo.data.links import parse_links
 from zoo.data.trees import brackets, plain_tree
+from zoo.text.scripts import is_unspaced
+
+LONGEST_MEAN_WORD = 25  # characters. Longer ones mean that spaces do not divide a text into words.
+# Only a broken model gets here. The score must fit a float32, in which TensorBoard logs it.
+LARGEST_PERPLEXITY = 1e30
 
 
 def _costs(outputs: Sequence[str]) -> list[float]:
@@ -15,20 +20,36 @@ def _costs(outputs: Sequence[str]) -> list[float]:
     return [-float(line.split()[0]) for line in outputs]
 
 
+def _count_words(passage: str) -> int:
+    return len(passage.split()) + passage.count("\n")
+
+
+def perplexity_unit(passages: Sequence[str]) -> str:
+    """Return "word" for text that spaces divide into words, and "character" for any other."""
+    too_long = sum(map(len, passages)) > LONGEST_MEAN_WORD * sum(map(_count_words, passages))
+    return "character" if too_long or is_unspaced(passages) else "word"
+
+
 class Perplexity:
-    """exp(-log-probability / words). A line's end counts as a word, as in papers on WikiText."""
+    """exp(-log-probability / units), where the test set decides if units are words or characters.
+
+    A line's end counts as one unit, as in papers on WikiText.
+    """
 
     test = "randomization"
 
+    def __init__(self, references: Sequence[str]) -> None:
+        self.unit = perplexity_unit(references)
+
     def statistics(self, outputs: Sequence[str], references: Sequence[str]) -> np.ndarray:
-        words = [len(text.split()) + text.count("\n") for text in references]
-        return np.column_stack([_costs(outputs), words])
+        count = _count_words if self.unit == "word" else len
+        return np.column_stack([_costs(outputs), [count(passage) for passage in references]])
 
     def score(self, totals: np.ndarray) -> float:
-        return math.exp(min(totals[0] / totals[1], 700))  # the most that a float holds
+        return math.exp(min(totals[0] / totals[1], math.log(LARGEST_PERPLEXITY)))
 
     def signature(self) -> str:
-        return "unit:word|line-ends:counted"
+        return f"unit:{self.unit}|line-ends:counted"
 
 
 class BitsPerByte:

@@ -12,6 +12,7 @@ from savedmodels.metrics import Metric, merit
 from savedmodels.results import Row, Summary
 from savedmodels.systems import Output, System, TestSet
 from savedmodels.table import row_name
+from zoo.text.scripts import is_unspaced, split_words
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#555555", "#b8a800")
@@ -24,7 +25,7 @@ def scores(rows: Sequence[Row], metric: str, title: str, colours: Colours) -> Ma
     """Each row's score with its interval, the best on top."""
     figure = go.Figure()
     scored = [(r.scores[metric], r.intervals[metric], r) for r in rows if r.scores and r.intervals]
-    for score, (low, high), row in sorted(scored, key=lambda one: merit(metric, one[0])):
+    for score, interval, row in sorted(scored, key=lambda one: merit(metric, one[0])):
         label = plain(row_name(row, rows))
         figure.add_scatter(
             x=[score],
@@ -32,10 +33,18 @@ def scores(rows: Sequence[Row], metric: str, title: str, colours: Colours) -> Ma
             name="",
             mode="markers",
             marker={"color": colours[row.model], "size": 11},
-            error_x={"array": [high - score], "arrayminus": [score - low], "width": 5},
+            error_x=_error_bar(score, interval, width=5),
         )
     figure.update_layout(showlegend=False, yaxis_type="category")
     return as_html(figure, f"{title}, with its 95% interval", "", 90 + 32 * len(scored))
+
+
+def _error_bar(score: float, interval: Sequence[float] | None, width: int) -> dict[str, Any] | None:
+    """Return Plotly's error bar for an interval. A test set can be too small to give one."""
+    if interval is None:
+        return None
+    low, high = interval
+    return {"array": [high - score], "arrayminus": [score - low], "width": width}
 
 
 def trade_off(
@@ -49,14 +58,13 @@ def trade_off(
     figure = go.Figure()
     for one in summaries:
         if value := getattr(outputs[one.model], cost):
-            low, high = one.interval
             figure.add_scatter(
                 x=[value],
                 y=[one.score],
                 name=plain(one.model),
                 mode="markers",
                 marker={"color": colours[one.model], "size": 11},
-                error_y={"array": [high - one.score], "arrayminus": [one.score - low], "width": 3},
+                error_y=_error_bar(one.score, one.interval, width=3),
             )
     costs = [trace.x[0] for trace in figure.data]
     if max(costs) > 5 * min(costs):
@@ -81,13 +89,14 @@ def learning_curves(systems: Sequence[System], key: str, title: str, colours: Co
 
 def length_bins(sources: Sequence[str]) -> dict[str, np.ndarray]:
     """The lines in ranges of source length that hold about equally many, by the range's name."""
-    words = np.array([len(source.split()) for source in sources])
-    cuts = np.quantile(words, np.linspace(0, 1, LENGTH_BINS + 1)[1:], method="lower")
-    bin_of_line = np.searchsorted(np.unique(cuts), words)
+    by_character = is_unspaced(sources)
+    lengths = np.array([len(source if by_character else split_words(source)) for source in sources])
+    cuts = np.quantile(lengths, np.linspace(0, 1, LENGTH_BINS + 1)[1:], method="lower")
+    bin_of_line = np.searchsorted(np.unique(cuts), lengths)
     bins = {}
     for number in np.unique(bin_of_line):
         lines = np.flatnonzero(bin_of_line == number)
-        low, high = words[lines].min(), words[lines].max()
+        low, high = lengths[lines].min(), lengths[lines].max()
         bins[f"{low}" if low == high else f"{low}–{high}"] = lines
     return bins
 
@@ -105,7 +114,8 @@ def by_length(
             line={"color": colours[model]},
         )
     figure.update_layout(xaxis_type="category")
-    return as_html(figure, "Words in the source", title)
+    unit = "Characters" if is_unspaced(test.sources) else "Words"
+    return as_html(figure, f"{unit} in the source", title)
 
 
 def calibration(details: Mapping[str, Mapping[str, Any]], colours: Colours) -> Markup:

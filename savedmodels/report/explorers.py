@@ -11,13 +11,19 @@ from jinja2.utils import htmlsafe_json_dumps as as_json
 
 from savedmodels.metrics import make_metrics
 from savedmodels.systems import Output, TestSet
+from savedmodels.translation_faults import originals, ran_away
+from savedmodels.translation_metrics import real_references
+from zoo.text.scripts import split_words
 
 EXAMPLE_BYTES, ATTENTION_BYTES = 5_000_000, 2_500_000  # in a page, over all test sets
 LONGEST = 1000  # characters of a text
 
 
 def examples(task: str, test: TestSet, outputs: Mapping[str, Output], room: int) -> dict[str, Any]:
-    """Where not all fit: in turn those on which models differ most, and ones drawn at random."""
+    """Return the data of the examples explorer, in at most `room` bytes of JSON.
+
+    If not all examples fit, half are those on which the models differ most, and half are random.
+    """
     name, label = {"translate": ("chrf", "chrF"), "parse": ("f1", "F1")}.get(
         task, ("accuracy", "%")
     )
@@ -33,10 +39,10 @@ def examples(task: str, test: TestSet, outputs: Mapping[str, Output], room: int)
 
 
 def _disagreement(answers: Sequence[str]) -> float:
-    """The largest share of words that an answer does not share with the best model's."""
+    """Return the largest share of words that an answer does not share with the best model's."""
     if len(set(answers)) == 1:
         return 0.0
-    best, *others = (collections.Counter(one.split()) for one in answers)
+    best, *others = (collections.Counter(split_words(answer)) for answer in answers)
     return max(1 - 2 * (best & one).total() / max(best.total() + one.total(), 1) for one in others)
 
 
@@ -47,10 +53,13 @@ def _example(
         tagged = map("/".join, zip(test.sources[line].split(" "), answer.split(), strict=False))
         return (" ".join(tagged) if task == "tag" else answer)[:LONGEST]
 
-    said, right = [one.lines[line] for one in outputs.values()], test.references[line]
-    more = [one[line] for one in test.more_references]
+    said = [output.lines[line] for output in outputs.values()]
+    right, *more = real_references(
+        [file[line] for file in (test.references, *test.more_references)]
+    )
     metric = make_metrics(task, [right], more=[[one] * len(said) for one in more])[name]
     sure = [one.confidence for one in outputs.values()]
+    runaway = [task == "translate" and ran_away(text, originals(test, line)) for text in said]
     row = {
         "line": line + 1,
         "source": " ‖ ".join(one[line] for one in (test.sources, test.seconds) if one)[:LONGEST],
@@ -59,6 +68,7 @@ def _example(
         "scores": [
             round(metric.score(one)) for one in metric.statistics(said, [right] * len(said))
         ],
+        "runaway": runaway if any(runaway) else None,
         "images": test.images(line),
         "sure": task == "classify" and [x if x is None else round(100 * x[line]) for x in sure],
     }

@@ -10,7 +10,7 @@ import numpy as np
 import plotly.offline
 
 from savedmodels import table
-from savedmodels.metrics import LABELS, UNITS, Metric
+from savedmodels.metrics import LABELS, UNITS, Metric, heading
 from savedmodels.precisions import precision_table
 from savedmodels.report import charts, explorers, forecast_charts, pictures
 from savedmodels.results import Comparison, Results, Row, Summary
@@ -52,7 +52,7 @@ def render_report(results: Results, sections: Sequence[Section], systems: Sequen
     return environment.get_template("report.html").render(
         results=results,
         sections=sections,
-        labels=LABELS[results.task],
+        labels={name: heading(results.task, name, results.rows) for name in LABELS[results.task]},
         unit=UNITS[results.task],
         tests=TESTS,
         signed=f"%+.{places(results.rows, results.metric)}f",

@@ -7,7 +7,11 @@ function element(tag, properties, ...children) {
   return made;
 }
 
-const words = (text) => text.split(/\s+/).filter(Boolean);
+// A word ends at a space. In the scripts without spaces, each character with its marks is a word.
+const UNSPACED = ["Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar"].map((name) => `\\p{scx=${name}}`).join("");
+const STARTS_WORD = `(?!\\p{M})[${UNSPACED}]`;
+const WORD = new RegExp(`(${STARTS_WORD}\\p{M}*|(?:(?!${STARTS_WORD})\\S)+)`, "gu");
+const words = (text) => text.match(WORD) ?? [];
 
 // For each of the words, whether it is in their longest common subsequence with the others.
 function shared(own, others) {
@@ -25,8 +29,9 @@ function shared(own, others) {
 }
 
 function marked(text, against) {
-  const own = words(text), kept = shared(own, words(against));
-  return own.flatMap((word, n) => [n ? " " : "", kept[n] ? word : element("mark", {}, word)]);
+  const kept = shared(words(text), words(against));
+  // Splitting at a captured pattern puts the words at odd places, and the spaces between them.
+  return text.split(WORD).map((part, n) => (n % 2 === 0 || kept[(n - 1) / 2] ? part : element("mark", {}, part)));
 }
 
 function distance(one, other) {
@@ -44,7 +49,8 @@ function examples(section, { models, rows, unit }, form) {
     const images = (row.images ?? []).map((src) => element("img", { src, alt: "the source image" }));
     const nearest = (text) => [...row.references].sort((x, y) => distance(text, x) - distance(text, y))[0];
     const answers = models.map((name, n) => {
-      const note = row.sure ? (row.sure[n] === null ? "" : `${row.sure[n]}% sure`) : `${row.scores[n]} ${unit}`;
+      const score = `${row.scores[n]} ${unit}${row.runaway?.[n] ? ", runaway" : ""}`;
+      const note = row.sure ? (row.sure[n] === null ? "" : `${row.sure[n]}% sure`) : score;
       const reference = nearest(row.outputs[n]), against = form.against.value === "a" ? row.outputs[form.a.value] : reference;
       const answer = line("", name, ...marked(row.outputs[n], against), " ", element("small", { dir: "ltr" }, note));
       answer.lastChild.classList.toggle("exact", row.outputs[n].trim() === reference.trim());
@@ -72,6 +78,7 @@ function examples(section, { models, rows, unit }, form) {
       ahead: (row) => row.scores[b] - row.scores[a],
       worst: (row) => row.scores[a],
       best: (row) => -row.scores[a],
+      runaway: (row) => (row.runaway?.[a] ? 0 : row.runaway ? 1 : 2),
       longest: (row) => -row.source.length,
     }[form.order.value];
     const matches = (row) => [row.source, ...row.references, ...row.outputs].some((text) => text.toLowerCase().includes(wanted));

@@ -102,4 +102,4 @@ def test_an_example_is_scored_by_its_nearest_reference_and_lost_placeholders_cou
     (row,) = explorers.examples("translate", test, {"a": systems.Output(["zwei %s"])}, 999)["rows"]
     assert (row["scores"], len(row["references"])) == ([100], 2)
     results = score_systems([systems.System(name="a", lines=["zwei %s"])], [test], "chrf", tmp_path)
-    assert results.warnings == ["Placeholders and tags were lost: a 1 of 2."]
+    assert results.warnings == ["a lost 1 of the 2 placeholders and tags in test."]

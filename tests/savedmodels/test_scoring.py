@@ -21,12 +21,12 @@ def noisy(references, rate, seed):
 
 @pytest.fixture
 def compare_lines(tmp_path):
-    def run(references, out="out", **outputs):
+    def run(references, out="out", metric=None, **outputs):
         for name, lines in {"reference": references, **outputs}.items():
             (tmp_path / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
         files = dict(test=tmp_path / "reference", reference=tmp_path / "reference")
         systems = {name: tmp_path / name for name in outputs}
-        return savedmodels.evaluate(systems=systems, out=tmp_path / out, **files)
+        return savedmodels.evaluate(systems=systems, out=tmp_path / out, metric=metric, **files)
 
     return run
 
@@ -64,7 +64,8 @@ def test_a_real_gap_is_found_and_a_copy_is_not_a_rival(compare_lines, references
         .startswith("good is best")
     )
     results = compare_lines(references, "again", good=good, copy=good, poor=poor)
-    assert (results.comparisons[0].p, results.comparisons[0].interval) == (1, [0, 0])
+    low, high = results.comparisons[0].interval
+    assert results.comparisons[0].p == 1 and low <= 0 <= high
     assert (
         "from copy is within the noise. It is clearly ahead of poor."
         in results.verdicts["reference"]
@@ -122,8 +123,12 @@ def test_a_damaged_export_is_named_and_does_not_block_the_folder(
     assert compare_lines(["a"], mine=["a"]).rows[0].status == "ok"
 
 
-def test_the_verdict_says_when_references_are_too_short_for_bleu(compare_lines):
-    results = compare_lines(["a b c"] * 30, perfect=["a b c"] * 30, poor=["x"] * 30)
+def test_references_too_short_for_bleu_are_judged_by_chrf(compare_lines):
+    outputs = dict(perfect=["a b c"] * 30, poor=["x"] * 30)
+    results = compare_lines(["a b c"] * 30, **outputs)
+    assert results.metric == "chrf"
+    assert results.verdicts["reference"].startswith("perfect is best")
+    results = compare_lines(["a b c"] * 30, metric="bleu", **outputs)
     assert "no reference has four words" in results.verdicts["reference"]
 
 

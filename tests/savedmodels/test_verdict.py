@@ -1,16 +1,13 @@
 """Seeds, many comparisons, and what a report warns of."""
 
-import json
-
 import numpy as np
 import pytest
 import scipy.stats
 
 from savedmodels import systems
-from savedmodels.cautions import cautions
 from savedmodels.comparing import compare, mean
 from savedmodels.label_metrics import Accuracy
-from savedmodels.results import Comparison, Summary
+from savedmodels.results import Comparison
 from savedmodels.scoring import score_systems
 from savedmodels.significance import Estimate
 from savedmodels.verdict import advice
@@ -92,24 +89,3 @@ def test_the_advice_is_the_fastest_and_the_smallest_of_the_equals():
         "The test cannot tell a, b and c apart: ship b for speed (90 a second), "
         "or c for size (2 MB)."
     )
-
-
-def test_unequal_treatment_and_unfinished_training_are_named(tmp_path):
-    def system(name, minutes, own, scores):
-        models = {name: {"training": own}}
-        recipe = {"budget": {"minutes": minutes}, "training": {"batch_tokens": 9}, "models": models}
-        (tmp_path / name).mkdir()
-        (tmp_path / name / "zoo.json").write_text(json.dumps({"format": 1, "recipe": recipe}))
-        curve = [{"score": score} for score in scores]
-        return systems.System(name=name, savedmodel=tmp_path / name, curve=curve)
-
-    compared = [
-        system("a", 5, {}, [20, 30, 30.1]),
-        system("b", 9, {"learning_rate": 1}, [20, 25, 30]),
-    ]
-    summaries = [Summary(model=n, test="t", seeds=3, score=30, interval=[29, 31]) for n in "ab"]
-    assert cautions(compared, [], summaries, "translate", "bleu") == [
-        "Budgets were unequal: 5 minutes for a; 9 minutes for b.",
-        "Tuning was unequal: no tuning for a; optimizer settings of its own for b.",
-        "Still improving when the budget ended: b. More may change the order.",
-    ]

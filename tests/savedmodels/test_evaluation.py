@@ -1,0 +1,121 @@
+"""What `evaluate` takes from exports' recipes, and how it reads references and answers."""
+
+import tracemalloc
+
+import keras
+import pytest
+import sacrebleu
+from hypothesis import given
+from hypothesis import strategies as st
+
+import savedmodels
+import zoo
+from savedmodels import running, systems
+from savedmodels.exported import Exported
+from savedmodels.metrics import make_metrics
+from savedmodels.report import explorers
+from savedmodels.spelling import labels_like, tags_like
+from zoo import InputError
+
+
+def test_a_blank_line_in_one_of_several_references_is_no_reference(hard_inputs, tmp_path):
+    for order in ("12", "21"):
+        results = savedmodels.evaluate(
+            test=hard_inputs / "refs.src",
+            reference=[hard_inputs / f"refs.ref{number}" for number in order],
+            systems={name: hard_inputs / f"refs.{name}" for name in ("short", "dropper")},
+            out=tmp_path / order,
+        )
+        short, dropper = (row.scores for row in results.rows)
+        scores = short["bleu"], dropper["bleu"], dropper["exact_match"]
+        assert scores == pytest.approx((20.19, 13.53, 33.33), abs=0.005)
+        assert "nrefs:var" in results.signatures["bleu"]
+
+
+sentences = st.lists(st.sampled_from(["a", "bb", "c."]), min_size=1, max_size=6).map(" ".join)
+
+
+@given(st.lists(st.tuples(sentences, sentences, sentences | st.just(" ")), min_size=1, max_size=5))
+def test_bleu_and_chrf_are_sacrebleus_with_none_for_a_blank_reference(lines):
+    outputs, first, second = map(list, zip(*lines, strict=True))
+    references = [first, [reference.strip() or None for reference in second]]
+    metrics = make_metrics("translate", first, more=[second])
+    for name, theirs in (("bleu", sacrebleu.BLEU()), ("chrf", sacrebleu.CHRF())):
+        totals = metrics[name].statistics(outputs, first).sum(axis=0)
+        assert metrics[name].score(totals) == theirs.corpus_score(outputs, references).score
+        assert metrics[name].signature() == theirs.get_signature().format()
+
+
+def test_the_report_shows_no_blank_reference():
+    test = systems.TestSet("test", ["one"], [" "], more_references=[["eins"], [""]])
+    (row,) = explorers.examples("translate", test, {"a": systems.Output([""])}, 999)["rows"]
+    assert (row["references"], row["scores"]) == (["eins"], [0])
+
+
+def test_an_export_is_run_in_chunks_that_keep_the_order(exported, pairs, monkeypatch):
+    test = systems.TestSet.of("test", pairs[::97][:7])
+    monkeypatch.setattr(running, "CHUNK_LINES", 3)
+    model = Exported(exported)
+    assert running.ANSWERS["translate"](model, test).lines == model.texts("text", test.sources)
+
+
+def test_scoring_holds_under_a_kilobyte_a_line():
+    lines = [f"Zeile {number} berichtet von einem Hund am Strand." for number in range(500)]
+    chrf = make_metrics("translate", lines)["chrf"]
+    tracemalloc.start()
+    chrf.statistics(lines, lines)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1000 * len(lines)
+
+
+def test_fasttexts_answers_are_read_and_unknown_ones_refused(hard_inputs, tmp_path):
+    def evaluate(answers):
+        files = dict(test=hard_inputs / "fasttext-test.csv", out=tmp_path / "out")
+        return savedmodels.evaluate(task="classify", systems={"mine": answers}, **files)
+
+    answers = hard_inputs / "fasttext-answers.txt"
+    assert evaluate(answers).rows[0].scores["accuracy"] == 100
+    numbers = answers.read_text().replace("negative", "0").replace("positive", "1")
+    (tmp_path / "numbers").write_text(numbers)
+    with pytest.raises(InputError, match=r"no answer is a known label.*'0', '1'.*'negative'"):
+        evaluate(tmp_path / "numbers")
+
+
+@pytest.mark.parametrize(
+    ("references", "known", "expected"),
+    [
+        (["c", "d"], ["C", "d"], ["c", "c"]),
+        (["C", "c"], ["C", "c"], ["C", "c"]),
+        (["C", "c"], [], ["C", "c"]),
+        (["C", "d"], ["C", "c", "d"], ["C", "c"]),
+    ],
+)
+def test_labels_that_differ_in_case_stay_apart_if_the_test_set_or_model_has_both(
+    references, known, expected
+):
+    assert labels_like(["C", "c"], references, known) == expected
+    assert tags_like(["C c"], [" ".join(references)], known) == [" ".join(expected)]
+
+
+def test_lower_case_entity_types_score_as_upper_case_ones(hard_inputs, tmp_path, caplog):
+    test = hard_inputs / "lower-case-entity-types.iob"
+    sentences = [block.splitlines() for block in test.read_text().strip().split("\n\n")]
+    words, tags = (
+        [" ".join(line.split("\t")[column] for line in sentence) for sentence in sentences]
+        for column in (0, 1)
+    )
+    (tmp_path / "tool").write_text("\n".join(tags))
+    examples = list(zip(words, tags, strict=True))
+    keras.utils.set_random_seed(0)
+    encoder = zoo.TransformerEncoder(layers=1, width=32, heads=2, feed_forward=32, dropout=0)
+    labels = sorted(set(" ".join(tags).split()))
+    model = zoo.Tagger(encoder, zoo.text.learn_characters(words), labels)
+    model.compile(schedule={"learning_rate": 0.02})
+    model.fit(model.batches(examples * 20, tokens=300), epochs=10, verbose=0)
+    model.export(tmp_path / "export")
+    results = savedmodels.evaluate(
+        tmp_path / "export", test=test, systems={"tool": tmp_path / "tool"}, out=tmp_path / "out"
+    )
+    assert [row.scores for row in results.rows] == [{"f1": 100, "accuracy": 100}] * 2
+    assert "never occurred" not in caplog.text
