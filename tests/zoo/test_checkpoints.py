@@ -5,14 +5,17 @@ import json
 import threading
 
 import huggingface_hub
+import keras
 import numpy as np
 import pytest
 import safetensors.numpy
+import tokenizers
 from numpy.testing import assert_allclose
 from scipy.special import erf, softmax
 
 import zoo
-from zoo.pretrained import hub
+from zoo.pretrained import hub, pinned
+from zoo.pretrained.tokenizer_files import TokenizerFiles
 from zoo.tasks.loading import load_as
 
 VOCABULARY = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", "[MASK]", "a", "b", "##b", "c"]
@@ -29,6 +32,7 @@ DISTILLED_BLOCK = (
 )
 HEADS = {
     "bert": ("bert.pooler.dense", "classifier"),
+    "roberta": ("classifier.dense", "classifier.out_proj"),
     "camembert": ("classifier.dense", "classifier.out_proj"),
     "distilbert": ("pre_classifier", "classifier"),
 }
@@ -50,7 +54,7 @@ def write_checkpoint(folder, family, ids, segments):
         return standard * weight(f"{name}.gamma", WIDTH) + weight(f"{name}.beta", WIDTH)
 
     x = weight(f"{prefix}embeddings.word_embeddings.weight", len(VOCABULARY), WIDTH)[ids]
-    positions = np.arange(len(ids)) + 2 * (family == "camembert")
+    positions = np.arange(len(ids)) + 2 * (prefix == "roberta.")
     x = x + weight(f"{prefix}embeddings.position_embeddings.weight", 20, WIDTH)[positions]
     if family != "distilbert":
         x = x + weight(f"{prefix}embeddings.token_type_embeddings.weight", 2, WIDTH)[segments]
@@ -89,12 +93,33 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize("family", HEADS)
 def test_a_classifier_of_pairs_gives_numpys_probabilities(tmp_path, family, caplog):
-    _, expected = write_checkpoint(tmp_path, family, IDS, SEGMENTS)
+    """RoBERTa's tokenizer gives no token types, so Transformers never uses a second one."""
+    segments = SEGMENTS if family == "bert" else [0] * len(IDS)
+    _, expected = write_checkpoint(tmp_path, family, IDS, segments)
     model = load_as(str(tmp_path), pairs=True)
     assert model.labels == ("NO", "MAYBE", "YES")
     assert_allclose(model.probabilities([PAIR, ("a b c a b c a b", "")])[0], expected, atol=1e-5)
     assert "left unused: cls.seq_relationship.bias, cls.seq_relationship.weight.\n" in caplog.text
     assert "random" not in caplog.text
+
+
+def test_the_segments_that_weights_were_trained_with_are_stored(tmp_path):
+    _, with_two = write_checkpoint(tmp_path, "roberta", IDS, SEGMENTS)
+    _, with_one = write_checkpoint(tmp_path, "roberta", IDS, [0] * len(IDS))
+    model = load_as(str(tmp_path), pairs=True)
+    model.save(tmp_path / "own.keras")
+    again = zoo.Classifier(zoo.Encoder.from_pretrained(tmp_path / "own.keras"), pairs=True)
+    assert_allclose(again.probabilities([PAIR])[0], with_one, atol=1e-5)
+    config = {key: value for key, value in model.get_config().items() if key != "second_segment"}
+    of_format_1 = zoo.Classifier.from_config(config)
+    of_format_1.set_weights(model.get_weights())
+    assert_allclose(of_format_1.probabilities([PAIR])[0], with_two, atol=1e-5)
+
+
+def test_a_checkpoints_classifier_reads_past_its_positions(folder, caplog):
+    found = load_as(str(folder)).probabilities(["a " * 30 + "b", "a " * 30 + "c"])
+    assert np.abs(found[0] - found[1]).max() > 1e-4
+    assert "cut" not in caplog.text.replace(str(folder), "")
 
 
 def test_a_head_is_kept_for_the_same_labels_in_another_order(tmp_path, caplog):
@@ -104,6 +129,11 @@ def test_a_head_is_kept_for_the_same_labels_in_another_order(tmp_path, caplog):
     assert_allclose(model.probabilities([PAIR])[0], expected[[1, 0, 2]], atol=1e-5)
     zoo.Classifier(encoder, labels=["cat", "dog"])
     assert "left unused: classifier.bias, classifier.weight" in caplog.text
+    assert "starting random: classifier/kernel, classifier/bias." in caplog.text
+
+
+def test_labels_that_differ_in_case_do_not_share_an_output(folder, caplog):
+    zoo.Classifier(zoo.Encoder.from_pretrained(folder), labels=["NO", "no"])
     assert "starting random: classifier/kernel, classifier/bias." in caplog.text
 
 
@@ -136,6 +166,24 @@ def rewrite(folder, **changes):
     (folder / "config.json").write_text(json.dumps(config | changes))
 
 
+def configure_tokenizer(folder, **config):
+    (folder / "tokenizer_config.json").write_text(json.dumps(config))
+
+
+def change_weights(folder, change):
+    weights = safetensors.numpy.load_file(folder / "model.safetensors")
+    changed = {name: change(name, array) for name, array in weights.items()}
+    safetensors.numpy.save_file(changed, folder / "model.safetensors")
+
+
+def as_int8(name, array):
+    return array.astype("int8") if "query.weight" in name else array
+
+
+def with_one_output(name, array):
+    return array[:1] if name.startswith("classifier") else array
+
+
 def cut_off(path):
     path.write_bytes(path.read_bytes()[:-99])
 
@@ -151,6 +199,14 @@ def cut_off(path):
         (lambda f: (f / "model.safetensors").rename(f / "pytorch_model.bin"), "Pickled weights"),
         (lambda f: (f / "vocab.txt").unlink(), "has no tokenizer.json"),
         (lambda f: (f / "config.json").unlink(), "has no config.json"),
+        (lambda f: rewrite(f, tokenizer_class="BertweetTokenizer"), "is a BertweetTokenizer"),
+        (
+            lambda f: configure_tokenizer(f, tokenizer_class="BertJapaneseTokenizer"),
+            "is a BertJapaneseTokenizer, which is not supported",
+        ),
+        (lambda f: configure_tokenizer(f, auto_map={"AutoTokenizer": ["a.B"]}), "its own code"),
+        (lambda f: rewrite(f, quantization_config={"bits": 4}), "is quantized .*config.json"),
+        (lambda f: change_weights(f, as_int8), "is quantized .*query.weight is stored as I8"),
     ],
 )
 def test_each_fault_of_a_folder_has_its_message(folder, spoil, message):
@@ -159,27 +215,93 @@ def test_each_fault_of_a_folder_has_its_message(folder, spoil, message):
         zoo.Encoder.from_pretrained(folder)
 
 
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda f: rewrite(f, problem_type="multi_label_classification"), "a multi-label head"),
+        (lambda f: rewrite(f, function_to_apply="sigmoid"), "a multi-label head"),
+        (lambda f: rewrite(f, problem_type="regression"), "a regression or scoring head"),
+        (lambda f: change_weights(f, with_one_output), "a regression or scoring head"),
+    ],
+)
+def test_a_head_without_a_softmax_is_refused_and_its_encoder_is_not(folder, spoil, message, caplog):
+    spoil(folder)
+    with pytest.raises(zoo.InputError, match=message):
+        load_as(str(folder))
+    encoder = zoo.Encoder.from_pretrained(folder)
+    with pytest.raises(zoo.InputError, match=message):
+        zoo.Classifier(encoder)
+    zoo.Classifier(encoder, labels=["NO", "MAYBE", "YES"])
+    assert "starting random: classifier/kernel, classifier/bias." in caplog.text
+
+
+def write_generic_tokenizer(folder, pair, normalizer):
+    """Write a tokenizer that only its tokenizer.json defines, and return it."""
+    ids = {token: number for number, token in enumerate(VOCABULARY)}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordPiece(ids, unk_token="[UNK]"))
+    tokenizer.normalizer = normalizer
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = tokenizers.processors.TemplateProcessing(
+        "[CLS] $A [SEP]", pair, [("[CLS]", 2), ("[SEP]", 3)]
+    )
+    tokenizer.save(str(folder / "tokenizer.json"))
+    configure_tokenizer(folder, tokenizer_class="PreTrainedTokenizerFast")
+    return tokenizer
+
+
+@pytest.mark.parametrize("pair", ["[CLS] $A [SEP] $B:1 [SEP]:1", "[CLS] $A [SEP] [SEP] $B [SEP]"])
+def test_a_generic_tokenizer_frames_pairs_as_its_file_says(folder, pair):
+    theirs = write_generic_tokenizer(folder, pair, tokenizers.normalizers.BertNormalizer())
+    expected = theirs.encode(*PAIR)
+    _, probabilities = write_checkpoint(folder, "bert", expected.ids, expected.type_ids)
+    found = load_as(str(folder), pairs=True).probabilities([PAIR])
+    assert_allclose(found[0], probabilities, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("pair", "normalizer", "message"),
+    [
+        ("[CLS] $A $B [SEP]", tokenizers.normalizers.BertNormalizer(), "frames a pair as"),
+        ("[CLS] $A [SEP] $B [SEP]", tokenizers.normalizers.NFKC(), "with NFKC"),
+        ("[CLS] $A [SEP] $B [SEP]", None, "without BertNormalizer"),
+    ],
+)
+def test_a_generic_tokenizer_with_other_steps_is_refused(folder, pair, normalizer, message):
+    write_generic_tokenizer(folder, pair, normalizer)
+    with pytest.raises(zoo.InputError, match=message):
+        TokenizerFiles(folder).build(len(VOCABULARY))
+
+
 def test_a_missing_head_is_not_exported_at_random(folder):
     with pytest.raises(zoo.InputError, match="no trained head to fill-mask with"):
         load_as(str(folder), "fill-mask")
 
 
+MAIN_COMMIT, OLD_COMMIT = "0" * 40, "1" * 40
+
+
 @pytest.fixture
 def served(folder, tmp_path_factory, monkeypatch):
-    """`folder` as the model `org/small` of a stand-in for Hugging Face."""
-    sha = "0" * 40
+    """`folder` as the model `org/small` of a stand-in for Hugging Face.
+
+    At the tag `old` its config has another dropout.
+    """
 
     class Hub(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             files = {path.name: path.read_bytes() for path in folder.iterdir()}
+            sha = OLD_COMMIT if "/old" in self.path or OLD_COMMIT in self.path else MAIN_COMMIT
+            if sha == OLD_COMMIT:
+                files["config.json"] = files["config.json"][:-1] + b', "hidden_dropout_prob": 0.3}'
             tree = [{"type": "file", "path": n, "size": len(b), "oid": n} for n, b in files.items()]
-            known, name = "org/small" in self.path, self.path.rpartition("/")[2]
+            known = "org/small" in self.path and "/absent" not in self.path
+            name = self.path.rpartition("/")[2]
             listing = tree if "/tree/" in self.path else {"id": "org/small", "sha": sha}
             body = files.get(name) or json.dumps(listing).encode()
             self.send_response(200 if known else 404)
             if not known:
                 self.send_header("X-Error-Code", "RepoNotFound")
-            etag = name.encode().hex()
+            etag = name.encode().hex() + sha[0]
             for header in (("Content-Length", len(body)), ("ETag", etag), ("X-Repo-Commit", sha)):
                 self.send_header(*header)
             self.end_headers()
@@ -200,12 +322,25 @@ def served(folder, tmp_path_factory, monkeypatch):
         server.shutdown()
 
 
+def test_the_revision_that_was_loaded_is_recorded(served, tmp_path):
+    assert pinned("org/small") == f"org/small@{MAIN_COMMIT}"
+    assert zoo.Encoder.from_pretrained("org/small").options.dropout == 0.1
+    assert zoo.Encoder.from_pretrained(f"org/small@{OLD_COMMIT}").options.dropout == 0.3
+    load_as("org/small@old").save(tmp_path / "own.keras")
+    keras.saving.load_model(tmp_path / "own.keras").export(tmp_path / "export")
+    encoder = json.loads((tmp_path / "export/zoo.json").read_text())["architecture"]["encoder"]
+    assert (encoder["pretrained"], encoder["dropout"]) == (f"org/small@{OLD_COMMIT}", 0.3)
+    assert zoo.Encoder.from_pretrained(tmp_path / "own.keras").origin == encoder["pretrained"]
+
+
 def test_each_fault_of_a_download_has_its_message(served, monkeypatch):
     def refused(name, message):
         with pytest.raises(zoo.InputError, match=message):
             hub.locate(name, hub.EVERYTHING)
 
     refused("org/smal", "offers no model of that name")
+    refused("org/small@absent", "no such model or revision")
+    refused("org/small@", "put a branch, a tag or a commit's hash after the @")
     refused("./no/such/folder", "no such folder")
     served.cutting = True
     refused("org/small", "was cut off")

@@ -38,17 +38,30 @@ class SequenceLayer(ConfiguredPart):
     """A layer that reads a sequence of embedded inputs."""
 
     brought: Brought | None = None
+    origin: str | None = None  # `NAME@COMMIT`, if its weights began as a Hugging Face model's
 
     @classmethod
     def from_pretrained(cls, source: str | os.PathLike[str], **options: Any) -> Self:
         """Load a Hugging Face name, a folder in that layout, or the encoder of a `.keras` file.
 
-        Its tokenizer, embedder and heads are in `brought`, for the task that it is given to.
+        A name may end in `@REVISION`. The layer's tokenizer, embedder and heads are in `brought`,
+        for the task that it is given to.
         """
         layer = open_source(source, options).load()
         if not isinstance(layer, cls):
             right = type(layer).__name__
             raise InputError(f"{source} is no {cls.__name__}. Use {right}.from_pretrained.")
+        return layer
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | ({"pretrained": self.origin} if self.origin else {})
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        options = dict(config)
+        origin = options.pop("pretrained", None)
+        layer = cls(**options)
+        layer.origin = origin
         return layer
 
     @property

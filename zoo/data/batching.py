@@ -11,7 +11,7 @@ import itertools
 import logging
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -27,14 +27,25 @@ Encode = Callable[[tf.Tensor], dict[str, Any]]
 log = logging.getLogger(__name__)
 
 
-def bucket_ends(lengths: Sequence[int], tokens: int) -> list[int]:
+class MinimumBatch(NamedTuple):
+    """A batch with an example of over `length` tokens holds at least this many `examples`."""
+
+    length: int
+    examples: int
+
+
+def bucket_ends(
+    lengths: Sequence[int], tokens: int, minimum: MinimumBatch | None = None
+) -> list[int]:
     """Where to cut lengths, longest first, so that no padded batch exceeds `tokens`.
 
-    An example longer than `tokens` is a batch of its own.
+    A batch exceeds it only to hold one example, or to hold the `minimum`.
     """
     ends = [0]
     while ends[-1] < len(lengths):
-        ends.append(min(ends[-1] + max(1, tokens // int(lengths[ends[-1]])), len(lengths)))
+        longest = int(lengths[ends[-1]])
+        fewest = minimum.examples if minimum and longest > minimum.length else 1
+        ends.append(min(ends[-1] + max(fewest, tokens // longest), len(lengths)))
     return ends
 
 
@@ -49,6 +60,9 @@ class Batches(Epochs):
 
     `encode` turns texts [examples, fields] into named ids, each padded with its `padding`.
     If it cuts examples to length, it says which under `cut`.
+
+    If `minimum` makes any batch larger than `tokens`, every batch has the field `passes` [rows]:
+    the number of parts in which it must be taken for each to hold about `tokens`.
     """
 
     def __init__(
@@ -58,8 +72,10 @@ class Batches(Epochs):
         padding: Mapping[str, int],
         tokens: int,
         max_length: int,
+        minimum: MinimumBatch | None = None,
     ) -> None:
-        self._padding = dict(padding)
+        self._padding, self._tokens, self._minimum = dict(padding), tokens, minimum
+        self._needs_passes = False
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (the data sets hold it open)
         self._pool_ends = [0]
         self.per_epoch = read = kept = cut = 0
@@ -71,7 +87,7 @@ class Batches(Epochs):
             read += len(texts)
             encoded = encode(tf.constant(texts))
             cut += int(np.count_nonzero(encoded.get("cut", ())))
-            fits = self._write_pool({name: encoded[name] for name in padding}, tokens, max_length)
+            fits = self._write_pool({name: encoded[name] for name in padding}, max_length)
             kept += int(fits.sum())
             if first_too_long is None and not fits.all():
                 first_too_long = texts[fits.argmin()][0][:40]
@@ -88,17 +104,18 @@ class Batches(Epochs):
                 f"{max_length} tokens. The first begins {first_too_long!r}."
             )
 
-    def _write_pool(
-        self, ids: dict[str, tf.RaggedTensor], tokens: int, max_length: int
-    ) -> np.ndarray:
+    def _write_pool(self, ids: dict[str, tf.RaggedTensor], max_length: int) -> np.ndarray:
         """Returns which examples were short enough."""
         lengths = np.max([one.row_lengths().numpy() for one in ids.values()], axis=0)
         fitting = np.flatnonzero(lengths <= max_length)
-        ends = bucket_ends(sorted(lengths[fitting], reverse=True), tokens)
+        longest_first = np.sort(lengths[fitting])[::-1]
+        ends = bucket_ends(longest_first.tolist(), self._tokens, self._minimum)
+        rows, widths = np.diff(ends), longest_first[ends[:-1]]
+        self._needs_passes |= bool(np.any((rows > 1) & (rows * widths > self._tokens)))
         parts = [ends, lengths[fitting]]
         for name in self._padding:
-            rows = tf.gather(ids[name], fitting)
-            parts += [rows.values, rows.row_splits]
+            kept = tf.gather(ids[name], fitting)
+            parts += [kept.values, kept.row_splits]
         serialized = [tf.io.serialize_tensor(tf.cast(part, tf.int32)) for part in parts]
         self._file.write(tf.io.serialize_tensor(serialized).numpy())
         self._file.flush()
@@ -129,12 +146,16 @@ class Batches(Epochs):
         def batch(bucket: tf.Tensor) -> dict[str, tf.Tensor]:
             rows = order[ends[bucket] : ends[bucket + 1]]
             fields = zip(self._padding.items(), parts[::2], parts[1::2], strict=True)
-            return {
+            found = {
                 name: tf.gather(
                     tf.RaggedTensor.from_row_splits(*ids, validate=False), rows
                 ).to_tensor(pad_id)
                 for (name, pad_id), *ids in fields
             }
+            if self._needs_passes:
+                size = tf.size(rows) * lengths[rows[0]]
+                found["passes"] = tf.fill(tf.shape(rows), (size - 1) // self._tokens + 1)
+            return found
 
         buckets = permutation(tf.size(ends) - 1, seed, 2 * number + 1)
         return tf.data.Dataset.from_tensor_slices(buckets).map(batch)

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import keras
 import numpy as np
 
+from zoo.errors import InputError
 from zoo.layers.embedder import TokenEmbedder
 from zoo.text import Tokenizer
 
@@ -31,6 +32,18 @@ class Brought:
     heads: Mapping[str, Mapping[str, np.ndarray]]
     labels: Sequence[str] = ()  # of the classifier or tagger
     unused: Sequence[str] = ()
+    refused: Mapping[str, str] = dataclasses.field(default_factory=dict)  # heads, described
+    second_segment: int = 1  # the segment that a pair's second text had in training
+    window: int | None = None  # the most tokens that it read at once in training, if that is known
+
+    def check_head(self, kind: str | None) -> None:
+        """Raise if the checkpoint has a head of this kind that the zoo would misread."""
+        if kind is not None and kind in self.refused:
+            raise InputError(
+                f"{self.source} has {self.refused[kind]}. That is not supported, since a softmax "
+                "would give wrong probabilities. Its encoder can be fine-tuned with a new head "
+                "(`pretrained:` in a recipe, or `labels` in Python), or exported with --task embed."
+            )
 
     def fill(self, layers: Mapping[str, keras.Layer], labels: Sequence[str] = ()) -> None:
         """Load a task's heads, and name each weight that is left unused or starts random."""
@@ -61,11 +74,14 @@ class Brought:
         return None if places is None else [array[..., places] for array in arrays]
 
     def _places(self, labels: Sequence[str]) -> list[int] | None:
-        """Where the stored head has each label, in any letter case, if it has them all."""
-        stored = [label.casefold() for label in self.labels]
-        if not all(label.casefold() in stored for label in labels):
-            return None
-        return [
-            self.labels.index(label) if label in self.labels else stored.index(label.casefold())
-            for label in labels
-        ]
+        """Where the stored head has each label, if it has a separate output for every one.
+
+        A label may be spelt in another letter case, where that leaves no doubt which is meant.
+        """
+        places = []
+        for label in labels:
+            alike = [stored for stored in self.labels if stored.casefold() == label.casefold()]
+            if label not in alike and len(alike) != 1:
+                return None
+            places.append(self.labels.index(label if label in alike else alike[0]))
+        return places if len(set(places)) == len(places) else None

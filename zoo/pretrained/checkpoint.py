@@ -12,12 +12,13 @@ from zoo.errors import InputError, at_key
 from zoo.pretrained import hub
 from zoo.pretrained.brought import Brought
 from zoo.pretrained.families import ACTIVATIONS, FAMILIES, Family
-from zoo.pretrained.tensors import Tensors
+from zoo.pretrained.tensors import Tensors, quantized
 from zoo.pretrained.tokenizer_files import TokenizerFiles
 from zoo.registry import ENCODERS
 
 # Both heads are stored as `classifier`; config.json's `architectures` says which it is.
 LABELLING = {"classifier": "ForSequenceClassification", "tagger": "ForTokenClassification"}
+QUANTIZATION_KEYS = ("quantization_config", "compression_config", "quantization")
 
 
 class Checkpoint:
@@ -25,8 +26,14 @@ class Checkpoint:
 
     side = "encoder"
 
-    def __init__(self, name: str, config: Mapping[str, Any], changes: Mapping[str, Any]) -> None:
-        self.name, self.config = name, config
+    def __init__(
+        self,
+        name: str,
+        origin: str | None,
+        config: Mapping[str, Any],
+        changes: Mapping[str, Any],
+    ) -> None:
+        self.name, self.origin, self.config = name, origin, config
         self.family = family = _family(name, self.config)
         self.skipped = self.config.get("pad_token_id", 1) + 1 if family.skips_positions else 0
         found = {our: self.config[key] for our, key in family.options.items() if key in self.config}
@@ -36,9 +43,7 @@ class Checkpoint:
         with at_key(name):
             self.options = self.layer.Options.parse({**family.defaults, **found, **changes})
         self.layers: int = self.options.layers
-        folder = hub.locate(name, hub.EVERYTHING)
-        self.tensors = Tensors(folder, family.prefix)
-        self.tokenizer_files = TokenizerFiles(folder)
+        self.tokenizer_files, self.tensors = open_files(origin or name, family.prefix)
 
     def load(self) -> Any:
         """The encoder, with what it brings."""
@@ -66,8 +71,24 @@ class Checkpoint:
         if "pooler" in heads:
             encoder.pooler.set_weights(list(heads["pooler"].values()))
         tokenizer = self.tokenizer_files.build(len(table))
-        labels = self._labels(heads)
-        encoder.brought = Brought(self.name, tokenizer, embedder, heads, labels, tensors.unread())
+        refused = {
+            kind: reason
+            for kind in LABELLING
+            if kind in heads and (reason := self._why_no_softmax(heads[kind]))
+        }
+        usable = {kind: head for kind, head in heads.items() if kind not in refused}
+        unused = {*tensors.unread(), *(name for kind in refused for name in heads[kind])}
+        encoder.origin = self.origin
+        encoder.brought = Brought(
+            self.name,
+            tokenizer,
+            embedder,
+            usable,
+            self._labels(usable),
+            sorted(unused),
+            refused,
+            self.tokenizer_files.second_segment,
+        )
         return encoder
 
     def _head(self, kind: str) -> dict[str, np.ndarray]:
@@ -81,6 +102,16 @@ class Checkpoint:
             tensors.read(self.family.tied)
         return {tensors.name(key): tensors.read(key).T for key in keys}
 
+    def _why_no_softmax(self, head: Mapping[str, np.ndarray]) -> str | None:
+        """What a head is, if it does not choose one label among several."""
+        problem, outputs = self.config.get("problem_type"), len(list(head.values())[-1])
+        if problem == "regression" or outputs == 1:
+            return "a regression or scoring head, which gives numbers and not a choice of labels"
+        asks_for_sigmoid = self.config.get("function_to_apply") == "sigmoid"
+        if problem == "multi_label_classification" or asks_for_sigmoid:
+            return "a multi-label head, which scores each label on its own"
+        return None
+
     def _labels(self, heads: Mapping[str, Mapping[str, np.ndarray]]) -> list[str]:
         head = heads.get("classifier") or heads.get("tagger")
         count = len(list(head.values())[-1]) if head else 0
@@ -93,6 +124,12 @@ class Checkpoint:
             assign(self.name, weight, self.tensors.read(f"{stored}.{part}").T)
 
 
+def open_files(source: str, prefix: str) -> tuple[TokenizerFiles, Tensors]:
+    """Open the tokenizer and then the weights, which are not fetched if it is refused."""
+    tokenizer_files = TokenizerFiles(hub.locate(source, hub.WITHOUT_WEIGHTS))
+    return tokenizer_files, Tensors(hub.locate(source, hub.EVERYTHING), prefix)
+
+
 def assign(name: str, weight: keras.Variable, array: np.ndarray) -> None:
     if tuple(weight.shape) != array.shape:
         raise InputError(
@@ -103,6 +140,9 @@ def assign(name: str, weight: keras.Variable, array: np.ndarray) -> None:
 
 
 def refuse_unusual(name: str, config: Mapping[str, Any], usual: Mapping[str, Any]) -> None:
+    for key in QUANTIZATION_KEYS:
+        if config.get(key):
+            raise quantized(name, f"config.json sets `{key}`")
     for key, value in usual.items():
         if config.get(key, value) != value:
             raise InputError(

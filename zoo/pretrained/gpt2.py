@@ -8,12 +8,9 @@ import numpy as np
 import tensorflow as tf
 
 from zoo.errors import at_key
-from zoo.pretrained import hub
 from zoo.pretrained.brought import Brought
-from zoo.pretrained.checkpoint import assign, refuse_unusual
+from zoo.pretrained.checkpoint import assign, open_files, refuse_unusual
 from zoo.pretrained.families import ACTIVATIONS
-from zoo.pretrained.tensors import Tensors
-from zoo.pretrained.tokenizer_files import TokenizerFiles
 from zoo.registry import DECODERS
 
 OPTIONS = {
@@ -51,8 +48,14 @@ class GPT2Checkpoint:
 
     side = "decoder"
 
-    def __init__(self, name: str, config: Mapping[str, Any], changes: Mapping[str, Any]) -> None:
-        self.name, self.end_id = name, config.get("eos_token_id", 50256)
+    def __init__(
+        self,
+        name: str,
+        origin: str | None,
+        config: Mapping[str, Any],
+        changes: Mapping[str, Any],
+    ) -> None:
+        self.name, self.origin, self.end_id = name, origin, config.get("eos_token_id", 50256)
         refuse_unusual(name, config, USUAL)
         found = {our: config[key] for our, key in OPTIONS.items() if config.get(key) is not None}
         found["activation"] = ACTIVATIONS.get(act := found.get("activation", "gelu_new"), act)
@@ -61,9 +64,7 @@ class GPT2Checkpoint:
             usual = {"preset": "base", "scaled_embeddings": False}
             self.options = DECODERS["gpt"].Options.parse({**usual, **found, **changes})
         self.layers: int = self.options.layers
-        folder = hub.locate(name, hub.EVERYTHING)
-        self.tensors = Tensors(folder, "transformer.")
-        self.tokenizer_files = TokenizerFiles(folder)
+        self.tokenizer_files, self.tensors = open_files(origin or name, "transformer.")
 
     def load(self) -> Any:
         """The decoder, with what it brings."""
@@ -81,6 +82,7 @@ class GPT2Checkpoint:
         tokenizer = self.tokenizer_files.build(len(table), only_special_id=self.end_id)
         unused = [name for name in tensors.unread() if not name.endswith(NO_WEIGHTS)]
         decoder.brought = Brought(self.name, tokenizer, embedder, {}, unused=unused)
+        decoder.origin = self.origin
         return decoder
 
     def _assign_layers(self, layers: list[Any], stored: str) -> None:

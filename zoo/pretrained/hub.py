@@ -10,9 +10,8 @@ from huggingface_hub.utils import tqdm
 from zoo.errors import InputError
 
 CONFIG = ["config.json"]
-EVERYTHING = [
+WITHOUT_WEIGHTS = [
     *CONFIG,
-    "model*.safetensors",
     "tokenizer.json",
     "tokenizer_config.json",
     "special_tokens_map.json",
@@ -21,6 +20,15 @@ EVERYTHING = [
     "vocab.json",
     "merges.txt",
 ]
+EVERYTHING = [*WITHOUT_WEIGHTS, "model*.safetensors"]
+
+
+def origin_of(source: str) -> str | None:
+    """Resolve `NAME` or `NAME@REVISION` to `NAME@COMMIT`. Return None for a folder."""
+    if Path(source).is_dir():
+        return None
+    # The cache names a snapshot's folder after its commit.
+    return f"{source.partition('@')[0]}@{locate(source, CONFIG).name}"
 
 
 class _PassingBar(tqdm):
@@ -31,13 +39,23 @@ class _PassingBar(tqdm):
 
 
 def locate(name: str, files: list[str]) -> Path:
-    """The folder `name`, or else the one in the cache that holds these files of that model."""
+    """The folder `name`, or else the one in the cache that holds these files of that model.
+
+    A model's name may end in `@REVISION`: a branch, a tag or a commit's hash.
+    """
     if Path(name).is_dir():
         return Path(name)
+    model, at, revision = name.partition("@")
+    if at and not revision:
+        raise InputError(f"{name}: put a branch, a tag or a commit's hash after the @.")
     try:
         return Path(
             huggingface_hub.snapshot_download(
-                name, allow_patterns=files, ignore_patterns="*/*", tqdm_class=_PassingBar
+                model,
+                revision=revision or None,
+                allow_patterns=files,
+                ignore_patterns="*/*",
+                tqdm_class=_PassingBar,
             )
         )
     except errors.HFValidationError as error:
@@ -53,6 +71,12 @@ def locate(name: str, files: list[str]) -> Path:
 def _explain(name: str, error: Exception) -> str:
     answers = [one for one in (error, error.__cause__) if isinstance(one, errors.HfHubHTTPError)]
     if answers and answers[0].response.status_code in (401, 403, 404):
+        if "@" in name:
+            return (
+                f"{name}: there is no such folder, and Hugging Face offers no such model or "
+                "revision. After the @ comes a branch, a tag or a commit's hash. A private model "
+                "needs `hf auth login`."
+            )
         return (
             f"{name}: there is no such folder, and Hugging Face offers no model of that name. "
             "Check the spelling, as in google-bert/bert-base-uncased. A private model needs "

@@ -44,15 +44,25 @@ class OwnModel:
 def open_source(
     source: str | os.PathLike[str], changes: Mapping[str, Any]
 ) -> Checkpoint | GPT2Checkpoint | OwnModel:
-    """Check a Hugging Face name, a folder in that layout, or a `.keras` file.
+    """Check a Hugging Face `NAME` or `NAME@REVISION`, a folder in that layout, or a `.keras` file.
 
     `load()` then gives its encoder, or GPT-2's decoder, with `changes` to the options.
     """
+    if (path := _keras_file(source)) is not None:
+        return OwnModel(path, changes)
+    origin = hub.origin_of(str(source))
+    config = read_json(hub.locate(origin or str(source), hub.CONFIG) / "config.json")
+    layout = GPT2Checkpoint if config.get("model_type") == "gpt2" else Checkpoint
+    return layout(str(source), origin, config, changes)
+
+
+def pinned(source: str) -> str:
+    """A Hugging Face name as `NAME@COMMIT`, which always gives the same files. A path stays."""
+    return source if _keras_file(source) else hub.origin_of(source) or source
+
+
+def _keras_file(source: str | os.PathLike[str]) -> Path | None:
     path = Path(source)
     if (path / "model.keras").is_file():
         path /= "model.keras"
-    if path.suffix == ".keras" or path.is_file():
-        return OwnModel(path, changes)
-    config = read_json(hub.locate(str(source), hub.CONFIG) / "config.json")
-    layout = GPT2Checkpoint if config.get("model_type") == "gpt2" else Checkpoint
-    return layout(str(source), config, changes)
+    return path if path.suffix == ".keras" or path.is_file() else None

@@ -9,6 +9,15 @@ import safetensors
 from zoo.errors import InputError
 
 OLD_NAMES = {"gamma": "weight", "beta": "bias"}
+FLOATS = ("F64", "F32", "F16", "BF16")
+
+
+def quantized(source: object, sign: str) -> InputError:
+    """The error for weights that mean something only together with their scales."""
+    return InputError(
+        f"{source} is quantized ({sign}), which is not supported. Choose the model that it was "
+        "made from; `zoo export --precision int8` makes a quantized export of that."
+    )
 
 
 class Tensors:
@@ -27,11 +36,14 @@ class Tensors:
             try:
                 with safetensors.safe_open(path, "numpy") as file:
                     names = file.keys()
+                    dtypes = [file.get_slice(name).get_dtype() for name in names]
             except safetensors.SafetensorError as error:
                 raise InputError(
                     f"{path} is cut off or damaged. Delete it, and fetch it again."
                 ) from error
-            for name in names:
+            for name, dtype in zip(names, dtypes, strict=True):
+                if name.endswith("weight") and dtype not in FLOATS:
+                    raise quantized(folder, f"{name} is stored as {dtype}")
                 key = re.sub(r"\b(gamma|beta)$", lambda old: OLD_NAMES[old[0]], name)
                 self._stored[key.removeprefix(prefix)] = path, name
         self._unread = set(self._stored) - {"embeddings.position_ids"}  # That one only counts.

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from zoo.data.lines import read_lines
-from zoo.errors import InputError
+from zoo.errors import InputError, at_key
+from zoo.pretrained.tokenizer_classes import REMEDY, USUAL_CLASSES, read_frame, tokenizer_class
 from zoo.text import Tokenizer
 from zoo.text.bert import BertTokenizer
 from zoo.text.byte_level import ByteLevelTokenizer
@@ -28,6 +29,14 @@ STEPS = {
     "BPE": {"ByteLevel"},
     "Unigram": {"Precompiled", "Replace", "Strip", "WhitespaceSplit", "Metaspace"},
 }
+# The steps that it always takes. A named class brings them; a generic one must list them.
+NEEDED_STEPS = {"WordPiece": STEPS["WordPiece"], "BPE": STEPS["BPE"], "Unigram": {"Metaspace"}}
+# The settings of the subword model that it has built in.
+FIXED_SETTINGS: dict[str, dict[str, Any]] = {
+    "WordPiece": {"continuing_subword_prefix": "##"},
+    "BPE": {"continuing_subword_prefix": "", "end_of_word_suffix": "", "ignore_merges": False},
+    "Unigram": {"byte_fallback": False},
+}
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -39,22 +48,59 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 class TokenizerFiles:
-    """`tokenizer.json`, or else `vocab.txt`, or else `vocab.json` with `merges.txt`."""
+    """`tokenizer.json`, or else `vocab.txt`, or else `vocab.json` with `merges.txt`.
+
+    A tokenizer that would give other ids here than in Transformers is refused.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.config = read_json(folder / "special_tokens_map.json")
         self.config |= read_json(folder / "tokenizer_config.json")
-        whole = read_json(folder / "tokenizer.json") or self._from_older_files()
+        model_config = read_json(folder / "config.json")
+        named = self.config.get("tokenizer_class") or model_config.get("tokenizer_class")
+        usual = USUAL_CLASSES.get(model_config.get("model_type", "bert"), "BertTokenizer")
+        with at_key(folder):
+            self.tokenizer_class = tokenizer_class(named or usual)
+        if self.config.get("auto_map"):
+            raise self._unsupported("a tokenizer that comes with its own code")
+        stored = read_json(folder / "tokenizer.json")
+        whole = stored or self._from_older_files()
         self.model, self.added = whole["model"], whole["added_tokens"]
         self.steps = _steps(whole.get("normalizer")) | _steps(whole.get("pre_tokenizer"))
         self.kind = "BPE" if "merges" in self.model else "WordPiece"
         self.kind = "Unigram" if "unk_id" in self.model else self.kind
-        if foreign := sorted(self.steps.keys() - STEPS[self.kind]):
-            raise InputError(
-                f"{folder}: a {self.kind} tokenizer with {', '.join(foreign)} is not supported. "
-                "Choose a model with the tokenizer of BERT, RoBERTa or XLM-RoBERTa."
-            )
+        self.frame = read_frame(whole.get("post_processor"))
+        if named and not stored and self.kind != self.tokenizer_class.kind:
+            raise self._unsupported(f"a {named} without its tokenizer.json")
+        self._check_pipeline()
+
+    @property
+    def second_segment(self) -> int:
+        """The token type that the model gets from Transformers for a pair's second text."""
+        given = self.tokenizer_class.gives_token_types
+        if "model_input_names" in self.config:
+            given = "token_type_ids" in self.config["model_input_names"]
+        if not given:
+            return 0
+        return self.frame.second_segment if self.frame else int(self.kind == "WordPiece")
+
+    def _check_pipeline(self) -> None:
+        if self.model.get("type", self.kind) != self.kind:
+            raise self._unsupported(f"a {self.model['type']} tokenizer")
+        changed = [
+            key
+            for key, fixed in FIXED_SETTINGS[self.kind].items()
+            if self.model.get(key) not in (None, fixed)
+        ]
+        if foreign := sorted(self.steps.keys() - STEPS[self.kind]) + changed:
+            raise self._unsupported(f"a {self.kind} tokenizer with {', '.join(foreign)}")
+        missing = sorted(NEEDED_STEPS[self.kind] - self.steps.keys())
+        if missing and self.tokenizer_class.kind is None:
+            raise self._unsupported(f"a {self.kind} tokenizer without {', '.join(missing)}")
+
+    def _unsupported(self, what: str) -> InputError:
+        return InputError(f"{self.folder}: {what} is not supported. {REMEDY}")
 
     def build(self, size: int, only_special_id: int | None = None) -> SpecialTokens:
         """`size` is the number of rows in the model's table. GPT-2 has one id for every role."""
@@ -79,7 +125,23 @@ class TokenizerFiles:
         pieces = [by_id.get(number, f" {number}") for number in range(max(by_id) + 1)]
         subwords = self._subwords(pieces, spelling["unknown"])
         separators = 1 if self.kind == "WordPiece" else 2
+        if self.tokenizer_class.kind is None and only_special_id is None:
+            separators = self._framed_separators(spelling["start"], spelling["end"]) or separators
         return SpecialTokens(subwords, list(tokens.values()), roles, size, separators)
+
+    def _framed_separators(self, start: str, end: str) -> int | None:
+        """How many end tokens tokenizer.json puts between a pair's texts, if it frames pairs."""
+        frame = self.frame
+        if frame is None or frame.single != [start, "$A", end]:
+            raise self._unsupported(
+                f"a tokenizer that does not put {start} and {end} around a text"
+            )
+        if frame.pair == ["$A", "$B"]:
+            return None
+        for separators in (1, 2):
+            if frame.pair == [start, "$A", *[end] * separators, "$B", end]:
+                return separators
+        raise self._unsupported(f"a tokenizer that frames a pair as {' '.join(frame.pair)}")
 
     def _subwords(self, pieces: list[str], unknown: str) -> Tokenizer:
         """As in Transformers, tokenizer_config.json overrules tokenizer.json."""

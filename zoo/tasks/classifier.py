@@ -1,23 +1,38 @@
 """A text, or a pair of texts, to one label."""
 
 import collections
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Literal
 
 import keras
 import numpy as np
+import pydantic
 import tensorflow as tf
 
-from zoo.data.batching import Batches
+from zoo.architectures import Encoder
+from zoo.data.batching import Batches, MinimumBatch
 from zoo.errors import InputError
 from zoo.layers.heads import cross_entropy
 from zoo.tasks.encoder_signatures import EncoderSignatures, Outputs
 from zoo.tasks.encoder_task import Batch
 from zoo.tasks.labelling import LabellingOptions, LabellingTask
 from zoo.tasks.objective import Loss
+from zoo.tasks.reading_windows import (
+    ReadingWindows,
+    deciding_windows,
+    log_mean_exp,
+    split_into_windows,
+)
+
+LONGEST_TEXT = 4096  # the tokens of a text or pair that are read by default
+WINDOW = 256  # the tokens that a new encoder reads at once
+LONG_TEXTS_IN_A_BATCH = 8  # A batch of 1,500 tokens would hold one, and give too noisy a gradient.
 
 
 class ClassifierOptions(LabellingOptions):
+    max_length: int = pydantic.Field(default=LONGEST_TEXT, ge=6)
+    window: int | None = pydantic.Field(ge=6)
+    window_pooling: Literal["log-mean-exp"] = "log-mean-exp"
     pairs: bool = False
     class_weight: Literal["balanced"] | None = None
 
@@ -27,11 +42,38 @@ class Classifier(LabellingTask):
     """logits = W summary. Examples are (text, label), or with `pairs` (text, text_pair, label).
 
     class_weight: with `balanced`, each label weighs the same in the training loss, however rare.
+    max_length: the most tokens of a text or pair that are read. The rest is cut off.
+    window: the most tokens that the encoder reads at once. A longer text is read in windows, and
+        its logits are log mean exp of theirs. The default is a pretrained encoder's own length, or
+        else 256. With None there are no windows, and a text is cut where the encoder ends.
     """
 
     TASK = "classify"
     HEAD = "classifier"
     Options = ClassifierOptions
+    FORMAT_1: ClassVar[Mapping[str, Any]] = {**LabellingTask.FORMAT_1, "window": None}
+
+    @classmethod
+    def options_for(cls, encoder: Encoder, given: Mapping[str, Any]) -> Any:
+        """The config holds both lengths as they are in effect, since the weights depend on them."""
+        brought = encoder.brought
+        usual = WINDOW if brought is None else brought.window or encoder.max_positions or WINDOW
+        options = super().options_for(encoder, {"window": usual, **given})
+        window = min(filter(None, (options.window, options.max_length, encoder.max_positions)))
+        max_length = window if options.window is None else options.max_length
+        return options.model_copy(update={"window": window, "max_length": max_length})
+
+    @property
+    def max_length(self) -> int:
+        return int(self.options.max_length)
+
+    @property
+    def window(self) -> int:
+        return int(self.options.window)
+
+    @property
+    def _reads_windows(self) -> bool:
+        return self.window < self.max_length
 
     @property
     def takes_pairs(self) -> bool:
@@ -65,11 +107,42 @@ class Classifier(LabellingTask):
 
         fields = ((*one[:-1], *map(str, targets[str(one[-1])])) for one in examples)
         padding = self.padding | {"label": 0, "weight": 0}
-        return Batches(fields, encode, padding, tokens, self.max_length)
+        minimum = MinimumBatch(WINDOW, LONG_TEXTS_IN_A_BATCH) if self._reads_windows else None
+        return Batches(fields, encode, padding, tokens, self.max_length, minimum)
+
+    def passes(self, batch: Batch) -> int | tf.Tensor:
+        """A batch of long texts exceeds its tokens, so it is taken in parts to save memory."""
+        if "passes" not in batch:
+            return super().passes(batch)
+        needed = self.accumulation_steps * tf.reduce_max(tf.pad(batch["passes"], [[0, 1]]))
+        return tf.maximum(tf.minimum(needed, tf.size(batch["passes"])), 1)
+
+    def windows(self, ids: tf.Tensor, segments: tf.Tensor) -> ReadingWindows:
+        """Split padded `ids` and `segments` into what the encoder reads at once."""
+        separators = self.tokenizer.separators if self.takes_pairs else 0
+        return split_into_windows(ids, segments, self.window, separators)
+
+    def _text_logits(
+        self,
+        summarize: Callable[[tf.Tensor, tf.Tensor], tf.Tensor],
+        ids: tf.Tensor,
+        segments: tf.Tensor,
+        training: bool = False,
+    ) -> tf.Tensor:
+        """Logits [text, label]. `summarize` gives the encoder's summary of each window."""
+        if not self._reads_windows:
+            return self.logits(summarize(ids, segments), training)
+        windows = self.windows(ids, segments)
+        logits = self.logits(summarize(windows.ids, windows.segments), training)
+        return log_mean_exp(logits, windows.text, tf.shape(ids)[0])
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         """Padded `ids` and `segments` -> logits [batch, label]."""
-        return self.logits(self.encode(batch, training).summary, training)
+
+        def summarize(ids: tf.Tensor, segments: tf.Tensor) -> tf.Tensor:
+            return self.encode({"ids": ids, "segments": segments}, training).summary
+
+        return self._text_logits(summarize, batch["ids"], batch["segments"], training)
 
     def batch_loss(self, batch: Batch, training: bool) -> Loss:
         labels, smoothing = tf.reshape(batch["label"], [-1]), self.label_smoothing * training
@@ -79,9 +152,27 @@ class Classifier(LabellingTask):
         return Loss.of(losses)
 
     def serve(self, shared: EncoderSignatures, *texts: tf.Tensor) -> Outputs:
-        probabilities = tf.nn.softmax(self.logits(shared.encode(*shared.feed(*texts)).summary))
+        logits = self._text_logits(lambda *fed: shared.encode(*fed).summary, *shared.feed(*texts))
+        probabilities = tf.nn.softmax(logits)
         label = tf.gather(tf.constant(self.labels), tf.argmax(probabilities, axis=1))
         return {"label": label, "probabilities": probabilities}
+
+    def attention_input(
+        self, shared: EncoderSignatures, ids: tf.Tensor, segments: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Of a long text, the window that speaks most for the label that it gets."""
+
+        def deciding() -> tuple[tf.Tensor, tf.Tensor]:
+            windows = self.windows(ids, segments)
+            logits = self.logits(shared.encode_layers(windows.ids, windows.segments).summary)
+            chosen = deciding_windows(logits, windows.text, tf.shape(ids)[0])
+            return tf.gather(windows.ids, chosen), tf.gather(windows.segments, chosen)
+
+        return tf.cond(tf.shape(ids)[1] > self.window, deciding, lambda: (ids, segments))
+
+    def description(self) -> dict[str, Any]:
+        described = super().description()
+        return described | {"limits": described["limits"] | {"window": self.window}}
 
     def classify(self, texts: Iterable[Any]) -> list[str]:
         """One label for each text, or for each (text, text_pair), in order."""

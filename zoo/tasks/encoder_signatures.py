@@ -92,7 +92,7 @@ class EncoderSignatures:
         return {"ids": self._padded(framed)["ids"], "length": length, "cut": framed["cut"]}
 
     def _attention(self, *texts: tf.Tensor) -> Outputs:
-        ids, segments = self.feed(*texts)
+        ids, segments = self._model.attention_input(self, *self.feed(*texts))
         encoded = self.encode_layers(ids, segments)
         tokens = tf.gather(tf.constant(self._model.tokenizer.vocabulary), ids)
         tokens = tf.where(encoded.mask, tokens, "")

@@ -1,8 +1,8 @@
 """What the tasks without a decoder share: reading a text or a pair with one encoder."""
 
 import functools
-from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Literal
 
 import keras
 import pydantic
@@ -25,6 +25,16 @@ Batch = dict[str, tf.Tensor]
 
 class EncoderTaskOptions(FeatureOptions):
     max_length: int = pydantic.Field(default=256, ge=6)
+    second_segment: Literal[0, 1] = 1
+
+
+def second_segment_for(encoder: Encoder, options: Mapping[str, Any]) -> int:
+    """The segment vector for a pair's second text: by default the one that the encoder knows.
+
+    Some checkpoints, such as RoBERTa's with two token types, store a vector that was never used.
+    """
+    usual = 1 if encoder.brought is None else encoder.brought.second_segment
+    return options.get("second_segment", usual)
 
 
 class EncoderTask(Task):
@@ -36,6 +46,7 @@ class EncoderTask(Task):
 
     Options: ClassVar[type[EncoderTaskOptions]] = EncoderTaskOptions
     LABEL_SMOOTHING = 0.0
+    FORMAT_1: ClassVar[Mapping[str, Any]] = {"second_segment": 1}
 
     def __init__(
         self,
@@ -46,7 +57,7 @@ class EncoderTask(Task):
         **options: Any,
     ) -> None:
         super().__init__(name=name)
-        self.options: Any = self.Options.parse(fine_tuning_by_default(encoder, options))
+        self.options: Any = self.options_for(encoder, options)
         self.encoder, self.features = encoder, Features(self.options)
         if encoder.brought is not None:
             if tokenizer not in (None, encoder.brought.tokenizer):
@@ -56,7 +67,12 @@ class EncoderTask(Task):
             raise InputError("this encoder needs a tokenizer, such as zoo.text.learn_bpe(texts).")
         else:
             self.tokenizer, self.embedder = tokenizer, encoder.make_embedder(tokenizer.size)
-        self.max_length: int = min(self.options.max_length, encoder.max_positions or 2**30)
+
+    @classmethod
+    def options_for(cls, encoder: Encoder, given: Mapping[str, Any]) -> Any:
+        """Check the options, and fill in those whose defaults depend on the encoder."""
+        segment = {"second_segment": second_segment_for(encoder, given)}
+        return cls.Options.parse(fine_tuning_by_default(encoder, {**given, **segment}))
 
     def finish(self) -> None:
         """Make every weight, in the strategy's scope if there is one, and load what was brought."""
@@ -77,6 +93,16 @@ class EncoderTask(Task):
     def takes_pairs(self) -> bool:
         return False
 
+    @property
+    def max_length(self) -> int:
+        """The most tokens of a text or pair that are read. The rest is cut off."""
+        return min(self.options.max_length, self.encoder.max_positions or 2**30)
+
+    @property
+    def window(self) -> int:
+        """The most tokens that the encoder reads at once."""
+        return self.max_length
+
     def heads(self) -> dict[str, keras.Layer]:
         """The layers that a checkpoint may have weights for, by `Brought`'s kinds."""
         return {}
@@ -84,6 +110,12 @@ class EncoderTask(Task):
     def serve(self, shared: EncoderSignatures, *texts: tf.Tensor) -> Outputs:
         """The `serving_default` signature."""
         raise NotImplementedError
+
+    def attention_input(
+        self, shared: EncoderSignatures, ids: tf.Tensor, segments: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The part of each framed text that the `attention` signature shows."""
+        return ids, segments
 
     # Text to states.
 
@@ -131,7 +163,8 @@ class EncoderTask(Task):
 
     def encode(self, batch: Batch, training: bool = False) -> Encoded:
         """Padded `ids` and `segments` to states, with every layer's states and attention."""
-        vectors = self.embedder(batch["ids"], batch["segments"])
+        segments = batch["segments"] if self.options.second_segment else None
+        vectors = self.embedder(batch["ids"], segments)
         mask = batch["segments"] >= 0
         positions = batch.get("positions")
         if self.encoder.reads_sentences:
@@ -154,7 +187,15 @@ class EncoderTask(Task):
             kind: {weight_name(weight): weight.numpy() for weight in layer.weights}
             for kind, layer in (self.encoder.summary_layers() | own).items()
         }
-        return Brought(source, self.tokenizer, self.embedder, heads, self.labels)
+        return Brought(
+            source,
+            self.tokenizer,
+            self.embedder,
+            heads,
+            self.labels,
+            second_segment=self.options.second_segment,
+            window=self.window,
+        )
 
     # Use.
 

@@ -33,6 +33,8 @@ class LabellingTask(EncoderTask):
         **options: Any,
     ) -> None:
         if labels is None:
+            if encoder.brought is not None:
+                encoder.brought.check_head(self.HEAD)
             if encoder.brought is None or self.HEAD not in encoder.brought.heads:
                 raise InputError(f"this encoder brings no {self.HEAD}, so give `labels`.")
             labels = encoder.brought.labels

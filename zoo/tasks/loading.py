@@ -53,11 +53,16 @@ def load_as(source: str, task: str | None = None, pairs: bool = False) -> Task:
             raise InputError(f"{source} is a language model, and cannot {task}. Leave out --task.")
         return LanguageModel(encoder, max_length=encoder.max_positions)
     ready = [name for name, head in HEADS.items() if head is None or head in encoder.brought.heads]
-    task = task or ready[0]
+    if task is None:  # A refused head is what the model is for, so nothing else stands in for it.
+        found = encoder.brought.heads.keys() | encoder.brought.refused.keys()
+        task = next(name for name, head in HEADS.items() if head is None or head in found)
+    encoder.brought.check_head(HEADS.get(task))
     if task not in ready:
         raise InputError(
             f"{source} has no trained head to {task} with. Choose --task {' or '.join(ready)}, or "
             f"train one with a recipe that says `pretrained: {source}`."
         )
-    options = {"pairs": True} if pairs else {}
-    return TASKS[task](encoder, max_length=encoder.max_positions or 512, **options)
+    options: dict[str, Any] = {"pairs": True} if pairs else {}
+    if task != Classifier.TASK:  # A classifier reads past its encoder's length, in windows.
+        options["max_length"] = encoder.max_positions or 512
+    return TASKS[task](encoder, **options)

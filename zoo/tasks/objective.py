@@ -27,14 +27,14 @@ class Objective(NamedTuple):
     optimizer: keras.Optimizer
     rate: float = 1.0  # times the schedule's
 
-    def evaluate(self, batch: Any, passes: int) -> Loss:
+    def evaluate(self, batch: Any, passes: int | tf.Tensor) -> Loss:
         """The loss of all replicas' batches."""
         own = _in_passes(lambda rows: list(self.loss(rows, False)), batch, passes, [(), ()])
         return Loss(*sum_over_replicas(own))
 
-    def differentiate(self, batch: Any, passes: int) -> tuple[Loss, list[tf.Tensor]]:
+    def differentiate(self, batch: Any, passes: int | tf.Tensor) -> tuple[Loss, list[tf.Tensor]]:
         """The loss of all replicas' batches, and the gradients of its total over its count."""
-        if passes == count_replicas() == 1:  # The count is known early, which spares a division.
+        if _always_one(passes) and count_replicas() == 1:  # A known count spares a division.
             total, items, *gradients = self._gradients(batch, of_mean=True)
             return Loss(total, items), gradients
         shapes = [(), (), *(variable.shape for variable in self.variables)]
@@ -59,11 +59,18 @@ class Objective(NamedTuple):
         return [*loss, *(tf.ensure_shape(one, variable.shape) for one, variable in pairs)]
 
 
+def _always_one(passes: int | tf.Tensor) -> bool:
+    return isinstance(passes, int) and passes == 1
+
+
 def _in_passes(
-    function: Callable[[Any], list[tf.Tensor]], batch: Any, passes: int, shapes: Sequence[Any]
+    function: Callable[[Any], list[tf.Tensor]],
+    batch: Any,
+    passes: int | tf.Tensor,
+    shapes: Sequence[Any],
 ) -> list[tf.Tensor]:
     """The sums of `function`'s results over shares of the rows, with one share in memory."""
-    if passes == 1:
+    if _always_one(passes):
         return [tf.ensure_shape(*one) for one in zip(function(batch), shapes, strict=True)]
     rows = tf.shape(tf.nest.flatten(batch)[0])[0]
 

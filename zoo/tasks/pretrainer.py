@@ -18,7 +18,7 @@ from zoo.export.savedmodel import TEXTS, Signature, traced
 from zoo.layers.heads import cross_entropy
 from zoo.layers.linear import Linear
 from zoo.tasks.encoder_signatures import Outputs
-from zoo.tasks.encoder_task import Batch, EncoderTaskOptions
+from zoo.tasks.encoder_task import Batch, EncoderTaskOptions, second_segment_for
 from zoo.tasks.mask_filler import MaskFiller
 from zoo.tasks.masking import mask_tokens, never_masked
 from zoo.tasks.objective import Loss
@@ -38,7 +38,7 @@ class Pretrainer(MaskFiller):
     """A masked language model in training. Its `objective` is one of:
 
     bert: each passage keeps its masks, and the model also says whether the passage's second part
-        follows its first (Devlin et al. 2019). The default for an encoder with two segments.
+        follows its first (Devlin et al. 2019). The default for an encoder that uses two segments.
     roberta: new masks at every step, and no sentence task (Liu et al. 2019).
     tlm: new masks over a sentence and its translation, whose positions start again
         (Lample and Conneau 2019).
@@ -54,7 +54,8 @@ class Pretrainer(MaskFiller):
     ) -> None:
         if options.get("objective") is None:
             two_segments = encoder.embedder_options.get("segments", 0) > 1
-            options["objective"] = "bert" if two_segments else "roberta"
+            uses_both = two_segments and second_segment_for(encoder, options) == 1
+            options["objective"] = "bert" if uses_both else "roberta"
         super().__init__(encoder, tokenizer, **options)
 
     def make_heads(self) -> None:

@@ -77,6 +77,10 @@ class Task(ReplicatedModel):
         """What a training step minimises, in order."""
         return [Objective("loss", self.batch_loss, self.trainable_weights, self.optimizer)]
 
+    def passes(self, batch: Any) -> int | tf.Tensor:
+        """The number of parts in which a replica takes its share of this batch."""
+        return self.accumulation_steps
+
     def before_step(self) -> None:
         """Change what has no gradient, once a step, and alike on every replica."""
 
@@ -158,14 +162,14 @@ class Task(ReplicatedModel):
         logs = {}
         for objective in self.objectives():
             with self._own_randomness():
-                loss, gradients = objective.differentiate(batch, self.accumulation_steps)
+                loss, gradients = objective.differentiate(batch, self.passes(batch))
             objective.optimizer.apply(gradients, objective.variables)
             logs[objective.name] = self._record(objective, loss)
         return self._as_logs(logs)
 
     def test_step(self, batch: Any) -> dict[str, tf.Tensor]:
         logs = {
-            one.name: self._record(one, one.evaluate(batch, self.accumulation_steps))
+            one.name: self._record(one, one.evaluate(batch, self.passes(batch)))
             for one in self.objectives()
         }
         return self._as_logs(logs)
@@ -264,7 +268,8 @@ def _digest(weights: Iterable[keras.Variable]) -> str:
 def describe_layer(layer: Any) -> dict[str, Any]:
     """An encoder or decoder, as a recipe would spell it."""
     name = keras.saving.get_registered_name(type(layer)).rpartition(":")[2]
-    return {"architecture": name, **layer.options.model_dump()}
+    origin = {"pretrained": layer.origin} if layer.origin else {}
+    return {"architecture": name, **origin, **layer.options.model_dump()}
 
 
 def as_texts(texts: Iterable[Any]) -> list[Any]:
