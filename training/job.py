@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import keras
-import tensorflow as tf
 
 from savedmodels.metrics import LABELS, blindness, choose_metric
 from savedmodels.systems import BASELINES, System, TestSet, describe_failure
@@ -100,8 +99,6 @@ class Job:
 
     def train(self) -> list[System]:
         """The picked models, and any others that this folder holds finished."""
-        if tf.config.list_physical_devices("GPU") and self.recipe.shared.budget.minutes is None:
-            tf.config.experimental.enable_op_determinism()
         with self.workers.sharing_bad_input():
             if self.workers.is_chief:
                 self._learn_tokenizers()

@@ -1,6 +1,7 @@
 """The entry points: from a recipe to exports, and on to their comparison."""
 
 import contextlib
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import tensorflow as tf
 from savedmodels import Results
 from savedmodels.scoring import score_systems
 from savedmodels.systems import System
+from training.devices import describe_devices, deterministic_on_gpus
 from training.folder import claimed
 from training.job import Job
 from training.recipe import load_recipe
@@ -18,6 +20,8 @@ from training.workers import Workers, losing_workers
 from zoo.data.lines import PathLike
 from zoo.errors import RunError
 from zoo.files import lack_of_space
+
+log = logging.getLogger(__name__)
 
 
 def compare(
@@ -35,7 +39,7 @@ def compare(
     By default `strategy` has every GPU of every worker. Only the chief's results have rows.
     """
     with _job(recipe, Path(out), overrides, only, strategy) as job:
-        systems, task = job.train(), job.corpus.task
+        systems, task = _train(job), job.corpus.task
         if not job.workers.is_chief:
             return Results(
                 task=task, metric=job.metric, rows=[], comparisons=[], verdicts={}, signatures={}
@@ -53,6 +57,15 @@ def train(
 ) -> list[System]:
     """`compare`, up to the export. Returns each run's `name`, `seed`, `savedmodel` and `error`."""
     with _job(recipe, Path(out), overrides, only, strategy) as job:
+        return _train(job)
+
+
+def _train(job: Job) -> list[System]:
+    if job.workers.is_chief:
+        log.info(f"Devices: {describe_devices(job.workers.strategy, job.workers.count)}")
+    # A budget in minutes cannot be repeated exactly, so determinism would only cost it speed.
+    is_repeatable = job.recipe.shared.budget.minutes is None
+    with deterministic_on_gpus() if is_repeatable else contextlib.nullcontext():
         return job.train()
 
 

@@ -7,9 +7,13 @@ from typing import Annotated, Literal, Self, TypeAlias
 import pydantic
 import tensorflow as tf
 from tensorflow.compiler.xla.tsl.protobuf.coordination_config_pb2 import CoordinatedJob
-from tensorflow.python.distribute.cluster_resolver.slurm_cluster_resolver import expand_hostlist
+from tensorflow.python.distribute.cluster_resolver.slurm_cluster_resolver import (
+    expand_hostlist,
+    expand_tasks_per_node,
+)
 from tensorflow.python.eager.context import context
 
+from training.devices import choose_devices
 from training.workers import losing_workers
 from zoo.errors import InputError
 
@@ -17,6 +21,8 @@ resolvers = tf.distribute.cluster_resolver
 Cluster: TypeAlias = tf.distribute.cluster_resolver.ClusterResolver
 
 TIMEOUT = 60
+# With these options of srun, each task sees only the GPUs that Slurm has bound it to.
+GPUS_BY_TASK = ("SLURM_GPUS_PER_TASK", "SLURM_NTASKS_PER_GPU")
 EXAMPLE = '{"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "worker", "index": 0}}'
 
 Job = Literal["chief", "worker"]
@@ -53,15 +59,15 @@ def choose_strategy(
     replicas: int | None = None,
     timeout: int = TIMEOUT,
     alone: bool = False,
-    share: tuple[int, int] = (0, 1),
+    share: tuple[int, int] | None = None,
 ) -> tf.distribute.Strategy:
     """For every GPU, on each host of the cluster that the environment describes, if not `alone`.
 
     It must come before TensorFlow's first operation, unless one device is all there is.
-    `share` is (n, of) for the nth of several workers on this host.
+    `share` is (n, of) for the nth of several workers on this host; by default Slurm tells it.
     """
     cluster = None if alone else find_cluster()
-    devices = _devices(replicas, *share)
+    devices = choose_devices(replicas, *(share or (_slurm_share() if cluster else (0, 1))))
     if cluster is not None:
         return _join(cluster, devices, timeout)
     if len(devices) == 1:
@@ -98,7 +104,7 @@ def _from_tf_config() -> Cluster:
 
 def _from_slurm() -> Cluster:
     try:
-        # The resolver fails without GPUs, so it is told of one for each task. Slurm assigns them.
+        # The resolver fails without GPUs, so it is told of one for each task. It assigns none.
         slurm = resolvers.SlurmClusterResolver(
             port_base=20_000 + int(os.environ.get("SLURM_JOB_ID", "0")) % 1000 * 10,
             gpus_per_node=int(os.environ["SLURM_STEP_NUM_TASKS"]),
@@ -120,22 +126,17 @@ def _from_slurm() -> Cluster:
     return resolvers.SimpleClusterResolver(spec, task_type="worker", task_id=slurm.task_id)
 
 
-def _devices(replicas: int | None, number: int, sharing: int) -> list[str]:
-    if present := tf.config.list_physical_devices("GPU"):
-        gpus = tf.config.get_visible_devices("GPU")
-        each = replicas or len(gpus) // sharing
-        if not 0 < each * sharing <= len(gpus):
-            raise InputError(
-                f"there are {len(present)} GPUs, and each replica of each worker needs its own. "
-                "Lower --replicas or --workers, or set CUDA_VISIBLE_DEVICES= to use none."
-            )
-        if each < len(gpus):
-            tf.config.set_visible_devices(gpus[number * each :][:each], "GPU")
-        return [f"GPU:{index}" for index in range(each)]
-    if replicas is not None and replicas > 1:
-        parts = [tf.config.LogicalDeviceConfiguration()] * replicas
-        tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], parts)
-    return [f"CPU:{index}" for index in range(replicas or 1)]
+def _slurm_share() -> tuple[int, int]:
+    """Return (n, of) for the nth of several Slurm tasks that see the same GPUs, or else (0, 1)."""
+    binding = os.environ.get("SLURM_TRES_BIND") or os.environ.get("SLURM_GPU_BIND")
+    is_bound = "none" not in binding if binding else any(map(os.environ.get, GPUS_BY_TASK))
+    on_node = int(os.environ.get("SLURM_GPUS_ON_NODE", "0"))
+    # A task that sees fewer GPUs than its node has was given its own, perhaps by a wrapper script.
+    if is_bound or len(tf.config.list_physical_devices("GPU")) < on_node:
+        return 0, 1
+    tasks = expand_tasks_per_node(os.environ.get("SLURM_STEP_TASKS_PER_NODE", "1"))
+    node, number = (int(os.environ.get(f"SLURM_{name}", "0")) for name in ("NODEID", "LOCALID"))
+    return number, tasks[node]
 
 
 def _join(cluster: Cluster, devices: list[str], timeout: int) -> tf.distribute.Strategy:
@@ -158,5 +159,10 @@ def _join(cluster: Cluster, devices: list[str], timeout: int) -> tf.distribute.S
         num_accelerators={"GPU": sum(device.startswith("GPU") for device in devices)},
         rpc_layer=cluster.rpc_layer,
     )
+    # Left to itself, TensorFlow sends gradients between GPU workers through gRPC and the hosts.
+    kinds = tf.distribute.experimental.CommunicationImplementation
+    options = tf.distribute.experimental.CommunicationOptions(
+        implementation=kinds.NCCL if devices[0].startswith("GPU") else kinds.AUTO
+    )
     with losing_workers():
-        return tf.distribute.MultiWorkerMirroredStrategy(resolved)
+        return tf.distribute.MultiWorkerMirroredStrategy(resolved, options)

@@ -1,12 +1,13 @@
 """Arguments that several commands take."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from zoo_cli.launcher import launch, local_share
+from zoo_cli.launcher import cluster_variable, launch, local_share
 
 Recipe = Annotated[
     str, typer.Argument(metavar="RECIPE", help="A YAML file, or a shipped recipe's name.")
@@ -44,6 +45,8 @@ Column = Annotated[
     ),
 ]
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
+
+log = logging.getLogger(__name__)
 
 
 def columns(given: Sequence[str] | None) -> dict[str, Any]:
@@ -86,8 +89,17 @@ def recipe_options(set_: Sequence[str] | None, only: str | None) -> dict[str, An
 def strategy(replicas: int | None, workers: int | None, timeout: int) -> Any:
     """`--replicas` and `--workers`. With several workers, this process only waits for them."""
     share = local_share()
+    if share is None and workers is not None and (variable := cluster_variable()):
+        if workers > 1:
+            from zoo import InputError
+
+            raise InputError(
+                f"{variable} describes a cluster, and --workers {workers} would start another on "
+                f"this machine. Leave out --workers to join the cluster, or unset {variable}."
+            )
+        log.warning(f"{variable} describes a cluster, but this process works alone.")
     if share is None and workers is not None and workers > 1:
         raise typer.Exit(launch(workers))
     from training.strategies import choose_strategy
 
-    return choose_strategy(replicas, timeout, alone=workers == 1, share=share or (0, 1))
+    return choose_strategy(replicas, timeout, alone=workers == 1, share=share)

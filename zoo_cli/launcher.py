@@ -18,6 +18,17 @@ ECHOES = (2, LOST)  # Of these, the chief tells.
 GRACE_SECONDS = 60  # for the chief to save, once another worker has died
 
 
+def cluster_variable() -> str | None:
+    """Return the name of the variable that makes this process one of several workers, if any."""
+    if config := os.environ.get("TF_CONFIG", "").strip():
+        try:
+            if sum(map(len, json.loads(config).get("cluster", {}).values())) > 1:
+                return "TF_CONFIG"
+        except (ValueError, AttributeError, TypeError):  # It was meant to describe a cluster.
+            return "TF_CONFIG"
+    return "SLURM_STEP_NUM_TASKS" if os.environ.get("SLURM_STEP_NUM_TASKS", "1") != "1" else None
+
+
 def launch(count: int) -> int:
     """Returns the exit status. The chief has the terminal; the others speak only if they fail."""
     cluster = {"worker": free_addresses(count)}

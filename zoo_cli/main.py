@@ -1,6 +1,5 @@
 """The entry point: the commands, the streams they write to, and the exit status."""
 
-import faulthandler
 import gc
 import importlib.metadata
 import logging
@@ -12,6 +11,7 @@ import typer
 
 from zoo_cli import compare, evaluate, export, init, listing, predict, serve, train
 from zoo_cli.launcher import LOST
+from zoo_cli.native_log import hide_native_log
 
 app = typer.Typer(
     add_completion=False,
@@ -47,36 +47,66 @@ def _zoo(
 ) -> None:
     """Train attention models on your own data, export them as SavedModels, and compare them.
 
-    The exit status is 1 if a model failed, 2 for bad input, and 3 if a worker or the disk failed.
+    The exit status is 1 if a model failed, 2 for bad input, and 3 if a worker or a GPU failed
+    or the disk is full.
     """
 
 
 def main() -> None:
     gc.set_threshold(50_000)  # At the usual 700, collecting takes a seventh of the imports' time.
     debug = "--debug" in sys.argv  # It may stand before or after the command.
+    # Otherwise TensorFlow takes all the memory of every GPU, even to serve one small model.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     if not debug:
-        _silence_native_libraries()
+        hide_native_log()
         # It takes one trace for each of several models for retracing, and warns.
         logging.getLogger("tensorflow").setLevel(logging.ERROR)
     handler = _Notes()
-    for package in ("zoo", "savedmodels", "training"):
+    for package in ("zoo", "savedmodels", "training", "zoo_cli"):
         logger = logging.getLogger(package)
         logger.setLevel(logging.DEBUG if debug else logging.INFO)
         logger.addHandler(handler)
         logger.propagate = False
     try:
-        app([argument for argument in sys.argv[1:] if argument != "--debug"], prog_name="zoo")
+        try:
+            app([argument for argument in sys.argv[1:] if argument != "--debug"], prog_name="zoo")
+        finally:
+            _flush_output()
     except Exception as error:
         if debug:
             raise
-        from savedmodels.systems import describe_failure
-        from zoo import InputError, RunError
+        status, message = _explain(error)
+        print(f"error: {message}", file=sys.stderr)
+        sys.exit(status)
 
-        if isinstance(error, InputError | RunError):
-            print(f"error: {error}", file=sys.stderr)
-            sys.exit(2 if isinstance(error, InputError) else LOST)
-        print(f"error: {describe_failure(error)} (--debug shows where)", file=sys.stderr)
-        sys.exit(1)
+
+def _flush_output() -> None:
+    """Meet a full disk here. When Python flushes at its exit, it prints a traceback instead."""
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # A reader such as `head` has had enough.
+            raise
+
+
+def _explain(error: Exception) -> tuple[int, str]:
+    """Return the exit status and the message for an error that has ended a command."""
+    from savedmodels.systems import describe_failure
+    from zoo import InputError, RunError
+    from zoo.files import lack_of_space
+
+    if isinstance(error, RunError):
+        return LOST, str(error)
+    # An InputError may quote the user's text, so only what led to it is searched.
+    if cause := lack_of_space(error.__context__ if isinstance(error, InputError) else error):
+        return LOST, (
+            f"the disk is full ({cause}). Make room where the output goes and in the temporary "
+            "folder (TMPDIR), and run the command again."
+        )
+    if isinstance(error, InputError):
+        return 2, str(error)
+    return 1, f"{describe_failure(error)} (--debug shows where)"
 
 
 class _Notes(logging.Handler):
@@ -85,10 +115,3 @@ class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "note: " if record.levelno >= logging.WARNING else ""
         print(prefix + self.format(record), file=sys.stderr)
-
-
-def _silence_native_libraries() -> None:
-    """TensorFlow and SentencePiece log to descriptor 2 at any level; Python keeps the real one."""
-    sys.stderr = os.fdopen(os.dup(2), "w", 1, sys.stderr.encoding, "backslashreplace")
-    faulthandler.enable(sys.stderr)
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)

@@ -1,11 +1,16 @@
+import errno
 import json
 import logging
+import os
 import re
 import select
 import subprocess
 import sys
+from pathlib import Path
+from unittest import mock
 
 import pytest
+import tensorflow as tf
 
 import zoo
 from zoo_cli import kernels, main
@@ -19,10 +24,10 @@ TASKS = "translate classify tag pretrain language-model parse forecast generate-
 @pytest.fixture
 def call_zoo(monkeypatch, capsys, tmp_path):
     """Like `run_zoo` in `tmp_path`, but in this process, which has imported TensorFlow already."""
-    monkeypatch.setattr(main, "_silence_native_libraries", lambda: None)
+    monkeypatch.setattr(main, "hide_native_log", lambda: None)
     monkeypatch.setattr(kernels, "settings_for", lambda paths: {})
     monkeypatch.chdir(tmp_path)
-    for package in ("zoo", "savedmodels", "training", "tensorflow"):
+    for package in ("zoo", "savedmodels", "training", "zoo_cli", "tensorflow"):
         logger = logging.getLogger(package)
         for name in ("level", "propagate"):
             monkeypatch.setattr(logger, name, getattr(logger, name))
@@ -118,6 +123,65 @@ def test_bad_input_exits_2_with_one_message(call_zoo, tmp_path, arguments, messa
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)),
+        tf.errors.ResourceExhaustedError(None, None, "variables/part-0; No space left on device"),
+    ],
+)
+def test_a_full_disk_exits_3(call_zoo, monkeypatch, trained, tmp_path, error):
+    trained.save(tmp_path / "model.keras")
+    monkeypatch.setattr(zoo.Translator, "export", mock.Mock(side_effect=error))
+    status, _, said = call_zoo("export", "model.keras", "--out", "export")
+    assert status == 3
+    assert said.startswith("error: the disk is full (No space left on device).")
+
+
+def test_output_to_a_full_disk_exits_3(needs):
+    needs(Path("/dev/full").exists(), "needs /dev/full")
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "zoo_cli", "--version"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (3, 1)
+    assert "the disk is full" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("ending", "is_shown"),
+    [
+        ("os.abort()", True),
+        ("os.write(2, b'F0000 00:00 allocator.cc:1] Check failed'); os._exit(1)", True),
+        ("sys.exit(2)", False),
+        ("os.kill(os.getpid(), 15)", False),
+    ],
+)
+def test_the_native_log_is_shown_only_after_a_crash(tmp_path, ending, is_shown):
+    script = (
+        "import os, resource, sys, zoo_cli.native_log as log; log.hide_native_log();"
+        "resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); print('note', file=sys.stderr);"
+        f"os.write(2, b'chatter\\n' * 50_000 + b'the cause\\n'); {ending}"
+    )
+    said = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    assert "the cause" in said and len(said) < 2000 if is_shown else said == "note\n"
+
+
+TWO_WORKERS = '{"cluster": {"worker": ["a:1", "b:1"]}, "task": {"type": "worker", "index": 0}}'
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [("TF_CONFIG", TWO_WORKERS), ("TF_CONFIG", "{"), ("SLURM_STEP_NUM_TASKS", "4")],
+)
+def test_workers_do_not_replace_a_cluster_in_silence(call_zoo, monkeypatch, variable, value):
+    monkeypatch.setenv(variable, value)
+    status, _, said = call_zoo("train", "absent.yaml", "--out", "out", "--workers", "2")
+    assert status == 2
+    assert said.startswith(f"error: {variable} describes a cluster, and --workers 2 would")
+    _, _, said = call_zoo("train", "absent.yaml", "--out", "out", "--workers", "1")
+    assert said.startswith(f"note: {variable} describes a cluster, but this process works alone.")
 
 
 def test_debug_lets_the_traceback_through(call_zoo):

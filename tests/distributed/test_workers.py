@@ -23,7 +23,7 @@ def test_a_dead_worker_stops_all_and_the_same_command_finishes(start, tmp_path):
     launcher = start("compare", tmp_path, *flags, SLOW="1")
     launcher.read_until("validation loss")
     launcher.read_until("validation loss")
-    chief, other = children(launcher)
+    _, chief, other = children(launcher)  # The first filters the native log.
     os.kill(other, signal.SIGKILL)
     status, out, said = launcher.result()
     assert (status, out) == (3, "")

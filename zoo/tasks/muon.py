@@ -1,6 +1,7 @@
 """The default optimizer."""
 
 import collections
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,25 +10,57 @@ import tensorflow as tf
 
 NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315
 NEWTON_SCHULZ_STEPS = 5
+# With one of these set, oneDNN may round float32 to bfloat16 or TF32 before it multiplies.
+ONEDNN_MATH_MODES = (
+    "TF_SET_ONEDNN_FPMATH_MODE",
+    "ONEDNN_DEFAULT_FPMATH_MODE",
+    "DNNL_DEFAULT_FPMATH_MODE",
+)
 
 
 def orthogonalize(x: tf.Tensor) -> tf.Tensor:
     """Push the singular values of matrices [count, rows, columns] towards 1.
 
-    Each step is X <- (a + b G + c G²) X with G = X Xᵀ. The steps run on the smaller G alone, and
-    their product is applied to X once.
+    Each Newton-Schulz step is X <- (a + b G + c G²) X, with the Gram matrix G = X Xᵀ. A tall X is
+    treated as its transpose, so that G is the smaller of the two products.
+    """
+    x /= tf.sqrt(tf.reduce_sum(tf.square(x), [1, 2], keepdims=True)) + 1e-7
+    tall = x.shape[1] > x.shape[2]
+    return _iterate_on_gram(x, tall) if multiplies_in_float32() else _iterate(x, tall)
+
+
+def multiplies_in_float32() -> bool:
+    """Return whether matrix products keep all of float32's bits. GPUs and TPUs round them."""
+    on_cpu = all(device.device_type == "CPU" for device in tf.config.get_visible_devices())
+    options = tf.config.optimizer.get_experimental_options()
+    rewritten = any(on for name, on in options.items() if name.startswith("auto_mixed_precision"))
+    return on_cpu and not rewritten and not any(map(os.environ.get, ONEDNN_MATH_MODES))
+
+
+def _iterate(x: tf.Tensor, tall: bool) -> tf.Tensor:
+    """The standard form, which computes G afresh at each step and so tolerates rounding."""
+    a, b, c = NEWTON_SCHULZ
+    for _ in range(NEWTON_SCHULZ_STEPS):
+        gram = tf.matmul(x, x, transpose_a=tall, transpose_b=not tall)
+        factor = gram * b + tf.matmul(gram, gram) * c
+        x = x * a + (tf.matmul(x, factor) if tall else tf.matmul(factor, x))
+    return x
+
+
+def _iterate_on_gram(x: tf.Tensor, tall: bool) -> tf.Tensor:
+    """Run the steps on G alone, and apply their product to X once: less work for an oblong X.
+
+    This needs full float32. Rounding gives G negative eigenvalues, which every step enlarges.
     """
     a, b, c = NEWTON_SCHULZ
-    tall = x.shape[1] > x.shape[2]
-    x /= tf.sqrt(tf.reduce_sum(tf.square(x), [1, 2], keepdims=True)) + 1e-7
     gram = tf.matmul(x, x, transpose_a=tall, transpose_b=not tall)
     diagonal = a * tf.eye(gram.shape[-1])
-    product = factor = diagonal + gram * b + (gram @ gram) * c
+    product = factor = diagonal + gram * b + tf.matmul(gram, gram) * c
     for _ in range(NEWTON_SCHULZ_STEPS - 1):
-        gram = factor @ gram @ factor
-        factor = diagonal + gram * b + (gram @ gram) * c
-        product = factor @ product
-    return tf.matmul(x, product, transpose_b=True) if tall else product @ x
+        gram = tf.matmul(tf.matmul(factor, gram), factor)
+        factor = diagonal + gram * b + tf.matmul(gram, gram) * c
+        product = tf.matmul(factor, product)
+    return tf.matmul(x, product, transpose_b=True) if tall else tf.matmul(product, x)
 
 
 @keras.saving.register_keras_serializable("zoo")
