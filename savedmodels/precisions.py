@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from savedmodels.figures import spelt_difference
 from savedmodels.results import Comparison
 from savedmodels.systems import Output
 from savedmodels.table import Cells
-from savedmodels.verdict import is_clear
+from savedmodels.verdict import loss_interval, reading
 
 EXACT_FIRST = ("float32", "bfloat16", "int8")
 
@@ -26,27 +27,40 @@ def rivals(outputs: Mapping[str, Output]) -> dict[str, Output]:
 
 
 def precision_table(
-    outputs: Mapping[str, Output], comparisons: Sequence[Comparison], label: str, lines: int
+    outputs: Mapping[str, Output],
+    comparisons: Sequence[Comparison],
+    label: str,
+    decimals: int,
+    margin: float | None,
 ) -> Cells:
+    """Set each export against its original. Changes are small, so they get a decimal more."""
+
     def line(name: str, original: str) -> list[str]:
         own, other = outputs[name], outputs[original]
         assert own.form and own.sentences_per_second and other.sentences_per_second
         assert own.megabytes and other.megabytes
         compared = next(one for one in comparisons if {one.a, one.b} == {name, original})
         sign = 1 if compared.a == name else -1
-        change, *ends = (
-            round(sign * x, 2) + 0.0 for x in (compared.difference, *compared.interval)
-        )
-        reading = "clear" if is_clear(compared, lines) else "within the noise"
         return [
             name,
             own.form.precision + (", XLA" if own.form.xla else ""),
             original,
-            f"{change:+.2f} [{min(ends):+.2f}, {max(ends):+.2f}]",
-            "the same answers" if own.lines == other.lines else reading,
+            spelt_difference(compared.difference, compared.interval, decimals + 1, sign),
+            _against_margin(compared, name, margin)
+            + " (same answers)" * (own.lines == other.lines),
             f"{own.sentences_per_second / other.sentences_per_second:.2f}×",
             f"{own.megabytes / other.megabytes:.2f}×",
         ]
 
     headings = ["Model", "Export", "Against", f"{label} change [95%]", "Reading", "Speed", "Size"]
     return headings, [line(*pair) for pair in originals(outputs).items()]
+
+
+def _against_margin(compared: Comparison, name: str, margin: float | None) -> str:
+    """Say what an export may lose. A change within the noise can still be a large loss."""
+    if margin is None:
+        return reading(compared)
+    least, most = loss_interval(compared, name)
+    if most < margin:
+        return f"loses less than {margin:,.12g}"
+    return f"{'loses' if least > margin else 'may lose'} more than {margin:,.12g}"

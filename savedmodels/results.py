@@ -3,6 +3,7 @@
 import dataclasses
 import html
 import json
+import math
 from typing import Any
 
 import pandas as pd
@@ -20,7 +21,7 @@ class Row:
     status: str = "ok"
     error: str | None = None
     scores: dict[str, float] | None = None
-    intervals: dict[str, list[float]] | None = None
+    intervals: dict[str, list[float] | None] | None = None
     savedmodel: str | None = None
     keras: str | None = None
     predictions: str | None = None
@@ -43,21 +44,24 @@ class Summary:
     test: str
     seeds: int
     score: float
-    interval: list[float]
+    interval: list[float] | None  # None where the test set cannot give one, as with a single block
 
 
 @dataclasses.dataclass(kw_only=True)
 class Comparison:
-    """`difference` is a minus b."""
+    """`difference` is a minus b. Its interval leaves out zero exactly when p < 0.05.
+
+    p is 1 where the test set is too small for a test. A single block gives no interval either.
+    """
 
     a: str
     b: str
     test: str
     metric: str
     difference: float
-    interval: list[float]
+    interval: list[float] | None
     p: float
-    p_alone: float | None = None  # before the correction for the number of comparisons
+    p_alone: float | None = None  # by the metric's own test, before any correction
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -72,6 +76,9 @@ class Results:
     signatures: dict[str, str]  # by metric
     summaries: list[Summary] = dataclasses.field(default_factory=list)
     advice: dict[str, str] = dataclasses.field(default_factory=dict)  # by test set
+    # By test set: the model that the advice puts first, and the most that a cheaper one may lose.
+    ship: dict[str, str | None] = dataclasses.field(default_factory=dict)
+    margin: dict[str, float | None] = dataclasses.field(default_factory=dict)
     warnings: list[str] = dataclasses.field(default_factory=list)
 
     def to_frame(self) -> pd.DataFrame:
@@ -82,7 +89,8 @@ class Results:
             del fields["details"], fields["variant"], fields["trials"]
             scores, intervals = fields.pop("scores") or {}, fields.pop("intervals") or {}
             first = {key: fields.pop(key) for key in ("model", "seed", "test", "status")}
-            for name, (low, high) in intervals.items():
+            for name, interval in intervals.items():
+                low, high = interval or (math.nan, math.nan)
                 fields |= {f"{name}_low": low, f"{name}_high": high}
             return first | scores | fields
 
@@ -97,7 +105,8 @@ class Results:
         return self.to_frame().filter(shown).round(2)
 
     def _said(self) -> list[str]:
-        return [*self.verdicts.values(), *self.advice.values(), *self.warnings]
+        warnings = [f"Warning: {warning}" for warning in self.warnings]
+        return [*self.verdicts.values(), *self.advice.values(), *warnings]
 
     def _repr_html_(self) -> str:
         verdicts = "".join(f"<p>{html.escape(verdict)}</p>" for verdict in self._said())

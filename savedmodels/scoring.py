@@ -1,31 +1,28 @@
 """From systems and test sets to predictions, `results.json` and the report."""
 
 import dataclasses
-import itertools
 import logging
+import math
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from savedmodels.breakdown import details
 from savedmodels.cautions import cautions, output_warnings
-from savedmodels.comparing import Seeds, compare, mean
-from savedmodels.metrics import Metric, blindness, make_metrics, merit
-from savedmodels.precisions import originals, rivals
+from savedmodels.intervals import Seeds, mean, score_interval
+from savedmodels.judging import Contest
+from savedmodels.metrics import Metric, make_metrics
 from savedmodels.report import Section, render_report
-from savedmodels.results import Comparison, Results, Row, Summary
+from savedmodels.results import Results, Row, Summary
 from savedmodels.running import run_system
-from savedmodels.significance import Estimate, bootstrap, interval, method
-from savedmodels.systems import BASELINES, Output, System, TestSet, describe_failure
+from savedmodels.scales import scale_of
+from savedmodels.significance import Estimate, bootstrap, method
+from savedmodels.systems import Output, System, TestSet, describe_failure
 from savedmodels.text_metrics import AlignmentError
-from savedmodels.verdict import advice, verdict
 from zoo.errors import InputError
 from zoo.files import write_lines, write_text
 
 WRITTEN = ("report.html", "results.json", "predictions")
-# The figure in each output line that comparable models share: masked tokens, and unknown ones.
-ASKED = {"pretrain": 1, "language-model": 2}
-ALIKE = {"pretrain": "split and cut the text alike", "language-model": "lack the same words"}
 
 log = logging.getLogger(__name__)
 
@@ -36,12 +33,18 @@ def score_systems(
     metric: str,
     out: Path,
     task: str = "translate",
+    margin: float | None = None,
 ) -> Results:
-    """Run every system on every test set, and write what is in `WRITTEN` to `out`."""
+    """Run every system on every test set, and write what is in `WRITTEN` to `out`.
+
+    `margin` is the most that a cheaper model may lose and still be advised, in the metric's units.
+    """
+    if margin is not None and not 0 <= margin < math.inf:
+        raise InputError(f"margin must be a finite number of 0 or more, but it is {margin:g}.")
     ran = [_run(system, tests) for system in systems]
     sections = [
         _score_test(
-            test, [(one, outputs.get(test.name)) for one, outputs in ran], task, metric, out
+            test, [(one, outputs.get(test.name)) for one, outputs in ran], task, metric, margin, out
         )
         for test in tests
     ]
@@ -60,6 +63,8 @@ def score_systems(
         },
         summaries=summaries,
         advice={section.test.name: section.advice for section in sections if section.advice},
+        ship={section.test.name: section.ship for section in sections},
+        margin={section.test.name: section.margin for section in sections},
         warnings=cautions([system for system, _ in ran], tests, summaries, task, metric)
         + [text for section in sections for text in output_warnings(section.test, section.details)],
     )
@@ -86,6 +91,7 @@ def _score_test(
     ran: Sequence[tuple[System, Output | None]],
     task: str,
     metric: str,
+    margin: float | None,
     out: Path,
 ) -> Section:
     answers = (line for _, output in ran if output for line in output.lines)
@@ -103,49 +109,32 @@ def _score_test(
         if system.chosen:
             chosen[system.name] = output, row, found
 
-    summaries = [_summary(name, test, seeds[name]) for name in chosen]
-    summaries.sort(key=lambda one: -merit(metric, one.score))
+    ranked = scale_of(metric).ranked({name: mean(seeds[name]).score for name in chosen})
+    summaries = [_summary(name, test, seeds[name], metric) for name in ranked]
     outputs = {one.model: chosen[one.model][0] for one in summaries}
-    groups, aside = _comparable(outputs, summaries, task), originals(outputs)
-    families = [{name: seeds[name] for name in group if name not in aside} for group in groups]
-    # Another precision is that of one seed's weights, and no rival in the count of comparisons.
-    families += [
-        {name: [chosen[name][2][metric]] for name in pair}
-        for group in groups
-        for pair in itertools.combinations(group, 2)
-        if aside.keys() & pair
-    ]
-    comparisons = [
-        Comparison(a=a, b=b, test=test.name, metric=metric, **one._asdict())
-        for family in families
-        for (a, b), one in compare(metrics[metric], family).items()
-    ]
-
-    counted, count = rivals(outputs).keys(), test.evidence
-    duels = [one for one in comparisons if {one.a, one.b} <= counted]
-    contests = [{name: one[name] for name in one if name in counted} for one in groups]
-    several = any(one.seeds > 1 for one in summaries)
-    said = " ".join(
-        verdict(one, duels, metric, count, task, several, test.too_few) for one in contests
-    )
-    if len(groups) > 1:
-        said = f"Only models that {ALIKE[task]} are compared. {said}"
-    if task == "forecast" and summaries and summaries[0].model in BASELINES[task]:
-        said = f"A baseline wins: no other model has a lower error. {said}"
-    blind = blindness(metric, test.references) if summaries else None
+    exported = {name: chosen[name][2][metric] for name in outputs}
+    judgement = Contest(
+        test=test,
+        task=task,
+        metric=metric,
+        scorer=metrics[metric],
+        outputs=outputs,
+        seeds=seeds,
+        exported=exported,
+    ).judge(margin)
     return Section(
         test=test,
-        verdict=blind or said,
-        advice=None
-        if blind or len(groups) > 1
-        else advice(list(contests[0]), duels, outputs, count),
+        verdict=judgement.verdict,
+        advice=judgement.advice.words,
+        ship=judgement.advice.ship,
+        margin=judgement.margin,
         rows=rows,
         summaries=summaries,
-        comparisons=comparisons,
+        comparisons=judgement.comparisons,
         metrics=metrics | ({"aer": AlignmentError()} if test.links else {}),
         outputs=outputs,
         details={name: chosen[name][1].details or {} for name in outputs},
-        statistics={name: chosen[name][2][metric].statistics for name in outputs},
+        statistics={name: exported[name].statistics for name in outputs},
     )
 
 
@@ -177,7 +166,7 @@ def _fill(
         found["aer"] = bootstrap(aligning, aligning.statistics(output.links, test.links))
         write_lines(out / f"{stem}.links", output.links)
     row.scores = {name: one.score for name, one in found.items()}
-    row.intervals = {name: interval(one.resampled) for name, one in found.items()}
+    row.intervals = {name: score_interval([found[name]], scale_of(name)) for name in found}
     row.parameters, row.megabytes = output.parameters, output.megabytes
     row.sentences_per_second, row.cut = output.sentences_per_second, output.cut
     row.predictions = f"{stem}.txt"
@@ -185,21 +174,9 @@ def _fill(
     return found
 
 
-def _summary(name: str, test: TestSet, seeds: Seeds) -> Summary:
-    found = mean(seeds)
-    ends = found.interval() if len(seeds) > 1 else interval(seeds[0].resampled)
-    return Summary(model=name, test=test.name, seeds=len(seeds), score=found.score, interval=ends)
-
-
-def _comparable(
-    outputs: Mapping[str, Output], summaries: Sequence[Summary], task: str
-) -> list[dict[str, float]]:
-    """The scores, in groups that answered the same questions, which depend on the tokenizer."""
-    groups: dict[tuple[str, ...], dict[str, float]] = {}
-    for one in summaries:
-        asked = [line.split()[ASKED[task]] for line in outputs[one.model].lines if task in ASKED]
-        groups.setdefault(tuple(asked), {})[one.model] = one.score
-    return sorted(groups.values(), key=len, reverse=True) or [{}]
+def _summary(name: str, test: TestSet, seeds: Seeds, metric: str) -> Summary:
+    score, interval = mean(seeds).score, score_interval(seeds, scale_of(metric))
+    return Summary(model=name, test=test.name, seeds=len(seeds), score=score, interval=interval)
 
 
 def _relative(path: Path | None, out: Path) -> str | None:

@@ -5,11 +5,13 @@ The bootstrap (Koehn 2004) is sacreBLEU's: its draws, its seed and its p-values.
 interval for a difference, and it holds all the resamples in memory at once.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 import scipy.stats
 
+from savedmodels.label_metrics import MacroF1, Share
 from savedmodels.metrics import Metric
 
 RESAMPLES = 1000
@@ -25,6 +27,8 @@ class Estimate(NamedTuple):
     score: float
     resampled: np.ndarray  # The draws depend only on the number of sentences, so they pair up.
     statistics: np.ndarray
+    units: float = math.inf  # how many examples, or blocks of forecasts, were resampled
+    weight: float = 0.0  # the share of the score that rests on one of them
 
 
 def bootstrap(metric: Metric, statistics: np.ndarray) -> Estimate:
@@ -35,7 +39,26 @@ def bootstrap(metric: Metric, statistics: np.ndarray) -> Estimate:
     score = metric.score(statistics.sum(axis=0))
     if getattr(metric, "inflated", False):
         resampled += score - resampled.mean()
-    return Estimate(score, resampled, statistics)
+    return Estimate(score, resampled, statistics, count, example_weight(metric, statistics))
+
+
+def example_weight(metric: Metric, statistics: np.ndarray) -> float:
+    """Return the share of a score that rests on one example: one over their number, or more.
+
+    It is more where a few sentences hold all the entities, or a rare label counts as much as a
+    common one.
+    """
+    weight = 1 / statistics.shape[0]
+    if isinstance(metric, Share) and (sizes := statistics[:, 1]).any():
+        return float(np.square(sizes / sizes.sum()).sum())  # Kish's effective sample size
+    if isinstance(metric, MacroF1):
+        hits, right_or_predicted = statistics.sum(axis=0).reshape(2, -1)
+        if hits.any():
+            # One miss costs a label about 1 / right_or_predicted of its F1. The 4 is Agresti and
+            # Coull's, and keeps a label with one example from counting for more than it can lose.
+            rarest = right_or_predicted[hits > 0].min() + 4
+            return max(weight, float(1 / (np.count_nonzero(right_or_predicted) * rarest)))
+    return weight
 
 
 def interval(resampled: np.ndarray) -> list[float]:

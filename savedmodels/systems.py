@@ -65,11 +65,6 @@ class TestSet:
         """Its size in words, if that is too small to tell models apart for a reason of its own."""
         return None
 
-    @property
-    def evidence(self) -> int:
-        """The examples that count towards a clear difference."""
-        return 0 if self.too_few else len(self.sources)
-
     def picked(self, lines: Sequence[int]) -> "TestSet":
         fields = *self.columns, self.references
         sources, *seconds, references = ([one[line] for line in lines] for one in fields)

@@ -4,8 +4,10 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from savedmodels.figures import spelt_difference, spelt_p, spelt_score
 from savedmodels.metrics import LABELS, decimals, heading, merit
-from savedmodels.results import Results, Row, Summary
+from savedmodels.results import Comparison, Results, Row, Summary
+from savedmodels.verdict import reading
 
 SPEEDS = {"language-model": "Passages/s", "forecast": "Windows/s", "generate-images": "Images/s"}
 
@@ -21,12 +23,8 @@ def score_table(rows: Sequence[Row], task: str, metric: str) -> Cells:
                 return "failed" if name == metric else ""
             if name not in row.scores:
                 return ""
-            own, low, high = (
-                f"{x:.{places(rows, name)}f}" for x in (row.scores[name], *row.intervals[name])
-            )
-            # Resamples that all agree, as those of a single passage do, show no certainty.
-            varies = len(set(row.intervals[name])) > 1
-            return f"{own} [{low}, {high}]" if name == metric and varies else own
+            interval = row.intervals[name] if name == metric else None
+            return spelt_score(row.scores[name], interval, places(rows, name))
 
         return cell
 
@@ -58,29 +56,38 @@ def _lost(row: Row) -> str:
 
 def mean_table(summaries: Sequence[Summary], task: str, metric: str) -> Cells:
     """Empty unless some model has several seeds."""
-    form = f".{decimals(metric, min((one.score for one in summaries), default=0))}f"
+    fewest = decimals(metric, min((summary.score for summary in summaries), default=0))
     lines = [
-        [
-            one.model,
-            str(one.seeds),
-            f"{one.score:{form}} [{one.interval[0]:{form}}, {one.interval[1]:{form}}]",
-        ]
-        for one in summaries
+        [summary.model, str(summary.seeds), spelt_score(summary.score, summary.interval, fewest)]
+        for summary in summaries
     ]
     several = any(one.seeds > 1 for one in summaries)
     return ["Model", "Seeds", f"Mean {LABELS[task][metric]} [95%]"], lines if several else []
+
+
+def pair_table(comparisons: Sequence[Comparison], fewest_decimals: int) -> list[list[str]]:
+    """Return a line for each pair: both names, their difference, its p, and how to read it."""
+    return [
+        [
+            pair.a,
+            pair.b,
+            spelt_difference(pair.difference, pair.interval, fewest_decimals),
+            spelt_p(pair.p),
+            reading(pair),
+        ]
+        for pair in comparisons
+    ]
 
 
 def ablation_tables(results: Results, test: str) -> list[Cells]:
     """For each model with variants: what each one changes, and what that costs."""
     rows = {row.model: row for row in results.rows if row.test == test and row.scores}
     scores = {one.model: one.score for one in results.summaries if one.test == test}
-    form, label = f".{places(results.rows, results.metric)}f", LABELS[results.task][results.metric]
+    fewest, label = places(results.rows, results.metric), LABELS[results.task][results.metric]
     gaps = {}
     for one in (one for one in results.comparisons if one.test == test):
         for pair, sign in (((one.a, one.b), 1), ((one.b, one.a), -1)):
-            low, high = sorted(sign * end + 0.0 for end in one.interval)
-            gap = f"{sign * one.difference + 0.0:+{form}} [{low:+{form}}, {high:+{form}}]"
+            gap = spelt_difference(one.difference, one.interval, fewest, sign)
             gaps[pair] = [gap, spelt_p(one.p)]
 
     def table(base: str) -> Cells:
@@ -95,7 +102,7 @@ def ablation_tables(results: Results, test: str) -> list[Cells]:
             [
                 name,
                 *(changes.get(name, {}).get(key, "") for key in keys),
-                format(scores[name], form),
+                f"{scores[name]:.{fewest}f}",
                 *gaps.get((name, base), ["", ""]),
                 f"{rows[name].parameters:,}",
             ]
@@ -119,10 +126,6 @@ def tuning_table(results: Results) -> Cells:
     trials = {row.model: row.trials for row in results.rows if row.trials}
     headings = ["Model", "Trial", f"Validation {LABELS[results.task][results.metric]}", ""]
     return headings, [line(name, one) for name in trials for one in trials[name]]
-
-
-def spelt_p(p: float) -> str:
-    return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def overview(rows: Sequence[Row], metric: str) -> Cells:

@@ -1,19 +1,47 @@
-"""Saying in words what the scores allow one to say."""
+"""The verdict: which model scored best, and whether its lead is more than noise."""
 
+import math
 from collections.abc import Mapping, Sequence
 
-from savedmodels.metrics import LABELS, UNITS, decimals, merit
+from savedmodels.figures import decimals_where, spelt_p
+from savedmodels.intervals import LEVEL
+from savedmodels.metrics import LABELS, UNITS, decimals
 from savedmodels.results import Comparison
-from savedmodels.systems import Output
+from savedmodels.scales import scale_of
 
-ALIKE = 1.1  # Speeds or sizes within this factor are no reason to choose.
 FEWEST_LINES = 20  # A bootstrap of fewer lines understates the noise; of one line it finds none.
 
 
-def is_clear(comparison: Comparison, lines: int) -> bool:
-    """Whether the test and the interval agree that a difference is more than noise."""
-    low, high = comparison.interval
-    return lines >= FEWEST_LINES and comparison.p < 0.05 and not low <= 0 <= high
+def is_clear(comparison: Comparison) -> bool:
+    """Return whether a difference is more than noise. Its interval then leaves out zero."""
+    return comparison.p < LEVEL
+
+
+def reading(comparison: Comparison) -> str:
+    """Return the words that stand beside a difference in a table."""
+    if comparison.interval is None:
+        return "cannot be tested"
+    return "clear" if is_clear(comparison) else "within the noise"
+
+
+def loss_interval(comparison: Comparison, name: str) -> tuple[float, float]:
+    """Return the least and the most that one model of a pair may lose to the other."""
+    sign = scale_of(comparison.metric).direction * (1 if name == comparison.b else -1)
+    least, most = sorted(sign * end for end in comparison.interval or (-math.inf, math.inf))
+    return least, most
+
+
+def shortfall(lines: int, task: str, too_few: str | None = None) -> str | None:
+    """Return a test set's size in words, if it is too small for any comparison."""
+    if too_few or lines >= FEWEST_LINES:
+        return too_few
+    return f"{lines} {UNITS[task]} (it takes {FEWEST_LINES})"
+
+
+def metric_in_words(task: str, metric: str) -> str:
+    """Return a metric's label as it is written within a sentence."""
+    label = LABELS[task][metric]
+    return label if label.isupper() or metric == "frechet" else label[0].lower() + label[1:]
 
 
 def verdict(
@@ -25,71 +53,42 @@ def verdict(
     seeds: bool = False,
     too_few: str | None = None,
 ) -> str:
-    """For one test set. In each comparison, `a` is the model that scored better.
+    """Say which model is best on one test set. In each comparison, `a` scored better.
 
     With `seeds`, scores are means over several.
     """
     if not scores:
         return "No model finished, so there is nothing to compare."
-    best = max(scores, key=lambda name: merit(metric, scores[name]))
-    label = LABELS[task][metric]
-    label = label if label.isupper() or metric == "frechet" else label[0].lower() + label[1:]
-    form = f".{decimals(metric, scores[best])}f"
+    best = scale_of(metric).ranked(scores)[0]
+    places = decimals(metric, scores[best])
     sign = "%" if metric in ("exact_match", "accuracy") else ""
-    scored = f"{scores[best]:{form}}{sign} {label}{' as the mean of its seeds' * seeds}"
+    scored = f"{scores[best]:.{places}f}{sign} {metric_in_words(task, metric)}"
+    scored += " as the mean of its seeds" * seeds
     noise = "the noise of seeds and test set" if seeds else "the test set's noise"
     rivals = [comparison for comparison in comparisons if comparison.a == best]
     if not rivals:
         return f"{best} scores {scored}. There is no other model to compare it with."
-    if lines < FEWEST_LINES:
-        size = f"{lines} {UNITS[task]} (it takes {FEWEST_LINES})"
+    if size := shortfall(lines, task, too_few):
         return (
-            f"{best} has the top score, {scored}, but a test set of {too_few or size} cannot tell "
+            f"{best} has the top score, {scored}, but a test set of {size} cannot tell "
             "models apart. Give more data, or a larger `test` of your own."
         )
-    tied = [rival.b for rival in rivals if not is_clear(rival, lines)]
-    if not tied:
+    beaten = [rival.b for rival in rivals if is_clear(rival)]
+    if len(beaten) == len(rivals):
         second = min(rivals, key=lambda rival: abs(rival.difference))
-        p = "p < 0.001" if second.p < 0.001 else f"p = {second.p:.3f}"
+        lead, p = abs(second.difference), spelt_p(second.p)
         return (
-            f"{best} is best, with {scored}: {abs(second.difference):{form}} ahead of "
-            f"{second.b}, which is more than {noise} ({p})."
+            f"{best} is best, with {scored}: {lead:.{decimals_where(bool, [lead], places)}f} ahead "
+            f"of {second.b}, which is more than {noise} (p {p if p.startswith('<') else f'= {p}'})."
         )
-    beaten = [rival.b for rival in rivals if rival.b not in tied]
+    unclear: dict[str, list[str]] = {}
+    for rival in rivals:
+        if not is_clear(rival):
+            words = "cannot be tested" if rival.interval is None else "is within the noise"
+            unclear.setdefault(words, []).append(rival.b)
+    doubts = [f"its difference from {joined(names)} {words}" for words, names in unclear.items()]
     ahead = f" It is clearly ahead of {joined(beaten)}." if beaten else ""
-    return (
-        f"{best} has the top score, {scored}, but its difference from {joined(tied)} is within "
-        f"the noise.{ahead}"
-    )
-
-
-def advice(
-    ranked: Sequence[str],
-    comparisons: Sequence[Comparison],
-    outputs: Mapping[str, Output],
-    lines: int,
-) -> str | None:
-    """What to ship, of several models, the best first."""
-    if len(ranked) < 2 or lines < FEWEST_LINES:
-        return None
-    best = ranked[0]
-    level = [best, *(one.b for one in comparisons if one.a == best and not is_clear(one, lines))]
-    if len(level) == 1:
-        return f"Ship {best}."
-    among = f"The test cannot tell {joined(level)} apart"
-    timed = {name: outputs[name] for name in level if outputs[name].sentences_per_second}
-    if len(timed) < 2:
-        return f"{among}: ship any of them."
-    speeds = {name: one.sentences_per_second or 0 for name, one in timed.items()}
-    sizes = {name: one.megabytes or 0 for name, one in timed.items()}
-    # Of those that are about as fast or as small, the one with the best score.
-    fastest = next(name for name in timed if ALIKE * speeds[name] >= max(speeds.values()))
-    smallest = next(name for name in timed if sizes[name] <= ALIKE * min(sizes.values()))
-    speed = f"{speeds[fastest]:,.0f} a second"
-    size = f"{sizes[smallest]:{'.2g' if sizes[smallest] < 10 else '.0f'}} MB"
-    if fastest == smallest:
-        return f"{among}: ship {fastest}, as none is much faster ({speed}) or smaller ({size})."
-    return f"{among}: ship {fastest} for speed ({speed}), or {smallest} for size ({size})."
+    return f"{best} has the top score, {scored}, but {', and '.join(doubts)}.{ahead}"
 
 
 def joined(names: Sequence[str]) -> str:

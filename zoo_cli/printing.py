@@ -29,7 +29,7 @@ def print_results(results: "Results", out: Path) -> None:
         said = filter(None, [verdict, results.advice.get(test)])
         console.print(f"Test set: {test}", table, *more, *said, "", sep="\n")
     for warning in results.warnings:
-        console.print(f"Mind: {warning}")
+        console.print(f"Warning: {warning}")
     if len(results.verdicts) > 1:
         title = f"{LABELS[results.task][results.metric]} by test set"
         console.print(title, as_table(*overview(results.rows, results.metric)), sep="\n")

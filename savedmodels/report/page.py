@@ -18,7 +18,6 @@ from savedmodels.significance import TESTS
 from savedmodels.systems import Output, System, TestSet
 from savedmodels.table import places, several_seeds
 from savedmodels.table_formats import FORMATS
-from savedmodels.verdict import is_clear
 
 MOST_LABELS = 20  # in a confusion matrix
 
@@ -30,6 +29,8 @@ class Section:
     test: TestSet
     verdict: str
     advice: str | None
+    ship: str | None
+    margin: float | None
     rows: Sequence[Row]
     summaries: Sequence[Summary]
     comparisons: Sequence[Comparison]
@@ -55,7 +56,7 @@ def render_report(results: Results, sections: Sequence[Section], systems: Sequen
         labels={name: heading(results.task, name, results.rows) for name in LABELS[results.task]},
         unit=UNITS[results.task],
         tests=TESTS,
-        signed=f"%+.{places(results.rows, results.metric)}f",
+        decimals=places(results.rows, results.metric),
         most_labels=MOST_LABELS,
         colours=dict(zip(names, itertools.cycle(charts.COLOURS))),
         trained=[system for system in systems if system.curve],
@@ -67,6 +68,5 @@ def render_report(results: Results, sections: Sequence[Section], systems: Sequen
         formats=FORMATS,
         table=table,
         precision_table=precision_table,
-        is_clear=is_clear,
         plotly_js=plotly.offline.get_plotlyjs(),
     )

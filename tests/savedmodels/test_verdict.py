@@ -5,12 +5,11 @@ import pytest
 import scipy.stats
 
 from savedmodels import systems
-from savedmodels.comparing import compare, mean
+from savedmodels.comparing import compare
+from savedmodels.intervals import mean
 from savedmodels.label_metrics import Accuracy
-from savedmodels.results import Comparison
 from savedmodels.scoring import score_systems
 from savedmodels.significance import Estimate
-from savedmodels.verdict import advice
 
 
 def seeds(*scores):
@@ -76,16 +75,3 @@ def test_one_lucky_seed_does_not_win(tmp_path):
     assert "within the noise" in results.verdicts["test"] and not results.warnings
     alone = score_systems(compared[::3], [test], "accuracy", tmp_path, "classify")
     assert alone.advice == {"test": "Ship lucky."} and "ran once" in alone.warnings[0]
-
-
-def test_the_advice_is_the_fastest_and_the_smallest_of_the_equals():
-    costs = {"a": (10, 50), "b": (90, 20), "c": (20, 2), "d": (999, 1)}
-    outputs = {n: systems.Output([], None, size, speed) for n, (speed, size) in costs.items()}
-    gaps = [
-        Comparison(a="a", b=b, test="", metric="", difference=2, interval=[1, 3], p=p)
-        for b, p in (("b", 0.3), ("c", 0.06), ("d", 0.01))
-    ]
-    assert advice(list(costs), gaps, outputs, 100) == (
-        "The test cannot tell a, b and c apart: ship b for speed (90 a second), "
-        "or c for size (2 MB)."
-    )

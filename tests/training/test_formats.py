@@ -52,8 +52,12 @@ def test_format_1s_export_gives_all_that_its_results_hold(tmp_path):
         json.loads((tmp_path / one / "results.json").read_text()) for one in (".", "scored")
     )
     assert old.keys() <= new.keys() and old["signatures"] == new["signatures"]
+    assert savedmodels.Results(**{key: old[key] for key in old.keys() - {"format"}}).ship == {}
     del old["rows"][0]["sentences_per_second"]
-    assert old["rows"][0].items() <= new["rows"][0].items()
+    # The stored intervals have no width, which no test set can justify.
+    assert old["rows"][0].pop("intervals").keys() == new["rows"][0]["intervals"].keys()
+    stored = {key: value for key, value in old["rows"][0].items() if value is not None}
+    assert stored == {key: new["rows"][0][key] for key in stored}
     (found,) = Exported(tmp_path / "export").call("score", ["A dog runs."], ["Ein Hund läuft."])
     assert found["score"] == pytest.approx(-7.329994, abs=1e-4)
 

@@ -1,5 +1,7 @@
 """`vary` and `tune`."""
 
+import re
+
 import pytest
 import yaml
 
@@ -67,9 +69,7 @@ def test_each_model_keeps_its_best_trial_and_the_report_has_the_ablation(tmp_pat
         assert (len(row.trials), row.scores["accuracy"]) == (2, 100)
     assert results.warnings[0].startswith("80 examples of a.csv occur in the training data")
     ((headings, lines),) = ablation_tables(results, "a.csv")
-    assert (headings[1], lines[1][:4]) == (
-        "heads",
-        ["base.heads-1", "1", "100.0", "+0.0 [+0.0, +0.0]"],
-    )
+    assert (headings[1], lines[1][:3]) == ("heads", ["base.heads-1", "1", "100.0"])
+    assert re.fullmatch(r"\+0\.0 \[-[1-9]\.\d, \+[1-9]\.\d\]", lines[1][3])
     with pytest.raises(zoo.InputError, match="was trained with `tune"):
         training.compare(tuned, tmp_path / "out", overrides={"tune.trials": 1})
