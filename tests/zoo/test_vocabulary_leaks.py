@@ -74,6 +74,11 @@ def test_a_cell_of_bytes_tells_examples_apart():
     assert learnt(text.learn_words(examples)) == {"seven"}
 
 
+def test_a_records_categories_count_copies_in_the_same_way():
+    examples = [("Quillfeather", "Hello"), ("Quillfeather", "hello!"), ("Jo", "Hi"), ("Jo", "Bye")]
+    assert learnt(text.learn_records(examples, ["name"])) == {"name=", "name=jo"}
+
+
 def test_a_placeholder_of_one_example_is_not_protected():
     lines = ['<a href="Quillfeather">%(count)d', "%(count)d left"]
     entries = learnt(text.learn_bpe(lines * 5, 400, protect=True))

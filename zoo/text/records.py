@@ -12,6 +12,7 @@ import tensorflow_text
 from zoo.errors import InputError
 from zoo.text import numbers
 from zoo.text.listed import ListedTokenizer
+from zoo.text.sample import MIN_EXAMPLES, example_key
 from zoo.text.tokenizer import SPACE, Tokenizer
 
 CHARACTERS = "0123456789.-"
@@ -144,7 +145,7 @@ def learn_records(
     columns: Sequence[str],
     *,
     decimal_marks: numbers.Marks | None = None,
-    min_examples: int = 2,
+    min_examples: int = MIN_EXAMPLES,
 ) -> Tokenizer:
     """Learn from records, or from examples of (record, text). Cells have tabs between them.
 
@@ -168,7 +169,7 @@ def learn_records(
         lambda name, index: f"record {index + 1}, '{name}'",
     )
     marks = {name: mark for name in numeric if (mark := given.get(name) or shown[name])}
-    identities = [" ".join(" ".join(example).casefold().split()) for example in examples]
+    identities = [example_key(example) for example in examples]
     kinds = {
         name: None if name in numeric else _categories(name, cells[name], identities, min_examples)
         for name in columns
@@ -177,7 +178,7 @@ def learn_records(
 
 
 def _categories(
-    name: str, cells: Sequence[str], examples: Sequence[str], min_examples: int
+    name: str, cells: Sequence[str], examples: Sequence[bytes], min_examples: int
 ) -> list[str]:
     """Return the commonest of a column's categories that enough distinct `examples` have."""
     folded = [cell.decode() for cell in _folded(tf.constant(cells, tf.string)).numpy()]
