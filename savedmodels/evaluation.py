@@ -21,7 +21,7 @@ from zoo.data.lines import PathLike
 from zoo.data.parallel import LineFile
 from zoo.data.trees import read_trees
 from zoo.errors import InputError
-from zoo.export.savedmodel import DESCRIPTION
+from zoo.export.folder import DESCRIPTION
 from zoo.files import write_lines
 
 INPUTS = "predictions/.inputs"  # Digests of what an evaluation's folder was made from.

@@ -11,7 +11,9 @@ import tensorflow as tf
 from savedmodels.exported import read_description
 from savedmodels.systems import BASELINES, System
 from training import forecast_baselines, label_baselines
-from zoo.export.savedmodel import DESCRIPTION, Signature, write_savedmodel
+from training.folder import set_results_aside
+from zoo.export.folder import is_whole, stored_description
+from zoo.export.savedmodel import Signature, write_savedmodel
 
 Fitted = tuple[tf.Module, dict[str, Signature], dict[str, Any]]  # the last for its `zoo.json`
 
@@ -26,7 +28,10 @@ def train_baselines(
     fit = forecast_baselines.fit_baseline if corpus.task == "forecast" else _classifier
     for name in BASELINES[corpus.task]:
         path = folder / name
-        if not _is_current(path, settings):
+        current = _is_current(path, settings)
+        if not current:
+            set_results_aside(folder.parent, name)
+        if not current or not is_whole(path):
             log.info(f"{name}: training")
             started = time.perf_counter()
             model, signatures, own = fit(name, corpus, settings)
@@ -46,7 +51,7 @@ def train_baselines(
 
 def _is_current(path: Path, settings: Mapping[str, Any]) -> bool:
     """A forecast that records no step has only float32, which could lose it the comparison."""
-    stored = read_description(path) if (path / DESCRIPTION).exists() else {}
+    stored = read_description(path) if stored_description(path) else {}
     return stored.get("settings") == settings and ("step" in stored or "series" not in stored)
 
 

@@ -61,6 +61,8 @@ def _check_sources(recipe: ModelRecipe, corpus: Corpus) -> None:
             raise unknown("source", name, corpus.columns.sources)
     if corpus.columns.sources and recipe.pretrained:
         raise InputError("several sources need a new encoder. Remove `pretrained`.")
+    if (corpus.columns.sources or corpus.columns.record) and recipe.options.get("split_sentences"):
+        raise InputError("`split_sentences` needs a source that is one text. Remove it.")
 
 
 def as_read_by(recipe: ModelRecipe, corpus: Corpus) -> Corpus:
@@ -94,9 +96,14 @@ def _check_origin(earlier: Any, corpus: Corpus) -> None:
 
 
 def build_model(
-    recipe: ModelRecipe, corpus: Corpus, tokenizer: Tokenizer | None, export: Export
+    recipe: ModelRecipe,
+    corpus: Corpus,
+    tokenizer: Tokenizer | None,
+    export: Export,
+    format_1: bool = False,
 ) -> Any:
-    task = TASKS[corpus.task]
+    """Return the model of a run. One that was begun in `format_1` gets the options of that time."""
+    task = MultiSourceTranslator if corpus.columns.sources else TASKS[corpus.task]
     options: dict[str, Any] = {"max_length": recipe.training.max_length}
     if isinstance(corpus, SeriesCorpus):
         options = corpus.forecast.model_dump(exclude={"season"})
@@ -109,10 +116,15 @@ def build_model(
         options |= recipe.training.model_dump(include={"class_weight"})
     if recipe.origin is not None:
         earlier = load_task(recipe.origin)
-        model = earlier.from_config(_reading_like(corpus, earlier.get_config()) | options)
+        config = _reading_like(corpus, earlier.get_config())
+        if "split_sentences" in config and not config["trained_on"] and not format_1:
+            config["split_sentences"] = None  # A file of format 1 made no choice: the data decides.
+        model = earlier.from_config(config | options)
         model.set_weights(earlier.get_weights())
         return model
 
+    if format_1:
+        options |= task.FORMAT_1
     if isinstance(corpus, ImageCorpus):
         return task(**options)
     sides = {
@@ -123,15 +135,15 @@ def build_model(
     }
     if corpus.columns.sources:
         assert tokenizer is not None
-        options |= {"tie_embeddings": recipe.options["tie_embeddings"], "examples": corpus.train}
+        shared = recipe.options.keys() & {"tie_embeddings", "cap_length"}
+        options |= {key: recipe.options[key] for key in shared} | {"examples": corpus.train}
         return MultiSourceTranslator(
             sides["encoder"], sides["decoder"], tokenizer, corpus.columns.sources, **options
         )
     return task(
         **sides,
-        **_tokenizers(corpus, tokenizer),
-        **{**recipe.options, **_of_the_data(recipe, corpus)},
-        **options,
+        **_tokenizers(recipe, corpus, tokenizer),
+        **{**recipe.options, **_of_the_data(recipe, corpus), **options},
     )
 
 
@@ -146,14 +158,18 @@ def _reading_like(corpus: Corpus, config: dict[str, Any]) -> dict[str, Any]:
     return config
 
 
-def _tokenizers(corpus: Corpus, learnt: Tokenizer | None) -> dict[str, Tokenizer | None]:
+def _tokenizers(
+    recipe: ModelRecipe, corpus: Corpus, learnt: Tokenizer | None
+) -> dict[str, Tokenizer | None]:
     if corpus.task not in OF_TEXT:
         return {}
     if corpus.task == "parse":
         return {"tokenizer": learnt, "target_tokenizer": learn_brackets(corpus.train)}
     if corpus.columns.record:
         names, marks = corpus.columns.record, corpus.columns.decimal_marks
-        records = learn_records(corpus.train, names, decimal_marks=marks, min_examples=1)
+        assert recipe.tokenizer is not None
+        fewest = recipe.tokenizer.min_examples
+        records = learn_records(corpus.train, names, decimal_marks=marks, min_examples=fewest)
         return {"tokenizer": records, "target_tokenizer": learnt}
     return {"tokenizer": learnt}
 

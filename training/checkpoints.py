@@ -24,6 +24,20 @@ def training_state(model: keras.Model) -> list[keras.Variable]:
     return [*model.variables, *(one for optimizer in optimizers for one in optimizer.variables)]
 
 
+def save_weights(weights: Sequence[np.ndarray], path: Path) -> None:
+    with atomically(path) as draft:
+        np.savez(draft, *weights)
+
+
+def load_weights(model: keras.Model, path: Path) -> None:
+    """Load what `save_weights` wrote. If the file is damaged, the model keeps its weights."""
+    if not _is_whole(path):
+        log.warning(f"The weights in {path} are damaged, so those of the model's file are used.")
+        return
+    with np.load(path) as saved:
+        model.set_weights([saved[f"arr_{index}"] for index in range(len(saved))])
+
+
 class Checkpoints:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -56,8 +70,7 @@ class Checkpoints:
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def save_weights(self, model: keras.Model, step: int) -> None:
-        with atomically(self._weights(step)) as draft:
-            np.savez(draft, *model.get_weights())
+        save_weights(model.get_weights(), self._weights(step))
 
     def keep_weights(self, steps: Collection[int]) -> None:
         for path in set(self._folder.glob("step-*.npz")) - set(map(self._weights, steps)):

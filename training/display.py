@@ -6,7 +6,7 @@ import rich.console
 import rich.progress
 
 from savedmodels.table import duration
-from training.progress import Progress
+from training.progress import Point, Progress
 
 
 class Display:
@@ -36,7 +36,11 @@ class Display:
             self._bar.stop()
 
     def start(self, progress: Progress, share: float) -> None:
-        self._say(f"resuming from step {progress.steps}" if progress.steps else "training")
+        if progress.start is not None and progress.steps == progress.start["step"]:
+            doing = "extending" if progress.steps else "training"
+            self._say(f"{doing} from {self._figures(progress.start)}")
+        else:
+            self._say(f"resuming from step {progress.steps}" if progress.steps else "training")
         self._bar.update(self._task, completed=share, status="compiling")
 
     def step(self, progress: Progress, share: float, loss: float) -> None:
@@ -44,13 +48,16 @@ class Display:
         self._bar.update(self._task, completed=share, status=status)
 
     def validated(self, progress: Progress, share: float) -> None:
-        point = progress.curve[-1]
         early = progress.stopped and share < 1
+        outlook = "stopping early" if early else _time_left(progress, share)
+        self._say(f"{self._figures(progress.curve[-1])}, {outlook}")
+
+    def kept_start(self) -> None:
+        self._say("no later weights validated better, so those that it started from are kept")
+
+    def _figures(self, point: Point) -> str:
         score = format(point["score"], ".1f" if point["score"] >= 10 else "#.3g")
-        self._say(
-            f"step {progress.steps}, validation loss {point['loss']:.3f}, {self._label} "
-            f"{score}, {'stopping early' if early else _time_left(progress, share)}"
-        )
+        return f"step {point['step']}, validation loss {point['loss']:.3f}, {self._label} {score}"
 
     def exporting(self) -> None:
         self._say("exporting")
@@ -61,6 +68,7 @@ class Display:
 
 
 def _time_left(progress: Progress, share: float) -> str:
-    if not progress.seconds:
+    seconds = progress.seconds - progress.origin["seconds"]
+    if not seconds:
         return "time left not known yet"
-    return f"{duration(progress.seconds * max(0, 1 - share) / share)} left"
+    return f"{duration(seconds * max(0, 1 - share) / share)} left"

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
+from training.building import as_read_by
 from training.fitting import compile_model
 from training.job import Job
 from training.recipe import load_recipe
@@ -47,7 +48,7 @@ def dry_run(
     only: Sequence[str] | None = None,
 ) -> DryRun:
     """Nothing is written."""
-    job = Job(load_recipe(source, overrides), Path(), only, Workers(strategy))
+    job = Job(load_recipe(source, overrides), Path(), only, Workers(strategy), {})
     models = []
     for name in filter(job.picked.__contains__, job.recipe.models):
         models.append(_timed(job, name))
@@ -58,7 +59,8 @@ def dry_run(
 
 def _timed(job: Job, name: str) -> Estimate:
     recipe, shared = job.recipe.models[name], job.recipe.shared
-    model, corpus = job.build(recipe, job.tokenizer(recipe), seed=0)
+    model = job.trainer.build(recipe, job.trainer.tokenizer(recipe), seed=0)
+    corpus = as_read_by(recipe, job.corpus)
     compile_model(model, recipe.training)
     with at_key("data.train"):
         batches = model.plan_batches(corpus.examples(), recipe.training.batch_tokens)

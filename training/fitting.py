@@ -9,12 +9,12 @@ from typing import Any
 from training.checkpoints import training_state
 from training.corpus import Corpus
 from training.display import Display
-from training.progress import Progress
+from training.progress import Point, Progress, rank
 from training.recipe import Shared
 from training.recorder import Recorder
 from training.run import Run
 from training.settings import LEARNING_RATES, Training
-from training.supervisor import Supervisor
+from training.supervisor import DivergedError, Supervisor
 from training.validation import validation
 from training.workers import Workers
 from zoo.errors import at_key
@@ -35,10 +35,13 @@ def fit_run(
     seed: int,
     workers: Workers,
     output: tuple[Run, Display] | None,
+    spent: Point | None = None,
 ) -> None:
     """Train from the run's last checkpoint on, and save the weights that it should keep.
 
-    Every worker calls this, and only the chief has an `output`.
+    Every worker calls this, and only the chief has an `output`. For a model that is trained
+    already, `spent` has the `step` and `seconds` at which this run takes over; such a run never
+    keeps weights that validate worse than the model's own.
     """
     schedule = compile_model(model, settings)
     with at_key("data.train"):
@@ -46,8 +49,15 @@ def fit_run(
     with at_key("data.valid"):
         validate = validation(model, corpus, settings.batch_tokens, str(shared.metric))
 
+    starting_weights = model.get_weights() if spent and output else None
     recorder = Recorder(model, *output, settings.average) if output else None
     progress = Progress(**workers.from_chief(recorder and dataclasses.asdict(recorder.restored)))
+    if spent and not progress.steps:
+        workers.copy_from_chief(model.weights)
+        start = spent | workers.from_chief(validate())
+        progress = Progress(spent["step"], spent["seconds"], start=start)
+        if recorder:
+            recorder.load_last_weights()
     if progress.steps:
         workers.copy_from_chief(training_state(model))
     budget = shared.budget
@@ -55,22 +65,40 @@ def fit_run(
     supervisor = Supervisor(progress, settings, steps, budget.minutes, validate, workers, recorder)
     if recorder:
         recorder.display.start(progress, supervisor.share())
-    with supervisor.signals:
-        supervisor.validate_if_due()  # It may have been stopped in the middle of one.
-        if not progress.stopped:
-            model.fit(
-                batches.stream(seed, progress.steps),
-                steps_per_epoch=sys.maxsize,  # The supervisor ends it.
-                callbacks=[FollowSchedule(schedule, supervisor.share), supervisor],
-                verbose=0,
-            )
+    try:
+        _fit(model, batches.stream(seed, progress.steps), schedule, supervisor)
+    except DivergedError as error:
+        if not progress.origin["step"]:
+            raise
+        if recorder:  # An extension that fails leaves the run as good as it was.
+            assert progress.start and starting_weights
+            log.warning(f"The extension has diverged: {error}")
+            model.set_weights(starting_weights)
+            recorder.finish(progress, progress.start, None)
+        return
 
+    last_weights = model.get_weights() if recorder else None
     kept = workers.from_chief(recorder and recorder.load_kept_weights(progress))
     if kept is None:
         workers.copy_from_chief(model.weights)
         kept = validate()
     if recorder:
-        recorder.finish(progress, kept)
+        if progress.start and starting_weights and rank(kept) <= rank(progress.start):
+            model.set_weights(starting_weights)
+            kept = progress.start
+        recorder.finish(progress, kept, last_weights)
+
+
+def _fit(model: Any, batches: Any, schedule: Schedule, supervisor: Supervisor) -> None:
+    with supervisor.signals:
+        supervisor.validate_if_due()  # It may have been stopped in the middle of one.
+        if not supervisor.progress.stopped:
+            model.fit(
+                batches,
+                steps_per_epoch=sys.maxsize,  # The supervisor ends it.
+                callbacks=[FollowSchedule(schedule, supervisor.share), supervisor],
+                verbose=0,
+            )
 
 
 def compile_model(model: Any, settings: Training) -> Schedule:
@@ -100,7 +128,7 @@ def compile_model(model: Any, settings: Training) -> Schedule:
 
 
 def _rate_from_width(model: Any, settings: Training) -> float:
-    """That for fine-tuning, or else that of Vaswani et al."""
+    """Return the fine-tuning rate, or else (width × warmup)^-0.5 as in Vaswani et al. (2017)."""
     if isinstance(model, ImageGenerator):
         return LEARNING_RATES["gan-adam"]
     layer = model.decoder if isinstance(model, Generator) else model.encoder

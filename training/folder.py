@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,17 @@ import pooch
 import yaml
 
 from savedmodels.scoring import WRITTEN
+from savedmodels.systems import BASELINES
 from training.recipe import Recipe
 from training.run import Run
+from training.run_settings import check_unchanged, first_change, other_data
 from zoo.errors import InputError
-from zoo.files import make_folder, remove_drafts, write_text
-from zoo.registry import ATTENTION, DECODERS, ENCODERS
+from zoo.export.folder import check_destination, stored_description
+from zoo.files import is_empty, make_folder, remove_drafts, write_text
 
 MARK = "runs/_comparison"  # Model names do not begin with an underscore.
 DATA = "runs/_data"
+OUTDATED = f"{MARK}/outdated"
 
 log = logging.getLogger(__name__)
 
@@ -32,27 +35,28 @@ def trial_of(out: Path, name: str, number: int) -> Run:
     return Run(out / "runs" / name / f"trial-{number}")
 
 
-def run_settings(recipe: Recipe, name: str, data: Mapping[str, str]) -> dict[str, Any]:
-    """All that decides a model's result. Files count by their content and not by their path."""
-    model, settings = recipe.models[name], recipe.models[name].dump()
-    del settings["training"]["micro_batch_tokens"]  # It suits the machine, like the workers.
-    if model.origin is not None:
-        settings["from"] = pooch.file_hash(str(model.origin))
-    if model.pretrained is not None and (source := Path(model.pretrained)).exists():
-        files = [source] if source.is_file() else sorted(source.glob("model*"))
-        settings["pretrained"] = [pooch.file_hash(str(file)) for file in files if file.is_file()]
-    if model.tokenizer is not None and model.tokenizer.model is not None:
-        settings["tokenizer"]["model"] = pooch.file_hash(str(model.tokenizer.model))
-    words = {str(value) for side in model.sides.values() for value in side.values()}
-    used = {r[word].__module__ for r in (ATTENTION, ENCODERS, DECODERS) for word in words & set(r)}
-    plugins = [pooch.file_hash(str(path)) for path in recipe.shared.plugins if str(path) in used]
-    keys = {"task", "metric", "budget", "export", *(["forecast"] if recipe.shared.forecast else [])}
-    shared = recipe.shared.model_dump(mode="json", include=keys)
-    shared.get("forecast", {}).pop("season", None)  # Only a baseline depends on it.
-    del shared["export"]["also"]  # More exports may be asked of a finished run.
-    trials = [values for values, _ in recipe.trials.get(name, ())]
-    tried = {"seed": recipe.shared.seeds[0], "trials": trials} if trials else None
-    return {"data": dict(data), **shared, **settings, "plugins": plugins, "tune": tried}
+def _runs_with_work(out: Path) -> list[Run]:
+    folders = sorted([*out.glob("runs/*/seed-*"), *out.glob("runs/*/trial-*")])
+    return [run for run in map(Run, folders) if run.holds_work]
+
+
+def format_1_models(out: Path) -> dict[str, str]:
+    """Return the models that have a run which was begun in format 1, each with its metric."""
+    runs = _runs_with_work(out) if (out / MARK).exists() else []
+    return {run.folder.parent.name: run.settings()["metric"] for run in runs if run.format_1}
+
+
+def set_results_aside(out: Path, name: str) -> None:
+    """Move the results and the report away if they describe an export that is to be replaced."""
+    results = out / "results.json"
+    if not results.exists() or f'"savedmodels/{name}"'.encode() not in results.read_bytes():
+        return
+    shutil.rmtree(out / OUTDATED, ignore_errors=True)
+    make_folder(out / OUTDATED)
+    for written in sorted(WRITTEN, key=results.name.__eq__):  # results.json goes last.
+        if (out / written).exists():
+            (out / written).rename(out / OUTDATED / written)
+    log.info(f"The results describe an earlier export of {name}, so they move to {out / OUTDATED}.")
 
 
 def write_recipe(out: Path, recipe: Recipe) -> None:
@@ -67,10 +71,12 @@ def write_recipe(out: Path, recipe: Recipe) -> None:
 
 
 @contextlib.contextmanager
-def claimed(out: Path, settings: Mapping[str, dict[str, Any]], seeds: list[int]) -> Iterator[None]:
+def claimed(
+    out: Path, recipe: Recipe, settings: Mapping[str, dict[str, Any]], picked: Collection[str]
+) -> Iterator[None]:
     """Hold `out`, if all the work in it belongs to these models with these settings.
 
-    So a recipe may gain models and seeds, and one that never got anywhere may be corrected.
+    So a recipe may gain models, seeds and budget, and one that never got anywhere may be corrected.
     """
     if not (out / MARK).exists():
         for name in (*WRITTEN, "recipe.yaml", "savedmodels", "runs"):
@@ -86,53 +92,52 @@ def claimed(out: Path, settings: Mapping[str, dict[str, Any]], seeds: list[int])
     except filelock.Timeout:
         raise InputError(f"{out} is in use by another run. Wait for it, or stop it.") from None
     try:
-        _check_runs(out, settings, seeds)
-        remove_drafts(out)
+        remove_drafts(out, recursive=True)
+        _check_runs(out, settings, recipe.shared.seeds)
+        for name in recipe.models:
+            _check_exports(out, name, recipe, name in picked)
+        _check_baselines(out, recipe.shared.task, next(iter(settings.values()))["data"])
         yield
     finally:
         lock.release()
 
 
 def _check_runs(out: Path, settings: Mapping[str, dict[str, Any]], seeds: list[int]) -> None:
-    ours = {run_of(out, name, seed).folder: settings[name] for name in settings for seed in seeds}
-    tried = [path for path in out.glob("runs/*/trial-*") if path.parent.name in settings]
-    ours |= {path: settings[path.parent.name] for path in tried}
-    for run in map(Run, sorted([*out.glob("runs/*/seed-*"), *out.glob("runs/*/trial-*")])):
-        if not run.holds_work:
-            continue
-        name, seed = run.folder.parent.name, run.folder.name.replace("-", " ")
-        foreign = f"{out} holds another recipe's results"
-        if run.folder not in ours:
+    for run in _runs_with_work(out):
+        name, (kind, _, number) = run.folder.parent.name, run.folder.name.partition("-")
+        if name not in settings or (kind == "seed" and number not in map(str, seeds)):
             raise InputError(
-                f"{foreign}: this one has no {name} with {seed}. Choose another --out, or keep it "
-                "in the recipe; --only picks what is trained."
+                f"{out} holds another recipe's results: this one has no {name} with {kind} "
+                f"{number}. Choose another --out, or keep it in the recipe; --only picks what is "
+                "trained."
             )
-        if change := first_change({"tune": None} | run.settings(), ours[run.folder]):
-            key, before, now = change
-            if key.startswith("data."):
-                raise InputError(
-                    f"{foreign}: the text of `{key}`, or what is split off it, has changed. "
-                    "Choose another --out, or score the exports on new data with `zoo evaluate`."
-                )
-            if key in ("export.precision", "export.xla"):
-                raise InputError(
-                    f"{foreign}: {name} was exported with `{key}` {before}, not {now}. "
-                    f"For another export without training, run `zoo export {run.keras}`."
-                )
+        check_unchanged(run, settings[name], out)
+
+
+def _check_exports(out: Path, name: str, recipe: Recipe, picked: bool) -> None:
+    """Refuse to replace an export that no run could give again."""
+    runs = {seed: run_of(out, name, seed) for seed in recipe.shared.seeds}
+    trained = {seed: run for seed, run in runs.items() if run.trained}
+    if not picked and not trained:
+        return
+    weights = {stored_description(run.savedmodel).get("weights") for run in trained.values()}
+    for own in [name, *(f"{name}-{precision}" for precision in recipe.shared.export.also)]:
+        path = out / "savedmodels" / own
+        check_destination(path)
+        described = stored_description(path)
+        seeds = (described.get("recipe") or {}).get("seeds", ())
+        backed = described.get("weights") in weights or trained.keys() & set(seeds)
+        if not is_empty(path) and not (backed if described else trained):
             raise InputError(
-                f"{foreign}: {name} was trained with `{key}` {before}, not {now}. "
-                "Choose another --out, or add the changed model under a new name."
+                f"{path} may be the only copy of its model, since {out / 'runs' / name} does not "
+                f"hold the run that made it. To train {name} anew, move that export elsewhere or "
+                "remove it, or choose another --out."
             )
 
 
-def first_change(
-    stored: Mapping[str, Any], current: Mapping[str, Any], where: str = ""
-) -> tuple[str, Any, Any] | None:
-    """Only stored keys count, so a release that adds a setting still resumes older runs."""
-    for key, value in stored.items():
-        if isinstance(value, Mapping) and isinstance(current.get(key), Mapping):
-            if inner := first_change(value, current[key], f"{where}{key}."):
-                return inner
-        elif value != current.get(key):
-            return where + key, value, current.get(key)
-    return None
+def _check_baselines(out: Path, task: str, data: Mapping[str, str]) -> None:
+    """Refuse other data for baselines that a report has described, and a user may have shipped."""
+    for name in BASELINES.get(task, ()) if (out / "results.json").exists() else ():
+        stored = stored_description(out / "savedmodels" / name).get("settings", {})
+        if change := first_change(stored.get("data", {}), data, "data."):
+            raise other_data(out, change[0])

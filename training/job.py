@@ -1,48 +1,35 @@
 """Training and exporting the models of a recipe."""
 
-import contextlib
 import dataclasses
 import gc
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
-
-import keras
 
 from savedmodels.metrics import LABELS, blindness, choose_metric
 from savedmodels.systems import BASELINES, System, TestSet, describe_failure
 from training.baselines import train_baselines
-from training.building import as_read_by, build_model, check_model
-from training.corpus import Corpus
+from training.building import check_model
+from training.defaults import with_defaults
 from training.display import Display
-from training.fitting import fit_run
-from training.folder import DATA, first_change, run_of, run_settings, write_recipe
+from training.folder import DATA, run_of, write_recipe
 from training.loading import load_data
-from training.model_recipe import ModelRecipe
-from training.publishing import in_other_precisions, publish_best
+from training.publishing import Publisher, recorded_recipe
 from training.recipe import Recipe
 from training.run import Run
+from training.run_settings import first_change, run_settings
 from training.series_corpus import SeriesCorpus
-from training.settings import TokenizerSettings
 from training.supervisor import DivergedError
+from training.trainer import Trainer
 from training.tuning import Tuning
 from training.workers import Workers
-from zoo import text
-from zoo.errors import InputError, RunError, at_key
+from zoo.errors import InputError, RunError
+from zoo.export.folder import is_whole
 from zoo.files import lack_of_space
 from zoo.keras_file import load_task
 from zoo.options import unknown
-from zoo.precision import computing_in
 from zoo.text.placeholders import pattern_of
-
-LEARNERS: dict[str, Any] = {
-    "bpe": text.learn_bpe,
-    "unigram": text.learn_unigram,
-    "wordpiece": text.learn_wordpiece,
-    "character": text.learn_characters,
-    "word": text.learn_words,
-}
 
 log = logging.getLogger(__name__)
 
@@ -51,10 +38,16 @@ class Job:
     """A recipe whose input has been checked, on its way into a folder.
 
     Only the chief reads and writes that folder. It tells the other workers what to train.
+    `format_1` names the models whose runs there were begun in format 1, each with its metric.
     """
 
     def __init__(
-        self, recipe: Recipe, out: Path, only: Sequence[str] | None, workers: Workers
+        self,
+        recipe: Recipe,
+        out: Path,
+        only: Sequence[str] | None,
+        workers: Workers,
+        format_1: Mapping[str, str],
     ) -> None:
         self.out, self.workers, task = out, workers, recipe.shared.task
         self.picked = [only] if isinstance(only, str) else list(only or recipe.models)
@@ -64,28 +57,29 @@ class Job:
         self.corpus = load_data(recipe.shared)
         answers = [example[-1] for example in self.corpus.valid]
         tested = [answer for test in self.corpus.tests for answer in test.references]
-        self.metric = choose_metric(task, recipe.shared.metric, [*answers, *tested])
-        self.recipe = recipe = recipe.with_metric(self.metric)
+        recorded = next((metric for metric in format_1.values() if metric in LABELS[task]), None)
+        self.metric = choose_metric(task, recipe.shared.metric or recorded, [*answers, *tested])
         if blind := blindness(self.metric, answers):
             log.warning(blind)
-        self.tokenizers: dict[TokenizerSettings, text.Tokenizer] = {}
-        candidates = [(name, one) for name in recipe.models for one in self._candidates(name)]
-        for name, model in candidates:
-            if name in self.picked:
-                check_model(model, self.corpus, f"models.{name}")
-            if model.tokenizer is not None and model.tokenizer.model is not None:
-                self.tokenizers[model.tokenizer] = text.load_sentencepiece(model.tokenizer.model)
+        self.recipe = recipe = with_defaults(recipe.with_metric(self.metric), self.corpus, format_1)
+        self.trainer = Trainer(recipe, self.corpus, workers)
+        for name in recipe.models:
+            for model in self.trainer.candidates(name):
+                if name in self.picked:
+                    check_model(model, self.corpus, f"models.{name}")
+                if model.tokenizer is not None and model.tokenizer.model is not None:
+                    self.trainer.tokenizer(model)
         self.digests = self.corpus.digests()
         self.settings = {name: run_settings(recipe, name, self.digests) for name in recipe.models}
 
     def tests(self) -> list[TestSet]:
-        """With what the report checks them for."""
+        """Return the test sets, with what the report checks them for."""
         protect = self.recipe.shared.tokenizer.protect if self.corpus.task == "translate" else False
         return [
             dataclasses.replace(
-                one, seen=self.corpus.count_seen(one), placeholder=pattern_of(protect)
+                test, seen=self.corpus.count_seen(test), placeholder=pattern_of(protect)
             )
-            for one in self.corpus.tests
+            for test in self.corpus.tests
         ]
 
     def check_against_chief(self) -> None:
@@ -98,16 +92,17 @@ class Job:
             )
 
     def train(self) -> list[System]:
-        """The picked models, and any others that this folder holds finished."""
+        """Return the picked models, and any others that this folder holds finished."""
         with self.workers.sharing_bad_input():
             if self.workers.is_chief:
                 self._learn_tokenizers()
         if not self.workers.is_chief:
-            self._follow()
+            self.trainer.follow()
             return []
         write_recipe(self.out, self.recipe)
         self.corpus.save_made(self.out / DATA)
         systems, baselines = [], self._baselines()
+        publisher = Publisher(self.out, self.recipe, self._recorded_without_models())
         for name in self.recipe.models:
             tuning, variant = self._tune(name), self.recipe.families[name].variant
             of = dict(zip(("of", "key", "value"), variant, strict=True)) if variant else None
@@ -115,22 +110,11 @@ class Job:
             seeds = [
                 dataclasses.replace(self._system(name, trial, seed, run), trials=trials, variant=of)
                 for seed, run in self._runs(name).items()
-                if name in self.picked or run.savedmodel.exists()
+                if name in self.picked or run.trained
             ]
-            seeds = publish_best(seeds, self._runs(name), self.out / "savedmodels" / name)
-            systems += seeds
-            for best in (one for one in seeds if one.chosen):
-                systems += in_other_precisions(best, self.recipe.shared.export)
-        self.workers.from_chief(None)
+            systems += publisher.publish(name, seeds, self._runs(name))
+        self.trainer.dismiss()
         return systems + baselines
-
-    def _follow(self) -> None:
-        while order := self.workers.from_chief():
-            name, trial, seed, tokenizer = order
-            with contextlib.suppress(DivergedError):
-                tokenizer = keras.saving.deserialize_keras_object(tokenizer)
-                self._fit(self._candidates(name)[trial], seed, tokenizer, None)
-            gc.collect()
 
     def _baselines(self) -> list[System]:
         if self.corpus.task not in BASELINES:
@@ -140,45 +124,30 @@ class Job:
             settings |= self.corpus.forecast.model_dump()
         else:
             settings["class_weight"] = self.recipe.shared.training.class_weight
-        recorded: dict[str, Any] = self._recorded(self.recipe) | {"models": {}}
+        recorded = self._recorded_without_models()
         return train_baselines(self.corpus, self.out / "savedmodels", settings, recorded)
 
-    def _recorded(self, whole: Recipe) -> dict[str, Any]:
-        """The recipe for an export's `zoo.json`, from which `zoo predict` takes the columns."""
-        recipe, columns = whole.dump(), self.corpus.columns.model_dump(exclude_defaults=True)
-        if columns and isinstance(recipe["data"], str):
-            recipe["data"] = {"name": recipe["data"], "columns": columns}
-        return recipe
+    def _recorded_without_models(self) -> dict[str, Any]:
+        return recorded_recipe(self.recipe, self.corpus.columns) | {"models": {}}
 
     def _runs(self, name: str) -> dict[int, Run]:
         return {seed: run_of(self.out, name, seed) for seed in self.recipe.shared.seeds}
 
-    def tokenizer(self, recipe: ModelRecipe) -> text.Tokenizer | None:
-        settings = recipe.tokenizer
-        if settings is not None and settings not in self.tokenizers:
-            protect = {"protect": settings.protect} if settings.protect else {}
-            with at_key("tokenizer.size"):
-                learnt = LEARNERS[settings.kind](self.corpus.texts(), settings.size, **protect)
-            self.tokenizers[settings] = learnt
-        return self.tokenizers[settings] if settings else None
-
     def _learn_tokenizers(self) -> None:
+        """Learn them all now, so that a size that does not fit stops nothing halfway."""
         for name in filter(self.picked.__contains__, self.recipe.models):
-            if not all(run.trained for run in self._runs(name).values()):
-                for recipe in self._candidates(name):
-                    self.tokenizer(recipe)
-
-    def _candidates(self, name: str) -> list[ModelRecipe]:
-        """Its trials, or without tuning the model itself."""
-        return [one for _, one in self.recipe.trials.get(name, ())] or [self.recipe.models[name]]
+            for run in self._runs(name).values():
+                for trial in () if run.trained else range(len(self.trainer.candidates(name))):
+                    self.trainer.tokenizer(self.trainer.recipe_of(name, trial, run.format_1))
 
     def _tune(self, name: str) -> Tuning:
-        """Run its trials with the first seed, unless that seed's run is made already."""
+        """Run the model's trials with the first seed, unless that seed's run is made already."""
         tuning, seed = Tuning(self.recipe, name, self.out), self.recipe.shared.seeds[0]
 
         def train(number: int, run: Run, label: str) -> None:
+            settings = self.settings[name] | {"budget": tuning.budget.model_dump()}
             with self._display(label) as display:
-                self._train(name, number, seed, run, display)
+                self.trainer.train(name, number, seed, run, settings, display)
 
         if name in self.picked:
             tuning.run(train)
@@ -190,16 +159,13 @@ class Job:
     def _system(self, name: str, trial: int, seed: int, run: Run) -> System:
         label = name if len(self.recipe.shared.seeds) == 1 else f"{name}, seed {seed}"
         try:
-            if run.savedmodel.exists():
-                log.info(f"{label}: already trained")
-            else:
-                with self._display(label) as display:
-                    self._finish(name, trial, seed, run, display)
+            self._complete(name, trial, seed, run, label)
         except (InputError, RunError):
             raise
         except Exception as error:  # One model's failure must not cost the others their turn.
             # Workers diverge together, but after a crash nobody knows where the others are.
-            out_of_step = self.workers.count > 1 and not run.trained
+            extending = run.extension.folder.exists() and not run.extension.trained
+            out_of_step = self.workers.count > 1 and (extending or not run.trained)
             if lack_of_space(error) or (out_of_step and not isinstance(error, DivergedError)):
                 raise
             log.debug("Traceback", exc_info=True)
@@ -218,37 +184,49 @@ class Job:
             keras=run.keras,
             steps=summary["steps"],
             train_seconds=summary["seconds"],
-            curve=summary["curve"],
+            curve=[*filter(None, [summary.get("start")]), *summary["curve"]],
+            extended_from=summary.get("extended_from"),
+            kept_earlier=summary.get("kept_earlier", False),
         )
 
-    def _finish(self, name: str, trial: int, seed: int, run: Run, display: Display) -> None:
-        """Train it, unless only its export is missing, and export it."""
-        model = (
-            load_task(run.keras) if run.trained else self._train(name, trial, seed, run, display)
-        )
-        run.checkpoints.discard()
-        display.exporting()
-        tuned = dataclasses.replace(self.recipe, models={name: self._candidates(name)[trial]})
-        recipe, export = self._recorded(tuned) | {"seeds": [seed]}, self.recipe.shared.export
-        model.export(run.savedmodel, precision=export.precision, xla=export.xla, recipe=recipe)
+    def _complete(self, name: str, trial: int, seed: int, run: Run, label: str) -> None:
+        """Do what the run lacks: its training, a whole export, and an extension to the budget."""
 
-    def _train(self, name: str, trial: int, seed: int, run: Run, display: Display) -> Any:
-        run.begin(self.settings[name])
-        recipe = self._candidates(name)[trial]
-        tokenizer = self.tokenizer(recipe)
-        self.workers.from_chief([name, trial, seed, keras.saving.serialize_keras_object(tokenizer)])
-        return self._fit(recipe, seed, tokenizer, (run, display))
+        def export(finished: Run, model: Any, display: Display) -> None:
+            finished.checkpoints.discard()
+            display.exporting()
+            own = {name: self.trainer.recipe_of(name, trial, run.format_1)}
+            shared = self.recipe.shared.model_copy(
+                update={"seeds": [seed], "budget": finished.budget}
+            )
+            recipe = dataclasses.replace(self.recipe, shared=shared, models=own)
+            (model or load_task(finished.keras)).export(
+                finished.savedmodel,
+                precision=shared.export.precision,
+                xla=shared.export.xla,
+                recipe=recorded_recipe(recipe, self.corpus.columns),
+            )
 
-    def build(self, recipe: ModelRecipe, tokenizer: Any, seed: int) -> tuple[Any, Corpus]:
-        """A new model, and the data as it reads it."""
-        corpus = as_read_by(recipe, self.corpus)
-        keras.utils.set_random_seed(seed)
-        with self.workers.strategy.scope(), computing_in(recipe.training.precision):
-            return build_model(recipe, corpus, tokenizer, self.recipe.shared.export), corpus
+        def needs_extension() -> bool:
+            larger = name in self.picked and self.recipe.shared.budget.exceeds(run.budget)
+            return larger or run.extension.trained
 
-    def _fit(
-        self, recipe: ModelRecipe, seed: int, tokenizer: Any, output: tuple[Run, Display] | None
-    ) -> Any:
-        model, corpus = self.build(recipe, tokenizer, seed)
-        fit_run(model, corpus, self.recipe.shared, recipe.training, seed, self.workers, output)
-        return model
+        exported = run.trained and is_whole(run.savedmodel)
+        if exported and not needs_extension():
+            log.info(f"{label}: already trained")
+            return
+        with self._display(label) as display:
+            if not run.trained:
+                model = self.trainer.train(name, trial, seed, run, self.settings[name], display)
+                export(run, model, display)
+            elif not exported:
+                run.clear_damaged_export()
+                export(run, None, display)
+            while needs_extension():
+                extension, model = run.extension, None
+                if not extension.trained:
+                    extension.begin(self.settings[name])
+                    model = self.trainer.extend(name, trial, seed, run, display)
+                if not extension.kept_start and not is_whole(extension.savedmodel):
+                    export(extension, model, display)
+                run.adopt_extension()

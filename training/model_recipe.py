@@ -36,7 +36,11 @@ ONLY_FOR = {
     "sampled_softmax": ("language-model",),
     "patch": ("forecast",),
     "apart": ("forecast",),
+    "window": ("classify",),
+    "split_sentences": ("translate",),
+    "cap_length": TRANSLATING,
 }
+CHOSEN_BY_THE_MODEL = ("window", "split_sentences", "cap_length")  # unless the recipe gives them
 OF_THE_TASK = list(ONLY_FOR)[list(ONLY_FOR).index("tie_embeddings") :]
 
 
@@ -55,6 +59,9 @@ class Entry(FeatureOptions):
     sources: Annotated[list[str], pydantic.BeforeValidator(as_list)] = []
     patch: Count = 1
     apart: bool = False
+    window: Annotated[int, pydantic.Field(ge=6)] | None = None
+    split_sentences: bool | None = None
+    cap_length: bool | None = None
     tokenizer: TokenizerSettings | None = None
     training: dict[str, Any] = {}
 
@@ -69,6 +76,7 @@ class ModelRecipe:
     tokenizer: TokenizerSettings | None = None
     pretrained: str | None = None
     options: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # of its task
+    given: frozenset[str] = dataclasses.field(default=frozenset(), compare=False)  # of `training`
 
     def dump(self) -> dict[str, Any]:
         """As a recipe would spell it."""
@@ -112,24 +120,31 @@ def parse_model(
     settings = Training.parse(overridden, f"{where}.training")
     if settings.class_weight and task != "classify":
         raise InputError(f"{where}.training: class_weight is for the task classify. Remove it.")
+    model = ModelRecipe(settings, given=frozenset(overridden))
     if entry.origin is not None:
-        return ModelRecipe(settings, entry.origin)
+        return dataclasses.replace(model, origin=entry.origin)
 
     if task == "generate-images":
         with at_key(where):
-            return ModelRecipe(settings, options=_parse_gan(entry, shared))
+            return dataclasses.replace(model, options=_parse_gan(entry, shared))
     with at_key(where):
         sides = _parse_sides(entry, shared, task)
     options = {key: getattr(entry, key) for key in OF_THE_TASK if task in ONLY_FOR[key]}
+    for key in CHOSEN_BY_THE_MODEL:
+        if getattr(entry, key) is None:
+            options.pop(key, None)
     options |= {"sources": entry.sources} if entry.sources else {}
     learnt = entry.tokenizer or tokenizer if task in OF_TEXT else None
     if entry.pretrained is None:
-        return ModelRecipe(settings, None, sides, learnt, None, options)
+        return dataclasses.replace(model, sides=sides, tokenizer=learnt, options=options)
     if task in READING:
         options |= {"features": features, "freeze_embeddings": entry.freeze_embeddings}
-    source = _located(entry.pretrained, folder)
-    return ModelRecipe(
-        settings, None, sides, learnt if task == "translate" else None, source, options
+    return dataclasses.replace(
+        model,
+        sides=sides,
+        tokenizer=learnt if task == "translate" else None,
+        pretrained=_located(entry.pretrained, folder),
+        options=options,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from zoo.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 
 Point = dict[str, Any]  # one validation: its `step`, `seconds`, `loss`, `score` and its `merit`
 
@@ -18,6 +18,12 @@ class Progress:
     seconds: float = 0.0  # in training steps, without compilation and validation
     curve: list[Point] = dataclasses.field(default_factory=list)
     stopped: bool = False
+    start: Point | None = None  # of the trained weights that the run continues, if any
+
+    @property
+    def origin(self) -> Point:
+        """The `step` and `seconds` from which the run's budget is spent."""
+        return self.start or {"step": 0, "seconds": 0.0}
 
 
 def rank(point: Point) -> tuple[float, float]:

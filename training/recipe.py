@@ -60,6 +60,7 @@ class Shared(Options):
     forecast: Forecast | None = None
     tokenizer: TokenizerSettings = TokenizerSettings()
     metric: str | None = None  # By default it depends on the task and its data.
+    margin: pydantic.NonNegativeFloat | None = None  # the most that a cheaper model may lose
     budget: Budget = Budget(minutes=5)
     seeds: Annotated[list[Seed], pydantic.BeforeValidator(as_list)] = pydantic.Field(
         [1], min_length=1
@@ -264,5 +265,7 @@ def read_yaml(text: str) -> Any:
         if "escape" in str(error.problem):
             remedy = "Put a path with backslashes in single quotes, or use forward slashes."
         raise InputError(f"line {line}: {error.problem}. {remedy}") from error
+    except RecursionError:
+        raise InputError("its brackets are nested too deeply for a recipe.") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"this is not YAML ({error}). Put odd values in quotes.") from error

@@ -7,6 +7,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from training.checkpoints import load_weights, save_weights
 from training.display import Display
 from training.progress import Point, Progress, steps_to_keep
 from training.run import Run
@@ -61,9 +62,19 @@ class Recorder:
             return None
         return next(point for point in progress.curve if point["step"] == loaded[0])
 
-    def finish(self, progress: Progress, validation: Point) -> None:
+    def load_last_weights(self) -> None:
+        """Give an extension the weights of its run's last step, if that run kept others."""
+        if self.run.extends and self.run.extends.last_weights.exists():
+            load_weights(self.model, self.run.extends.last_weights)
+
+    def finish(self, progress: Progress, kept: Point, last_weights: list[Any] | None) -> None:
+        """Save the model, whose weights had the validation `kept`, and those of the last step."""
         self._writer.close()
-        self.run.finish(self.model, progress, validation)
+        if kept is progress.start:
+            self.display.kept_start()
+        if last_weights is not None and kept.get("step") != progress.steps:
+            save_weights(last_weights, self.run.last_weights)
+        self.run.finish(self.model, progress, kept)
 
     def _save(self, progress: Progress) -> None:
         started = monotonic()

@@ -12,14 +12,15 @@ from savedmodels import Results
 from savedmodels.scoring import score_systems
 from savedmodels.systems import System
 from training.devices import describe_devices, deterministic_on_gpus
-from training.folder import claimed
+from training.folder import claimed, format_1_models
 from training.job import Job
 from training.recipe import load_recipe
 from training.strategies import choose_strategy
 from training.workers import Workers, losing_workers
 from zoo.data.lines import PathLike
-from zoo.errors import RunError
-from zoo.files import lack_of_space
+from zoo.files import needing_space
+
+RESUMES = "The last whole checkpoint is kept, and the same command resumes."
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,8 @@ def compare(
             return Results(
                 task=task, metric=job.metric, rows=[], comparisons=[], verdicts={}, signatures={}
             )
-        return score_systems(systems, job.tests(), job.metric, job.out, task)
+        margin = job.recipe.shared.margin
+        return score_systems(systems, job.tests(), job.metric, job.out, task, margin)
 
 
 def train(
@@ -82,27 +84,18 @@ def _job(
         strategy = tf.distribute.get_strategy() if in_scope else choose_strategy()
     workers = Workers(strategy)
     with contextlib.ExitStack() as stack:
-        stack.enter_context(_needing_space(out))
+        stack.enter_context(needing_space(out, RESUMES))
         if workers.count > 1:
             stack.enter_context(losing_workers())
         with workers.sharing_bad_input():
-            job = Job(load_recipe(source, overrides), out, only, workers)
+            recipe = load_recipe(source, overrides)
+            format_1 = format_1_models(out) if workers.is_chief else {}
+        format_1 = workers.from_chief(format_1)
+        with workers.sharing_bad_input():
+            job = Job(recipe, out, only, workers, format_1)
         with workers.sharing_bad_input():
             job.check_against_chief()
         with workers.sharing_bad_input():
             if workers.is_chief:
-                stack.enter_context(claimed(out, job.settings, job.recipe.shared.seeds))
+                stack.enter_context(claimed(out, job.recipe, job.settings, job.picked))
         yield job
-
-
-@contextlib.contextmanager
-def _needing_space(out: Path) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if cause := lack_of_space(error):
-            raise RunError(
-                f"the disk is full ({cause}). Make room in {out} and in the temporary folder "
-                "(TMPDIR). The last whole checkpoint is kept, and the same command resumes."
-            ) from error
-        raise

@@ -150,6 +150,7 @@ class Data(Options):
 class TokenizerSettings(Options):
     kind: Literal["bpe", "unigram", "wordpiece", "character", "word", "sentencepiece"] = "bpe"
     size: Count = 4000
+    min_examples: Count = 2  # A word that fewer distinct examples hold is spelt in smaller tokens.
     model: File | None = None
     protect: Annotated[bool | tuple[str, ...], pydantic.BeforeValidator(_patterns)] = False
 
@@ -184,6 +185,18 @@ class Budget(Options):
         if [self.minutes, self.steps, self.epochs].count(None) != 2:
             raise ValueError("give exactly one of minutes, steps and epochs.")
         return self
+
+    @property
+    def unit(self) -> str:
+        return next(unit for unit, amount in self if amount is not None)
+
+    def exceeds(self, other: Self) -> bool:
+        """Return whether this budget is the larger of two in the same unit."""
+        return self.unit == other.unit and getattr(self, self.unit) > getattr(other, self.unit)
+
+    def __str__(self) -> str:
+        amount = getattr(self, self.unit)
+        return f"{amount:,.12g} {self.unit.removesuffix('s') if amount == 1 else self.unit}"
 
 
 class Training(Options):

@@ -17,6 +17,7 @@ from training.workers import Workers
 from zoo.errors import RunError
 
 DIVERGED_LOSS = 100  # nats a token; blind guessing among a million ids costs 14
+FIRST_EARLY_VALIDATION = 8  # steps
 
 
 class DivergedError(RuntimeError):
@@ -50,7 +51,29 @@ class Supervisor(keras.callbacks.Callback):
         return self._share(self.progress.steps, self.progress.seconds)
 
     def _share(self, steps: int, seconds: float) -> float:
-        return steps / self.steps if self.minutes is None else seconds / (60 * self.minutes)
+        if self.minutes is None:
+            spent, earlier, budget = float(steps), self.progress.origin["step"], float(self.steps)
+        else:
+            spent, earlier, budget = seconds, self.progress.origin["seconds"], 60 * self.minutes
+        # A run may have ended past a budget that was then raised by very little: it gets one step.
+        return float(
+            (spent - earlier) / (budget - earlier) if budget > earlier else spent > earlier
+        )
+
+    def _period(self, steps: int, seconds: float) -> int:
+        """Return how many of the evenly spaced validations are due by then."""
+        return math.floor(self._share(steps, seconds) * self.settings.validations)
+
+    def _is_due(self) -> bool:
+        progress = self.progress
+        last = progress.curve[-1] if progress.curve else progress.origin
+        period = self._period(progress.steps, progress.seconds)
+        if period > self._period(last["step"], last["seconds"]):
+            return True
+        # A trained model may learn a small data set by heart long before the first validation.
+        fine_tuning = progress.start is not None and progress.start["step"] == 0
+        doubled = progress.steps >= max(2 * last["step"], FIRST_EARLY_VALIDATION)
+        return fine_tuning and period == 0 and doubled
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         self.signals.held = True  # Not before: the first step is long, and has nothing to lose.
@@ -72,17 +95,16 @@ class Supervisor(keras.callbacks.Callback):
         self._clock = monotonic()
 
     def validate_if_due(self) -> None:
-        progress, count = self.progress, self.settings.validations
-        last = progress.curve[-1] if progress.curve else {"step": 0, "seconds": 0}
-        before = self._share(last["step"], last["seconds"])
-        if math.floor(self.share() * count) <= math.floor(before * count):
+        progress = self.progress
+        if not self._is_due():
             return
         with self._between_steps():
             found = self.workers.from_chief(self.validate())
         _finite(found["loss"], "validation")
         progress.curve.append({"step": progress.steps, "seconds": progress.seconds, **found})
         best = max(progress.curve, key=rank)
-        since_best = sum(point["step"] > best["step"] for point in progress.curve)
+        later = (point for point in progress.curve if point["step"] > best["step"])
+        since_best = sum(self._period(point["step"], point["seconds"]) > 0 for point in later)
         progress.stopped = self.share() >= 1 or since_best == self.settings.patience
         if self.recorder:
             self.recorder.validated(progress, self.share(), found)

@@ -25,6 +25,9 @@ class Tuning:
         self._name, self._first = name, run_of(out, name, recipe.shared.seeds[0])
         self._values = [values for values, _ in recipe.trials.get(name, ())]
         self._runs = [trial_of(out, name, number + 1) for number in range(len(self._values))]
+        # All trials get one budget. If it is raised, only the best of them is extended.
+        begun = (run.budget for run in self._runs if run.holds_work)
+        self.budget = next(begun, recipe.shared.budget)
 
     def run(self, train: Callable[[int, Run, str], None]) -> None:
         """`train` takes a trial's number, its run and what to call it."""

@@ -39,13 +39,16 @@ def command(
 ) -> None:
     """Write a SavedModel that takes raw text."""
     from training.plugins import load_plugins
+    from training.signals import Signals
     from zoo import Ensemble, InputError
+    from zoo.files import is_empty
     from zoo.tasks.loading import load_as
 
     # An export may be the only copy of a model, and a command is easily run twice.
-    if out.is_file() or (out.is_dir() and any(out.iterdir())):
+    if not is_empty(out):
         raise InputError(f"{out} is not empty. Choose another --out, or remove it.")
     load_plugins(plugin or [])
     first, *others = models = [load_as(source, task, pairs) for source in sources]
-    (Ensemble(models) if others else first).export(out, precision=precision, xla=xla)
+    with Signals():  # SIGTERM then unwinds the stack, which removes the draft.
+        (Ensemble(models) if others else first).export(out, precision=precision, xla=xla)
     print(out)

@@ -20,6 +20,8 @@ import training
 import zoo
 from savedmodels.exported import Exported
 from training import job
+from training.recipe import load_recipe
+from zoo.export.folder import checksums
 from zoo.keras_file import load_task
 from zoo.layers.dropout import Dropout
 from zoo.tasks.task import Task
@@ -144,3 +146,19 @@ def test_a_stored_checkpoint_resumes_to_the_model_that_its_release_trained(store
         return re.sub(r'"(name|shared_object_id)": [^,}]+', "", config)
 
     assert settings(run.keras) == settings(stored / "model.keras")
+
+
+def test_a_finished_folder_keeps_its_defaults_and_exports_and_can_be_extended(tmp_path):
+    folder = unpack("classify", tmp_path)
+    recipe, out = folder / "recipe.yaml", folder / "finished"
+    before = checksums(out / "savedmodels")
+    rows = json.loads((out / "results.json").read_text())["rows"]
+    again = training.compare(recipe, out)
+    assert checksums(out / "savedmodels") == before
+    assert [row.scores for row in again.rows] == [row["scores"] for row in rows]
+
+    overrides = {"budget.steps": 8, "models.new.architecture": "rnn"}
+    extended, *_ = training.train(recipe, out, overrides=overrides, only="own")
+    assert (extended.steps, extended.extended_from) == (8, "6 steps")
+    written = load_recipe(out / "recipe.yaml").models
+    assert [written[name].training.max_length for name in ("own", "new")] == [256, 4096]

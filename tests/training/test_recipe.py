@@ -152,3 +152,8 @@ def test_the_manuals_recipes_are_valid(page):
     text = (Path(__file__).parents[2] / page).read_text(encoding="utf-8")
     first = re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)[0]
     assert len(load_recipe(yaml.safe_load(first)).models) > 1
+
+
+def test_a_recipe_that_is_nested_too_deeply_is_refused_by_name(hard_inputs):
+    with pytest.raises(InputError, match=r"deeply-nested\.yaml: .*nested too deeply"):
+        load_recipe(hard_inputs / "deeply-nested.yaml")

@@ -25,37 +25,6 @@ class Crashing(zoo.layers.Attention):
 """
 
 
-@pytest.fixture(scope="module")
-def recipe(pairs, write_pairs, tmp_path_factory):
-    return {
-        "task": "translate",
-        "data": {"train": write_pairs(tmp_path_factory.mktemp("data"), "train", pairs)},
-        "tokenizer": {"kind": "word", "size": 14},
-        "metric": "chrf",
-        "budget": {"steps": 40},
-        "training": {
-            "batch_tokens": 200,
-            "validations": 4,
-            "max_length": 8,
-            "precision": "float32",
-        },
-        "models": {"tiny": TINY},
-    }
-
-
-@pytest.fixture(scope="module")
-def finished(recipe, tmp_path_factory):
-    out = tmp_path_factory.mktemp("finished")
-    training.compare(recipe, out)
-    return out
-
-
-@pytest.fixture
-def no_export(monkeypatch):
-    """Exporting takes most of a tiny run's time."""
-    monkeypatch.setattr(zoo.Translator, "export", lambda *arguments, **options: None)
-
-
 def weights(out, name="tiny"):
     return keras.saving.load_model(out / f"runs/{name}/seed-1/model.keras").get_weights()
 
@@ -134,7 +103,8 @@ def test_run_again_it_trains_only_what_is_new_and_failures_stop_nobody(finished,
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        ({"budget.steps": 41}, "`budget.steps` 40, not 41"),
+        ({"budget.steps": 39}, "a budget of 40 steps, not 39 steps. Give that budget"),
+        ({"budget.minutes": 1}, "not 1 minute. .* or more steps to train it further"),
         ({"models.tiny.heads": 4}, "`encoder.heads` 2, not 4"),
         ({"export.xla": True}, "`export.xla` False, not True. .* `zoo export .*model.keras`"),
         ({"seeds": [2]}, "no tiny with seed 1"),
@@ -159,50 +129,6 @@ def test_a_users_own_files_and_a_running_comparison_are_left_alone(recipe, finis
         pytest.raises(zoo.InputError, match="in use"),
     ):
         training.compare(recipe, finished)
-
-
-def test_from_continues_with_the_tokenizer_and_a_fresh_optimizer(
-    recipe, finished, pairs, write_pairs, tmp_path, no_export
-):
-    earlier = finished / "runs/tiny/seed-1/model.keras"
-    overrides = {
-        "models": {"adapted": {"from": str(earlier)}},
-        "data.train": write_pairs(tmp_path, "new", [(s + " six", t) for s, t in pairs[:100]]),
-        "budget.steps": 3,
-        "training.learning_rate": 1e-3,
-    }
-    training.train(recipe, tmp_path / "out", overrides=overrides)
-    adapted = keras.saving.load_model(tmp_path / "out/runs/adapted/seed-1/model.keras")
-    assert "six" not in adapted.tokenizer.vocabulary
-    assert int(adapted.optimizer.iterations) == 3
-    changes = [
-        np.abs(a - b).max() for a, b in zip(adapted.get_weights(), weights(finished), strict=True)
-    ]
-    assert 0 < max(changes) < 0.01
-
-
-def test_a_missing_origin_is_refused_before_any_training(recipe, tmp_path):
-    with pytest.raises(zoo.InputError, match=r"models\.late\.from: .*no such file"):
-        training.train(recipe, tmp_path / "out", overrides={"models.late.from": "none.keras"})
-    assert not (tmp_path / "out").exists()
-
-
-@pytest.fixture
-def scripted(monkeypatch):
-    """Validation gives these scores in turn. Returns the weights at each validation."""
-
-    def script(*scores):
-        remaining, seen = iter(scores), []
-
-        def validation(model, *rest):
-            return lambda: (
-                seen.append(model.get_weights()) or {"loss": 1.0, "score": next(remaining)}
-            )
-
-        monkeypatch.setattr(fitting, "validation", validation)
-        return seen
-
-    return script
 
 
 def test_early_stopping_keeps_the_best_weights(recipe, tmp_path, scripted, no_export):

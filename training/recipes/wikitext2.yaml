@@ -1,7 +1,7 @@
 # Three language models of about 5M parameters on Wikipedia text (Merity et al. 2016; CC BY-SA).
 task: language-model
 data: wikitext2
-tokenizer: {kind: word, size: 33280}  # all its words
+tokenizer: {kind: word, size: 33280, min_examples: 1}  # all its words
 budget: {epochs: 2}
 training: {batch_tokens: 2048, validations: 2}
 models:

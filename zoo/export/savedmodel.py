@@ -2,7 +2,6 @@
 
 import importlib.metadata
 import json
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,11 +10,17 @@ import numpy as np
 import tensorflow as tf
 
 from zoo.errors import InputError
-from zoo.files import atomically
+from zoo.export.folder import (
+    DESCRIPTION,
+    check_destination,
+    checksums,
+    load_savedmodel,
+    replacing_export,
+)
+from zoo.files import needing_space
 from zoo.text import Tokenizer
 
 FORMAT = 1
-DESCRIPTION = "zoo.json"
 LIBRARIES = ("attention-zoo", "tensorflow", "tensorflow-text", "keras", "keras-nlp")
 TEXTS = tf.TensorSpec([None], tf.string)
 IDS = tf.TensorSpec([None, None], tf.int32)
@@ -50,14 +55,6 @@ def example_texts(tokenizer: Tokenizer) -> tf.Tensor:
     return tf.concat([tokenizer.decode(ids), [""]], 0)
 
 
-def check_destination(path: Path) -> None:
-    """Refuse a place that holds anything but an earlier export."""
-    exported = {DESCRIPTION, "saved_model.pb", "fingerprint.pb", "variables", "assets"}
-    held = {entry.name for entry in path.iterdir()} if path.is_dir() else set()
-    if path.is_file() or (held and not (DESCRIPTION in held and held <= exported)):
-        raise InputError(f"{path} holds something other than an export. Choose a new folder.")
-
-
 def _check_compiles(signature: Signature) -> None:
     """XLA compiles at the first call, and only then refuses a layer."""
     try:
@@ -89,23 +86,11 @@ def write_savedmodel(
 
     versions = {library: importlib.metadata.version(library) for library in LIBRARIES}
     described = {"format": FORMAT, "needs_xla": False, **description, "versions": versions}
-    with atomically(path.resolve()) as draft:
+    with needing_space(path.parent, "Nothing was replaced."), replacing_export(path) as draft:
         tf.saved_model.save(module, str(draft), functions)
+        described["files"] = checksums(draft)
         (draft / DESCRIPTION).write_text(json.dumps(described, indent=2) + "\n", encoding="utf-8")
         _check(draft, signatures)
-
-
-def load_savedmodel(path: Path) -> Any:
-    """Load a SavedModel from a folder of any name.
-
-    TensorFlow takes the path of the variables for a pattern, so `run[1]` is reached by a link.
-    """
-    if not set(str(path)) & set("*?[]\\"):
-        return tf.saved_model.load(str(path))
-    with tempfile.TemporaryDirectory() as folder:
-        link = Path(folder, "export")
-        link.symlink_to(path.resolve())
-        return tf.saved_model.load(str(link))
 
 
 def _check(path: Path, signatures: Mapping[str, Signature]) -> None:

@@ -231,7 +231,7 @@ class Task(ReplicatedModel):
         def write(model: Task) -> None:
             described = model.description() | {
                 "parameters": model.count_params(),
-                "weights": _digest(model.weights),
+                "weights": weights_digest(model),
                 "recipe": recipe,
                 "precision": precision,
                 "xla": xla,
@@ -256,10 +256,10 @@ class Task(ReplicatedModel):
             write(self)
 
 
-def _digest(weights: Iterable[keras.Variable]) -> str:
-    """Tells a report which exports hold one model. A pooler that was not brought is random."""
+def weights_digest(model: keras.Model) -> str:
+    """Identify the exports that hold one model. A pooler that was not brought is random."""
     digest = hashlib.sha256()
-    for weight in weights:
+    for weight in model.weights:
         if "pooler" not in weight.path:
             digest.update(weight.numpy().tobytes())
     return digest.hexdigest()
