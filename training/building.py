@@ -103,7 +103,7 @@ def build_model(
     format_1: bool = False,
 ) -> Any:
     """Return the model of a run. One that was begun in `format_1` gets the options of that time."""
-    task = MultiSourceTranslator if corpus.columns.sources else TASKS[corpus.task]
+    task: Any = MultiSourceTranslator if corpus.columns.sources else TASKS[corpus.task]
     options: dict[str, Any] = {"max_length": recipe.training.max_length}
     if isinstance(corpus, SeriesCorpus):
         options = corpus.forecast.model_dump(exclude={"season"})

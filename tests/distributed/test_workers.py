@@ -17,7 +17,7 @@ def children(command):
     return [*map(int, Path(f"/proc/{command.pid}/task/{command.pid}/children").read_text().split())]
 
 
-def test_a_dead_worker_stops_all_and_the_same_command_finishes(start, tmp_path):
+def test_a_dead_worker_stops_all_and_the_same_command_finishes_and_extends(start, tmp_path):
     """The budget is in minutes: workers that disagreed on the last step would hang."""
     flags = "--workers", "2", "--set", "budget.minutes=0.06"
     launcher = start("compare", tmp_path, *flags, SLOW="1")
@@ -35,6 +35,11 @@ def test_a_dead_worker_stops_all_and_the_same_command_finishes(start, tmp_path):
     (row,) = json.loads((tmp_path / "results.json").read_text())["rows"]
     assert row["status"] == "ok"
     assert row["train_seconds"] >= 3.6
+
+    status, _, said = start("train", tmp_path, *flags[:-1], "budget.minutes=0.08").result()
+    summary = json.loads((tmp_path / "runs/tiny/seed-1/summary.json").read_text())
+    assert (status, said.count(f"extending from step {row['steps']},")) == (0, 1)
+    assert summary["extended_from"] == "0.06 minutes" and summary["seconds"] >= 4.8
 
 
 @pytest.fixture
