@@ -19,7 +19,7 @@ from zoo.data.numbers import trained_marks
 from zoo.data.sources import Kinds, as_inputs, call_on_rows
 from zoo.errors import InputError
 from zoo.export.attention_maps import AttentionMaps
-from zoo.export.savedmodel import DESCRIPTION, FORMAT
+from zoo.export.savedmodel import DESCRIPTION, FORMAT, load_savedmodel
 
 MOST_CALLERS = 16
 CUTS = {
@@ -88,7 +88,7 @@ class Exported:
         self.description = read_description(path)
         self.megabytes = sum(f.stat().st_size for f in path.rglob("*") if f.is_file()) / 1e6
         try:
-            self._model = tf.saved_model.load(str(path))
+            self._model = load_savedmodel(path)
         except Exception as error:  # TensorFlow, protobuf and the file system each have their own.
             raise InputError(f"{path} is damaged or incomplete. Export it again.") from error
         if self.description.get("xla"):

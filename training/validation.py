@@ -44,7 +44,7 @@ def _translating(
     model: Any, pairs: Sequence[Example], tokens: int, metric: str, several: bool
 ) -> Validate:
     """The metric is that of greedy output."""
-    batches = model.plan_batches(pairs, tokens)
+    batches = model.batches_of(pairs, tokens)
     if several:
         whole: list[Any] = [(one[:-1], one[-1]) for one in pairs]
     else:

@@ -8,14 +8,14 @@ import tensorflow as tf
 
 from zoo.loops import loop
 from zoo.search.top import best_candidates
-from zoo.xla import InPlace
+from zoo.xla import InPlace, is_compiling
 
 IMPOSSIBLE = float("-inf")
 
 # (last ids [batch, beam], position, fixed, state) -> log-probabilities [batch, beam, ids], state
 Step = Callable[[tf.Tensor, tf.Tensor, Any, Any], tuple[tf.Tensor, Any]]
-# (ids so far [batch, beam, position], fixed) -> which ids may follow, broadcast to the above
-Constraint = Callable[[tf.Tensor, Any], tf.Tensor]
+# (ids so far [batch, beam, position], fixed, limits) -> which ids may follow, broadcast as above
+Constraint = Callable[[tf.Tensor, Any, tf.Tensor], tf.Tensor]
 
 
 class Hypotheses(NamedTuple):
@@ -30,6 +30,7 @@ class Beams(NamedTuple):
     live: Hypotheses  # scored by log-probability
     finished: Hypotheses  # scored with the length penalty
     goes_on: tf.Tensor  # bool [batch]
+    limits: tf.Tensor  # [batch]: the most ids in each sentence's output
     state: Any
 
 
@@ -37,11 +38,11 @@ class Beams(NamedTuple):
 class BeamSearch:
     """score = log-probability / ((5 + length) / 6) ^ length_penalty      (Wu et al. 2016)
 
-    The length counts the end id, which is forced after `max_length - 1` others. A hypothesis
-    that ends among the `beam` best candidates of a step is set aside, and its place goes to one
-    that goes on. A sentence is done once `beam` finished hypotheses score above every live one,
-    so its result does not depend on its neighbours, and beam 1 is greedy. Where fewer than `beam`
-    sequences exist, the rest score -inf.
+    The length counts the end id, which is forced at `max_length`, or at a sentence's own lower
+    limit. A hypothesis that ends among the `beam` best candidates of a step is set aside, and its
+    place goes to one that goes on. A sentence is done once `beam` finished hypotheses score above
+    every live one, so its result does not depend on its neighbours, and beam 1 is greedy. Where
+    fewer than `beam` sequences exist, the rest score -inf.
     """
 
     step: Step
@@ -57,12 +58,14 @@ class BeamSearch:
         shape = [batch, self.beam]
         return Hypotheses(tf.fill([*shape, length], self.end_id), tf.fill(shape, IMPOSSIBLE))
 
-    def begin(self, batch: Any, length: Any, state: Any) -> Beams:
+    def begin(self, batch: Any, length: Any, state: Any, limits: tf.Tensor | None) -> Beams:
         nothing = self.nothing(batch, length)
         # All hypotheses start out the same, so only one may be extended.
         only_first = tf.where(tf.range(self.beam) == 0, 0.0, nothing.scores)
         last, live = tf.fill([batch, self.beam], self.start_id), Hypotheses(nothing.ids, only_first)
-        return Beams(last, live, nothing, tf.fill([batch], True), state)
+        longest = tf.fill([batch], self.max_length)
+        limits = longest if limits is None else tf.minimum(limits, longest)
+        return Beams(last, live, nothing, tf.fill([batch], True), limits, state)
 
     def next_scores(self, position: tf.Tensor, fixed: Any, beams: Beams) -> tuple[tf.Tensor, Any]:
         """The log-probabilities of the ids that may follow, and the next state."""
@@ -71,10 +74,18 @@ class BeamSearch:
         has_room = position + 1 < self.max_length
         allowed = is_end | has_room
         if self.constraint is not None:
-            allowed &= self.constraint(beams.live.ids[:, :, :position], fixed)
+            allowed &= self.constraint(beams.live.ids[:, :, :position], fixed, beams.limits)
         if self.open_ended:
             log_probs = tf.where(has_room, log_probs, 0.0)
-        return log_probs + tf.where(allowed, 0.0, IMPOSSIBLE), state
+        log_probs += tf.where(allowed, 0.0, IMPOSSIBLE)
+        must_end = has_room & (position + 1 >= beams.limits)
+
+        def ended() -> tf.Tensor:
+            return tf.where(must_end[:, None, None] & ~is_end, IMPOSSIBLE, log_probs)
+
+        if is_compiling():  # XLA fuses this mask with the others. Without XLA it is rarely needed.
+            return ended(), state
+        return tf.cond(tf.reduce_any(must_end), ended, lambda: log_probs), state
 
     def advance(self, position: tf.Tensor, fixed: Any, beams: Beams) -> Beams:
         """One step. A sentence that is done keeps its finished hypotheses."""
@@ -99,10 +110,15 @@ class BeamSearch:
         here = tf.range(tf.shape(live.ids)[2]) == position
         live = Hypotheses(tf.where(here, last[:, :, None], _pick(live.ids, parents)), scores)
         goes_on = beams.goes_on & (scores[:, 0] / penalty > finished.scores[:, -1])
-        return Beams(last, live, finished, goes_on, _reordered(state, parents))
+        return Beams(last, live, finished, goes_on, beams.limits, _reordered(state, parents))
 
-    def run(self, fixed: Any, state: Any, batch: Any) -> Hypotheses:
-        """The `beam` best sequences of each sentence, which leaves the batch once it is done."""
+    def run(
+        self, fixed: Any, state: Any, batch: Any, limits: tf.Tensor | None = None
+    ) -> Hypotheses:
+        """The `beam` best sequences of each sentence, which leaves the batch once it is done.
+
+        `limits` [batch] has the most ids in each sentence's output, with the end id.
+        """
 
         def body(position: tf.Tensor, rows: tf.Tensor, fixed: Any, beams: Any, results: Any) -> Any:
             beams = self.advance(position, fixed, beams)
@@ -114,7 +130,7 @@ class BeamSearch:
             all_go_on = tf.reduce_all(beams.goes_on)
             return position + 1, *tf.cond(all_go_on, lambda: (rows, fixed, beams, results), retire)
 
-        beams = self.begin(batch, self.max_length, state)
+        beams = self.begin(batch, self.max_length, state, limits)
         start = tf.constant(0), tf.range(batch), fixed, beams, beams.finished
         return Hypotheses(*loop(lambda _, rows, *__: tf.size(rows) > 0, body, start)[-1])
 

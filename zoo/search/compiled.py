@@ -27,7 +27,7 @@ class CompiledSearch:
     ) -> None:
         self.search, self.start, self.reserve = search, start, reserve
 
-    def __call__(self, inputs: tf.Tensor) -> Hypotheses:
+    def __call__(self, inputs: tf.Tensor, limits: tf.Tensor | None = None) -> Hypotheses:
         search, batch = self.search, tf.shape(inputs)[0]
 
         def body(position: tf.Tensor, rows: tf.Tensor, fixed: Any, beams: Any, results: Any) -> Any:
@@ -43,7 +43,7 @@ class CompiledSearch:
                 results,
             )
 
-        fixed, beams = compiled(self._begin)(inputs)
+        fixed, beams = compiled(self._begin)(inputs, limits)
         start = (
             tf.constant(0),
             tf.range(batch),
@@ -53,10 +53,10 @@ class CompiledSearch:
         )
         return Hypotheses(*loop(lambda *all_: tf.reduce_any(all_[3].goes_on), body, start)[-1])
 
-    def _begin(self, inputs: tf.Tensor) -> tuple[Any, Beams]:
+    def _begin(self, inputs: tf.Tensor, limits: tf.Tensor | None) -> tuple[Any, Beams]:
         fixed, state = self.start(inputs)
         return fixed, self.search.begin(
-            tf.shape(inputs)[0], ROOMS[0], self.reserve(state, ROOMS[0])
+            tf.shape(inputs)[0], ROOMS[0], self.reserve(state, ROOMS[0]), limits
         )
 
     def _steps(self, position: tf.Tensor, fixed: Any, beams: Beams) -> tuple[tf.Tensor, Beams]:

@@ -10,6 +10,7 @@ from zoo.errors import InputError
 from zoo.tasks.generator import Generator
 from zoo.tasks.language_model import LanguageModel
 from zoo.tasks.translator import Translator
+from zoo.tasks.writer import describe_writing
 
 
 @keras.saving.register_keras_serializable("zoo")
@@ -57,7 +58,9 @@ class Ensemble(Generator):
 
     def description(self) -> dict[str, Any]:
         members = [member.description() for member in self.members]
-        return members[0] | {"architecture": {"ensemble": [one["architecture"] for one in members]}}
+        architecture = {"ensemble": [member["architecture"] for member in members]}
+        writing = describe_writing(self.members) if isinstance(self.members[0], Translator) else {}
+        return members[0] | writing | {"architecture": architecture}
 
     def get_config(self) -> dict[str, Any]:
         members = [keras.saving.serialize_keras_object(member) for member in self.members]

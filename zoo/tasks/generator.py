@@ -33,8 +33,8 @@ class Generator(Task):
         """The last ids [batch, beam] -> log-probabilities of the next, and the next state."""
         raise NotImplementedError
 
-    def writable(self, ids: tf.Tensor, fixed: Any, max_length: Any) -> tf.Tensor:
-        """Which ids may follow `ids` [batch, beam, position]."""
+    def writable(self, ids: tf.Tensor, fixed: Any, limits: tf.Tensor) -> tf.Tensor:
+        """Return which ids may follow `ids` [batch, beam, position] within `limits` [batch] ids."""
         tokenizer, every = self.target_tokenizer, tf.range(self.target_tokenizer.size)
         is_text = (every != tokenizer.pad_id) & (every != tokenizer.start_id)
         return is_text | (every == tokenizer.end_id)

@@ -94,16 +94,26 @@ class GeneratorSignatures:
         raise NotImplementedError
 
     def _start(self, text: tf.Tensor, rules: Rules) -> list[tuple[Any, Any]]:
-        """Each member's `fixed` and state."""
+        """Return each member's `fixed` and state. Only `_run` needs this."""
         raise NotImplementedError
 
     def _find(self, text: tf.Tensor, rules: Rules, nothing: Hypotheses) -> Hypotheses:
-        """`_run` the texts, in whatever groups suit, and write their results into `nothing`."""
+        """Search the texts, in whatever groups suit, and write their results into `nothing`."""
         raise NotImplementedError
 
     # The search.
 
     def _run(self, text: tf.Tensor, rules: Rules) -> Hypotheses:
+        return self._run_from(self._start(text, rules), text, rules)
+
+    def _run_from(
+        self,
+        starts: list[tuple[Any, Any]],
+        text: tf.Tensor,
+        rules: Rules,
+        limits: tf.Tensor | None = None,
+    ) -> Hypotheses:
+        """Search from each member's `fixed` and state. `limits` caps each row's length."""
         model, tokenizer = self._model, self._model.target_tokenizer
         search = Sampler(
             together([member.step for member in self._members]),
@@ -112,15 +122,15 @@ class GeneratorSignatures:
             tokenizer.end_id,
             rules.max_length,
             rules.length_penalty,
-            lambda ids, fixed: model.writable(ids, fixed[0], rules.max_length),
+            lambda ids, fixed, limits: model.writable(ids, fixed[0], limits),
             model.OPEN_ENDED,
             temperature=rules.temperature,
             top_k=rules.top_k,
             top_p=rules.top_p,
         )
-        fixed, state = zip(*self._start(text, rules), strict=True)
+        fixed, state = zip(*starts, strict=True)
         seeds = tf.strings.join([tf.strings.as_string(rules.seed), self._identities(text)], " ")
-        found = search.run((fixed, seeds), state, tf.size(seeds))
+        found = search.run((fixed, seeds), state, tf.size(seeds), limits)
         return Hypotheses(*(one[:, : rules.n_best] for one in found))
 
     def _search(self, text: tf.Tensor, *scalars: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

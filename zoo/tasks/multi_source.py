@@ -18,11 +18,11 @@ from zoo.errors import InputError
 from zoo.export.attention_maps import AttentionMaps
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.source_embedders import ImageSource, SourceEmbedder, TextSource, VectorSource
-from zoo.search.settings import Searching
 from zoo.tasks.multi_source_signatures import MultiSourceSignatures
 from zoo.tasks.objective import Loss
 from zoo.tasks.task import describe_layer, warn_of_cuts
-from zoo.tasks.writer import Batch, Writer
+from zoo.tasks.writer import Batch, Writer, WriterOptions, describe_writing
+from zoo.tasks.writer_survey import SurveyedNumbered
 from zoo.text import Tokenizer
 from zoo.text.words import framed
 
@@ -32,7 +32,7 @@ AT_ONCE = 256
 log = logging.getLogger(__name__)
 
 
-class MultiSourceOptions(Searching):
+class MultiSourceOptions(WriterOptions):
     sources: dict[str, Kind] = pydantic.Field(min_length=1)
     measures: dict[str, dict[str, Any]] = {}  # what the examples showed of each source
     exif_orientation: bool = True  # whether images are turned upright as their EXIF data says
@@ -125,7 +125,7 @@ class MultiSourceTranslator(Writer):
             cuts.append(cut)
         return fed | {"cut": tf.reduce_any(cuts, 0)}
 
-    def plan_batches(self, examples: Iterable[Sequence[Any]], tokens: int) -> Numbered:
+    def batches_of(self, examples: Iterable[Sequence[Any]], tokens: int) -> Numbered:
         """They are held in memory. A token is a piece, a vector or a patch of an image."""
         examples, chunks, size = self._checked(examples, 1, warn=False), [], 0
         for start in range(0, len(examples), AT_ONCE):
@@ -152,7 +152,9 @@ class MultiSourceTranslator(Writer):
             one.rows * one.columns if isinstance(one, ImageSource) else field.bounding_shape(1)
             for one, field in zip([*self.embedders, None], fields.values(), strict=True)
         ]
-        return Numbered(kept, tokens // max(map(int, lengths)), take)
+        sources = tf.add_n([fields[name].row_lengths() for name in self.names]).numpy()
+        targets = fields["target"].row_lengths().numpy()
+        return SurveyedNumbered(sources, targets, tokens // max(map(int, lengths)), take)
 
     def _fields(self, examples: Sequence[Sequence[Any]]) -> dict[str, tf.RaggedTensor]:
         """Of those that fit."""
@@ -219,6 +221,7 @@ class MultiSourceTranslator(Writer):
             "labels": None,
             "limits": {"max_length": self.max_length},
             "search": self.options.model_dump(include={"beam", "length_penalty"}),
+            **describe_writing([self]),
             "sources": dict(self.options.sources),
             "widths": self.widths,
             "exif_orientation": self.options.exif_orientation,

@@ -58,14 +58,13 @@ class MultiSourceSignatures(GeneratorSignatures):
                 outputs[f"{name}_length"] = tf.cast(fed[f"{name}_length"], tf.int32)
         return outputs
 
-    def _start(self, text: Any, rules: Rules) -> list[tuple[Any, Any]]:
-        fed = self.feed(text)
-        return [self._model.decoder.start(self._read(fed), tf.size(fed["cut"]), rules.beam)]
-
     def _find(self, text: Any, rules: Rules, nothing: Hypotheses) -> Hypotheses:
-        return put_rows(
-            nothing, tf.range(tf.shape(nothing[0], tf.int64)[0]), self._run(text, rules)
-        )
+        model, fed = self._model, self.feed(text)
+        batch = tf.size(fed["cut"])
+        start = model.decoder.start(self._read(fed), batch, rules.beam)
+        lengths = tf.add_n([tf.cast(fed[f"{name}_length"], tf.int32) for name in model.names])
+        limits = model.length_cap.limits(lengths) if model.length_cap else None
+        return put_rows(nothing, tf.range(batch), self._run_from([start], text, rules, limits))
 
     def _score(self, text: Any, target: tf.Tensor) -> Outputs:
         model, ids = self._model, with_a_column(self._model.target_ids(target))

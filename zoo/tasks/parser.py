@@ -12,6 +12,7 @@ from zoo.data.trees import ESCAPES
 from zoo.errors import InputError
 from zoo.layers.linear import Linear
 from zoo.tasks.translator import Batch, Translator
+from zoo.tasks.writer_survey import SurveyedBatches
 from zoo.text.brackets import BracketTokenizer
 from zoo.text.tokenizer import SPECIAL_PIECES
 from zoo.text.words import by_word, framed
@@ -41,6 +42,7 @@ class Parser(Translator):
     FIELDS = ("source", "words", "target")
     COMPILES = False
     aligns = False
+    splits_sentences = False
 
     def make_layers(self) -> None:
         if not isinstance(self.target_tokenizer, BracketTokenizer):
@@ -73,7 +75,11 @@ class Parser(Translator):
         cut = tf.strings.split(text).row_lengths() > tf.cast(read, tf.int64)
         return {"source": padded(ids, self.tokenizer.pad_id), "words": words, "cut": cut}
 
-    def plan_batches(self, pairs: Iterable[Sequence[str]], tokens: int) -> Batches:
+    def source_lengths(self, batch: Batch) -> tf.Tensor:
+        """Count words. A tree has a tag for each, so the length cap leaves room for them all."""
+        return tf.maximum(tf.reduce_max(batch["words"], 1) + 1, 0)
+
+    def batches_of(self, pairs: Iterable[Sequence[str]], tokens: int) -> Batches:
         def encode(texts: tf.Tensor) -> dict[str, tf.RaggedTensor]:
             ids, words = self._by_word(texts[:, 0])
             target = framed(self.target_tokenizer, self.target_tokenizer.encode(texts[:, 1]))
@@ -81,7 +87,8 @@ class Parser(Translator):
 
         pads = self.tokenizer.pad_id, -1, self.target_tokenizer.pad_id
         padding = dict(zip(self.FIELDS, pads, strict=True))
-        return Batches(pairs, encode, padding, tokens, self.max_length)
+        arguments = pairs, encode, padding, tokens, self.max_length
+        return SurveyedBatches(*arguments, source_lengths=self.source_lengths, of_text=False)
 
     # Ids to probabilities.
 
@@ -130,15 +137,15 @@ class Parser(Translator):
     def longest(self, max_length: Any) -> Any:
         return tf.clip_by_value(max_length, FRAME + 1, self.max_length)
 
-    def writable(self, ids: tf.Tensor, fixed: Any, max_length: Any) -> tf.Tensor:
-        """Those after which one tree over all the words can still be finished in `max_length`."""
+    def writable(self, ids: tf.Tensor, fixed: Any, limits: tf.Tensor) -> tf.Tensor:
+        """Allow the ids after which one tree over all the words still fits in its limit."""
         opened, tagged, closed = (
             tf.reduce_sum(self._count(ids, k), 2) for k in (OPEN, WORD, CLOSE)
         )
         depth, position = opened - closed, tf.shape(ids)[2]
-        left = tf.minimum(fixed.words, max_length - FRAME)[:, None] - tagged
+        left = tf.minimum(fixed.words, limits - FRAME)[:, None] - tagged
         is_empty = tf.reduce_sum(self._count(ids[:, :, -1:], OPEN), 2) > 0
-        fits = position + left + depth + FRAME <= max_length
+        fits = position + left + depth + FRAME <= limits[:, None]
         may = {
             OPEN: (left > 0) & fits,
             WORD: (left > 0) & (depth > 0),

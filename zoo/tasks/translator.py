@@ -1,7 +1,7 @@
 """Text to text: any encoder, any decoder, and the embeddings around them."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import keras
@@ -16,22 +16,23 @@ from zoo.errors import InputError
 from zoo.layers.embedder import TokenEmbedder
 from zoo.pretrained import Brought
 from zoo.search.beam import BeamSearch, Hypotheses
-from zoo.search.settings import Searching
 from zoo.tasks import alignment
 from zoo.tasks.features import FeatureOptions, Features, fine_tuning_by_default
 from zoo.tasks.objective import Loss, reward_for_draws
 from zoo.tasks.task import describe_layer, warn_of_cuts
 from zoo.tasks.translator_signatures import TranslatorSignatures
-from zoo.tasks.writer import Batch, Writer
+from zoo.tasks.writer import Batch, Writer, WriterOptions, describe_writing
+from zoo.tasks.writer_survey import SurveyedBatches, are_single_sentences
 from zoo.text import Tokenizer
 from zoo.text.records import RecordTokenizer
 from zoo.text.words import by_word, framed, sentence_positions
 
 
-class TranslatorOptions(FeatureOptions, Searching):
+class TranslatorOptions(FeatureOptions, WriterOptions):
     tie_embeddings: bool = True
     max_length: int = pydantic.Field(default=256, ge=2)
     alignment_weight: pydantic.NonNegativeFloat = 0.0
+    split_sentences: bool | None = None
 
 
 @keras.saving.register_keras_serializable("zoo")
@@ -45,12 +46,18 @@ class Translator(Writer):
     beam, length_penalty: the search of `translate` and of an export's `serving_default`.
     alignment_weight: how much word links guide its attention. Above 0, its examples are
         (source, target, links).
+    split_sentences: whether to translate each sentence of a text by itself. By default it does if
+        it has learnt from single sentences.
+    cap_length: whether an output must end once it is far longer than training suggests for a source
+        of that length.
+    trained_on: the counts and lengths that those two go by. Each training adds its own.
 
     A pretrained encoder reads with the tokenizer that it brings; `tokenizer` is then the decoder's.
     """
 
     TASK = "translate"
     FIELDS: ClassVar[tuple[str, ...]] = ("source", "target")
+    FORMAT_1: ClassVar[Mapping[str, Any]] = {**Writer.FORMAT_1, "split_sentences": False}
     Signatures = TranslatorSignatures
 
     def __init__(
@@ -115,6 +122,15 @@ class Translator(Writer):
     # Text to ids.
 
     @property
+    def reads_records(self) -> bool:
+        return isinstance(self.tokenizer, RecordTokenizer)
+
+    @property
+    def splits_sentences(self) -> bool:
+        chosen, learnt = self.options.split_sentences, are_single_sentences(self.options.trained_on)
+        return not self.reads_records and (learnt if chosen is None else chosen)
+
+    @property
     def source_room(self) -> int:
         """The most pieces in a source."""
         return self.max_length - 1 - self.tokenizer.opens
@@ -130,6 +146,10 @@ class Translator(Writer):
         """Strings [batch] -> padded ids [batch, time], cut to `max_length`, with the end id."""
         return self.feed(text)["source"]
 
+    def source_lengths(self, batch: Batch) -> tf.Tensor:
+        """Return the length by which each source caps its output. The ids are padded or ragged."""
+        return tf.reduce_sum(tf.cast(batch["source"] != self.tokenizer.pad_id, tf.int32), 1)
+
     def fed_by_word(self, source: tf.Tensor, target: tf.Tensor) -> list[tuple[Any, Any]]:
         """Each side's padded ids, and the number of each id's word."""
         sides = (
@@ -139,7 +159,7 @@ class Translator(Writer):
         found = ((side[0].pad_id, *by_word(*side)) for side in sides)
         return [(padded(ids, pad_id), padded(words, -1)) for pad_id, ids, words in found]
 
-    def plan_batches(self, pairs: Iterable[Sequence[str]], tokens: int) -> Batches:
+    def batches_of(self, pairs: Iterable[Sequence[str]], tokens: int) -> Batches:
         source, target = self.tokenizer, self.target_tokenizer
         padding = {"source": source.pad_id, "target": target.pad_id}
 
@@ -155,11 +175,14 @@ class Translator(Writer):
             fields["target"], fields["target_words"] = by_word(target, texts[:, 1])
             return fields
 
+        surveyed = functools.partial(
+            SurveyedBatches, source_lengths=self.source_lengths, of_text=not self.reads_records
+        )
         if not self.options.alignment_weight:
-            return Batches((one[:2] for one in pairs), encode, padding, tokens, self.max_length)
+            return surveyed((pair[:2] for pair in pairs), encode, padding, tokens, self.max_length)
         padding |= dict.fromkeys(("links", "source_words", "target_words"), -1)
         linked = (_linked(number, *one) for number, one in enumerate(pairs, 1))
-        return Batches(linked, encode_linked, padding, tokens, self.max_length)
+        return surveyed(linked, encode_linked, padding, tokens, self.max_length)
 
     # Ids to probabilities.
 
@@ -210,19 +233,20 @@ class Translator(Writer):
     ) -> Hypotheses:
         """The likeliest target ids for each encoded source."""
         search = self.searcher(beam, length_penalty, self.longest(max_length))
-        return search.run(*self.start(encoded, beam), tf.shape(encoded.mask)[0])
+        lengths = tf.math.count_nonzero(encoded.mask, 1)
+        limits = self.length_cap.limits(lengths) if self.length_cap else None
+        return search.run(*self.start(encoded, beam), tf.size(lengths), limits)
 
     def searcher(self, beam: Any, length_penalty: Any, max_length: Any) -> BeamSearch:
         ends = self.target_tokenizer.start_id, self.target_tokenizer.end_id
-        writable = functools.partial(self.writable, max_length=max_length)
-        return BeamSearch(self.step, beam, *ends, max_length, length_penalty, writable)
+        return BeamSearch(self.step, beam, *ends, max_length, length_penalty, self.writable)
 
     # Word links.
 
     @property
     def aligns(self) -> bool:
         """Whether both of its sides are words."""
-        return not isinstance(self.tokenizer, RecordTokenizer)
+        return not self.reads_records
 
     def align(self, pairs: Iterable[Sequence[str]]) -> list[str]:
         """For each (source, target), word links in Pharaoh format, such as `0-0 2-1`."""
@@ -236,7 +260,6 @@ class Translator(Writer):
     # Saving.
 
     def description(self) -> dict[str, Any]:
-        reads_records = isinstance(self.tokenizer, RecordTokenizer)
         return {
             "task": self.TASK,
             "architecture": {
@@ -246,7 +269,8 @@ class Translator(Writer):
             "labels": None,
             "limits": {"max_length": self.max_length},
             "search": self.options.model_dump(include={"beam", "length_penalty"}),
-            **(self.tokenizer.description() if reads_records else {"record": None}),
+            **describe_writing([self]),
+            **(self.tokenizer.description() if self.reads_records else {"record": None}),
         }
 
     def parts(self) -> dict[str, keras.Layer]:

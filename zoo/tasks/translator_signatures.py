@@ -1,5 +1,6 @@
 """A translator as functions from raw text, for the Keras model and its export alike."""
 
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -8,21 +9,31 @@ from zoo.export.savedmodel import TEXTS, Signature, traced
 from zoo.search.beam import Hypotheses, put_rows
 from zoo.search.compiled import ROOMS, CompiledSearch
 from zoo.search.ensemble import mean_probability
-from zoo.tasks import alignment
+from zoo.tasks import alignment, paragraphs
 from zoo.tasks.generator_signatures import (
     GeneratorSignatures,
     Outputs,
     Rules,
     attention_outputs,
 )
+from zoo.tasks.writer import any_splits_sentences, shared_length_cap
+from zoo.text.sentences import Sentences, split_sentences
 from zoo.xla import in_buckets, padded_to, rounded_up
 
 BLANK = r"[\s\v\pZ\x{85}]*"
 
 
 class TranslatorSignatures(GeneratorSignatures):
+    """Where it `splits_sentences`, whatever writes text does so for each sentence by itself.
+
+    `score` and `align` are given the target too, and read each pair whole.
+    """
+
     def __init__(self, *members: Any) -> None:
         super().__init__(*members)
+        self.splits_sentences = any_splits_sentences(members)
+        self.length_cap = shared_length_cap(members)
+        self._sentences = traced(split_sentences, text=TEXTS)
         self._feed = traced(self._model.feed, text=TEXTS)
         self._reads, self._decodes = (
             [tf.function(one, autograph=False, reduce_retracing=True) for one in methods]
@@ -46,27 +57,54 @@ class TranslatorSignatures(GeneratorSignatures):
 
     def _tokenize(self, text: tf.Tensor) -> Outputs:
         fed = self._feed(text)
-        length = tf.math.count_nonzero(
-            fed["source"] != self._model.tokenizer.pad_id, 1, dtype=tf.int32
-        )
-        return {"ids": fed["source"], "length": length, "cut": fed["cut"]}
+        cut = fed["cut"]
+        if self.splits_sentences:
+            sentences = self._sentences(text)
+            lengths = self._count_tokens(sentences)
+            longest = tf.math.unsorted_segment_max(lengths, sentences.rows, tf.size(text))
+            cut = longest > self._model.max_length
+        return {"ids": fed["source"], "length": self._lengths(fed["source"]), "cut": cut}
+
+    def _count_tokens(self, sentences: Sentences) -> tf.Tensor:
+        """Count the ids that each sentence needs, with its start and end, before any cut."""
+        tokenizer = self._model.tokenizer
+        return tokenizer.encode(sentences.text).row_lengths() + (1 + tokenizer.opens)
+
+    def _lengths(self, source: tf.Tensor) -> tf.Tensor:
+        return tf.math.count_nonzero(source != self._model.tokenizer.pad_id, 1, dtype=tf.int32)
+
+    def _limits(self, fed: Outputs) -> tf.Tensor | None:
+        return self.length_cap.limits(self._model.source_lengths(fed)) if self.length_cap else None
 
     def _inputs(self, text: tf.Tensor) -> Outputs:
         return {name: one for name, one in self._feed(text).items() if name != "cut"}
 
-    def _start(self, text: tf.Tensor, rules: Rules) -> list[tuple[Any, Any]]:
-        fed, readers = self._inputs(text), zip(self._members, self._reads, strict=True)
-        return [member.start(read(fed), rules.beam) for member, read in readers]
-
     def _find(self, text: tf.Tensor, rules: Rules, nothing: Hypotheses) -> Hypotheses:
         """A blank text gets no ids, and the score 0."""
         rows = tf.where(~tf.strings.regex_full_match(text, BLANK))[:, 0]
-        return put_rows(nothing, rows, self._run(tf.gather(text, rows), rules))
+        text = tf.gather(text, rows)
+        fed, readers = self._inputs(text), zip(self._members, self._reads, strict=True)
+        starts = [member.start(read(fed), rules.beam) for member, read in readers]
+        found = self._run_from(starts, text, rules, self._limits(fed))
+        return put_rows(nothing, rows, found)
+
+    def _by_sentence(self, write: Callable[[tf.Tensor], Outputs], text: tf.Tensor) -> Outputs:
+        if not self.splits_sentences:
+            return write(text)
+        return paragraphs.write_by_sentence(write, self._sentences(text))
+
+    def _write(self, text: tf.Tensor, *scalars: tf.Tensor) -> Outputs:
+        write_whole = super()._write
+        return self._by_sentence(lambda batch: write_whole(batch, *scalars), text)
 
     def _serving_default(self, text: tf.Tensor) -> Outputs:
-        return self._compiled_default(text) if self._model.xla else super()._serving_default(text)
+        if not self._model.xla:
+            return super()._serving_default(text)
+        found = self._by_sentence(self._write_compiled, text)
+        return {name: tensor[:, 0] for name, tensor in found.items()}
 
-    def _compiled_default(self, text: tf.Tensor) -> Outputs:
+    def _write_compiled(self, text: tf.Tensor) -> Outputs:
+        """Return the best `text` and its `score`, each [batch, 1], from a search under XLA."""
         model, source = self._model, self._feed(text)["source"]
         search, pad_id = model.searcher(*model.default_search), model.tokenizer.pad_id
 
@@ -77,17 +115,15 @@ class TranslatorSignatures(GeneratorSignatures):
             return model.start(encoded._replace(states=states, mask=mask), search.beam)
 
         def best(source: tf.Tensor) -> list[tf.Tensor]:
-            return [
-                one[:, 0] for one in CompiledSearch(search, start, model.decoder.reserve)(source)
-            ]
+            compiled = CompiledSearch(search, start, model.decoder.reserve)
+            return [found[:, 0] for found in compiled(source, self._limits({"source": source}))]
 
-        lengths = tf.math.count_nonzero(source != pad_id, 1, dtype=tf.int32)
         nothing = [one[:, 0] for one in search.nothing(tf.size(text), model.max_length)]
-        ids, scores = in_buckets(best, [source], [pad_id], lengths, nothing)
+        ids, scores = in_buckets(best, [source], [pad_id], self._lengths(source), nothing)
         blank = tf.strings.regex_full_match(text, BLANK)
         return {
-            "text": tf.where(blank, "", model.lines(ids, text)),
-            "score": tf.where(blank, 0.0, scores),
+            "text": tf.where(blank, "", model.lines(ids, text))[:, None],
+            "score": tf.where(blank, 0.0, scores)[:, None],
         }
 
     def _score(self, text: tf.Tensor, target: tf.Tensor) -> Outputs:
@@ -115,6 +151,13 @@ class TranslatorSignatures(GeneratorSignatures):
         }
 
     def _attention(self, text: tf.Tensor) -> Outputs:
+        if not self.splits_sentences:
+            return self._attention_of_whole(text)
+        sentences, room = self._sentences(text), self._model.max_length
+        shown = paragraphs.opening_sentences(sentences, self._count_tokens(sentences), room)
+        return paragraphs.joined_attention(self._attention_of_whole(shown.text), shown.rows, room)
+
+    def _attention_of_whole(self, text: tf.Tensor) -> Outputs:
         """Queries are the tokens being written; the decoder's keys are those it had read."""
         model, tokenizer = self._model, self._model.target_tokenizer
         target, fed = with_a_column(self._best_ids(text)), self._inputs(text)

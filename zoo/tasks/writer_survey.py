@@ -1,0 +1,117 @@
+"""What a translator notes about its training pairs: their lengths, and their kind of text."""
+
+import collections
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pydantic
+import tensorflow as tf
+
+from zoo.data.batching import Batches
+from zoo.data.epochs import Numbered
+from zoo.options import Options
+from zoo.search.length_cap import LengthCap
+from zoo.text.sentences import ends_like_a_sentence, may_be_a_sentence, split_sentences
+
+# Shares of all pairs. Corpora of sentences hold many lines without a full stop, and some with two.
+MIN_SENTENCE_SHARE = 0.1
+MAX_PARAGRAPH_SHARE = 0.2
+
+
+class DataSummary(Options):
+    """One data set that a model was trained on, as its config records it."""
+
+    pairs: pydantic.PositiveInt
+    sentences: pydantic.NonNegativeInt  # pairs in which both sides end as sentences do
+    paragraphs: pydantic.NonNegativeInt  # pairs whose source has several sentences
+    length_cap: LengthCap
+
+
+def are_single_sentences(summaries: Sequence[DataSummary]) -> bool:
+    """Return whether these data sets, taken together, turn one sentence into another.
+
+    Dates, labels and questions with their SQL queries do not, and neither do paragraphs.
+    """
+    pairs = sum(summary.pairs for summary in summaries)
+    sentences = sum(summary.sentences for summary in summaries)
+    paragraphs = sum(summary.paragraphs for summary in summaries)
+    return sentences > MIN_SENTENCE_SHARE * pairs and paragraphs <= MAX_PARAGRAPH_SHARE * pairs
+
+
+class Survey:
+    """Counts of training pairs, which take no more memory for a larger corpus."""
+
+    def __init__(self) -> None:
+        self._lengths: collections.Counter[tuple[int, int]] = collections.Counter()
+        self._sentences = self._paragraphs = 0
+
+    def count_lengths(self, sources: np.ndarray, targets: np.ndarray) -> None:
+        self._lengths.update(zip(sources.tolist(), targets.tolist(), strict=True))
+
+    def count_sentences(self, sources: tf.Tensor, targets: tf.Tensor) -> None:
+        are_sentences = ends_like_a_sentence(sources) & may_be_a_sentence(targets)
+        self._sentences += int(np.count_nonzero(are_sentences))
+        self._paragraphs += int(np.count_nonzero(np.bincount(split_sentences(sources).rows) > 1))
+
+    def summary(self) -> DataSummary:
+        return DataSummary(
+            pairs=self._lengths.total(),
+            sentences=self._sentences,
+            paragraphs=self._paragraphs,
+            length_cap=LengthCap.fitted(self._lengths),
+        )
+
+
+class SurveyedNumbered(Numbered):
+    """Batches of examples in memory, with a `survey` of their lengths."""
+
+    def __init__(self, sources: np.ndarray, targets: np.ndarray, *arguments: Any) -> None:
+        super().__init__(len(targets), *arguments)
+        self.survey = Survey()
+        self.survey.count_lengths(sources, targets)
+
+
+class SurveyedBatches(Batches):
+    """Batches of pairs, with a `survey` of those that fit, taken in the same pass over them.
+
+    `source_lengths` measures encoded pairs. Sentences are counted only if they are `of_text`.
+    """
+
+    def __init__(
+        self,
+        pairs: Iterable[Sequence[str]],
+        *arguments: Any,
+        source_lengths: Callable[[dict[str, Any]], tf.Tensor],
+        of_text: bool,
+    ) -> None:
+        self.survey, self._source_lengths, self._of_text = Survey(), source_lengths, of_text
+        self._pool: list[Sequence[str]] = []
+        super().__init__(self._remembering(pairs), *arguments)
+
+    def _remembering(self, pairs: Iterable[Sequence[str]]) -> Iterator[Sequence[str]]:
+        for pair in pairs:
+            self._pool.append(pair)
+            yield pair
+
+    def _write_pool(self, ids: dict[str, tf.RaggedTensor], max_length: int) -> np.ndarray:
+        fits = super()._write_pool(ids, max_length)
+        lengths = self._source_lengths(ids), ids["target"].row_lengths()
+        self.survey.count_lengths(*(side.numpy()[fits] for side in lengths))
+        if self._of_text:
+            texts = tf.gather(tf.constant(self._pool), np.flatnonzero(fits))
+            self.survey.count_sentences(texts[:, 0], texts[:, 1])
+        self._pool.clear()
+        return fits
+
+
+def surveys_behind(data: Any) -> Iterator[Survey]:
+    """Yield the survey of batches, or those behind a data set, through `repeat` and the like.
+
+    `_inputs` is how tf.data itself walks a pipeline; it has no public name.
+    """
+    if survey := getattr(getattr(data, "origin", data), "survey", None):
+        yield survey
+    elif isinstance(data, tf.data.Dataset):
+        for upstream in data._inputs():
+            yield from surveys_behind(upstream)
