@@ -11,12 +11,13 @@ import numpy as np
 
 from savedmodels.exported import Exported
 from savedmodels.generation import WRITTEN, Request
-from savedmodels.table_formats import as_csv
+from savedmodels.table_formats import as_csv, inert
+from zoo.data.cells import as_text
 from zoo.data.images import as_png, as_uri
 from zoo.data.labelled import listed
 from zoo.data.records import record_of_line, records_of_table
 from zoo.data.sources import rows_of
-from zoo.data.tables import Table, as_text
+from zoo.data.tables import Table
 from zoo.errors import InputError
 from zoo.files import atomically
 
@@ -119,7 +120,13 @@ def predict_table(
     if table.delimiter is None:
         records = (dict(zip(header, row, strict=True)) for row in rows)
         return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-    return as_csv(([*map(as_text, row)] for row in [header, *rows]), table.delimiter)
+    written = [[as_text(cell) for cell in row] for row in [header, *rows]]
+    if escaped := sum(inert(cell) != cell for row in written for cell in row):
+        log.warning(
+            f"{table.path}: an apostrophe was put before {escaped:,} cell{'s' * (escaped > 1)} "
+            "that a spreadsheet could run as a formula."
+        )
+    return as_csv(written, table.delimiter)
 
 
 def predict_images(

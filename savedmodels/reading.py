@@ -1,6 +1,8 @@
 """The test set of an evaluation, read as its exports need it."""
 
 import dataclasses
+import itertools
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,16 +14,19 @@ from savedmodels.references import FEWEST, References, check_count, in_hash_orde
 from savedmodels.systems import TestSet
 from zoo.data.columns import Columns
 from zoo.data.images import read_images, resized
-from zoo.data.labelled import Example, respelt
+from zoo.data.labelled import Example, apart_by_case, listed, respelt
 from zoo.data.lines import PathLike
 from zoo.data.links import links_of
 from zoo.data.parallel import read_parallel
+from zoo.data.references import further_references, lacking_references
 from zoo.data.tables import TABLES, suffix
 from zoo.data.translations import TRANSLATIONS
 from zoo.errors import InputError
 from zoo.text.placeholders import pattern_of
 
 Described = Sequence[Mapping[str, Any]]  # each export's `zoo.json`
+
+log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,12 +41,12 @@ class TestFiles:
     def read(
         self, task: str, described: Described, given: Mapping[str, Any]
     ) -> tuple[TestSet, Sequence[Example]]:
-        """And the examples that it is made of. `given` columns overrule the first export's."""
+        """Return the test set and its raw examples. `given` columns overrule the first export's."""
         first = described[0] if described else {}
         columns = columns_to_read(first, given)
         kinds = {name: kind for one in described for name, kind in one.get("sources", {}).items()}
         columns = columns.model_copy(update={"sources": kinds or columns.sources})
-        self._check(task, columns)
+        self._check(task, columns, given)
         tested: TestSet
         if task == "forecast":
             series = columns.read_series(self.test, self.sheet, self.encoding)
@@ -50,13 +55,24 @@ class TestFiles:
             tested = _references(Path(self.test), described)
         else:
             examples = self._examples(task, columns, (first.get("recipe") or {}).get("data"))
+            if task == "classify":
+                where = self.references[0] if self.references else self.test
+                apart = (apart_by_case(export.get("labels", ())) for export in described)
+                examples = respelt(examples, list(itertools.chain(*apart)), where)
             tested = TestSet.for_task(task, Path(self.test).name, examples, columns.sources)
             if task == "translate":
-                tested = self._for_translators(tested, described)
+                more = self._more_references(examples, columns.references, "references" in given)
+                tested = self._for_translators(tested, more, described)
             return tested, examples
         return tested, tested.examples()
 
-    def _check(self, task: str, columns: Columns) -> None:
+    @property
+    def _is_table(self) -> bool:
+        return not self.references and suffix(self.test) in TABLES
+
+    def _check(self, task: str, columns: Columns, given: Mapping[str, Any]) -> None:
+        if given.get("references") and not (task == "translate" and self._is_table):
+            raise InputError("the columns `references` are for a table of translations.")
         of_lines = task in ("translate", "classify") and not (columns.text_pair or columns.sources)
         if self.references and not of_lines:
             raise InputError(f"all that is scored must be in {self.test}. Leave out --reference.")
@@ -75,17 +91,29 @@ class TestFiles:
             trained = data.get("languages", ()) if isinstance(data, Mapping) else ()
             languages = self.languages or trained
             return list(columns.read(task, self.test, self.sheet, self.encoding, languages))
-        pairs = self._pairs(self.references[0], keep_blank=task == "translate")
-        labels = [label for _, label in pairs]
-        return respelt(pairs, labels, self.references[0]) if task == "classify" else pairs
+        return self._pairs(self.references[0], keep_blank=task == "translate")
+
+    def _more_references(
+        self, examples: Sequence[Example], names: Sequence[str], were_given: bool
+    ) -> list[list[str]]:
+        """Return the references after the first, from further files or the columns `names`."""
+        if not self._is_table:
+            return [[line for _, line in self._pairs(path)] for path in self.references[1:]]
+        if lacking := [repr(name) for name in lacking_references(examples, names)]:
+            if were_given:
+                raise InputError(f"{self.test} has no {listed('column', lacking)}. Check the name.")
+            # A new test set need not have all the references that an export's recipe named.
+            log.warning(f"{self.test} is scored without the reference {listed('column', lacking)}.")
+        return further_references(examples, names)
 
     def _pairs(self, reference: PathLike, keep_blank: bool = True) -> list[Example]:
         return list(
             read_parallel(self.test, reference, encoding=self.encoding, keep_blank=keep_blank)
         )
 
-    def _for_translators(self, tested: TestSet, described: Described) -> TestSet:
-        more = [[one for _, one in self._pairs(path)] for path in self.references[1:]]
+    def _for_translators(
+        self, tested: TestSet, more: Sequence[Sequence[str]], described: Described
+    ) -> TestSet:
         pairs = zip(tested.sources, tested.references, strict=True)
         links = None if self.links is None else links_of(pairs, self.links, self.encoding)
         return dataclasses.replace(

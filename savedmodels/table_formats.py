@@ -5,8 +5,20 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-FORMULA = re.compile(r"\s*[=+\-@]")
-NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
+# A sign alone runs nothing: a phone number, `-5%` and `@name hello` are left as they are.
+FORMULA = re.compile(
+    r"""\s*(?:
+        =.*\w
+        | (?=[-+@]) (?:
+            .*?[^\W\d][\d.]{0,9}\s*\(                             # a function: @SUM(
+            | [^|]*\|.*!                                          # another program: -cmd|'…'!
+            | .*?[-+@*/&^(!:\#]\s*\$?[A-Za-z]{1,3}\$?\d{1,7}      # a cell: +A1
+              \s*(?:[-+*/&^):]|$)
+            | [-+@][-+\s.,(]*\d[-\d\s.,()%/]*[+*^&][\W\d]*$       # arithmetic: -2+3
+        )
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
 LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -46,8 +58,8 @@ def as_csv(rows: Iterable[Sequence[str]], delimiter: str = ",") -> str:
 
 
 def inert(cell: str) -> str:
-    """A spreadsheet would run a cell that looks like a formula; after an apostrophe it is text."""
-    return f"'{cell}" if FORMULA.match(cell) and not NUMBER.fullmatch(cell.strip()) else cell
+    """Put an apostrophe before a cell that a spreadsheet could run, which makes it text."""
+    return f"'{cell}" if FORMULA.match(cell) else cell
 
 
 FORMATS = {"Markdown": as_markdown, "LaTeX": as_latex, "CSV": as_csv}

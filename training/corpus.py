@@ -21,12 +21,14 @@ from training.splits import (
     without_sub_phrases,
 )
 from zoo.data.columns import Columns
-from zoo.data.labelled import Example, note_unseen, respelt
+from zoo.data.labelled import Example, note_unseen, respelt, training_labels
 from zoo.data.links import links_of
 from zoo.data.parallel import read_parallel
+from zoo.data.references import further_references, lacking_references, references_of
 from zoo.errors import InputError
 from zoo.files import write_lines
 from zoo.text.sample import Texts, example_key
+from zoo.text.scripts import split_words
 
 MOST_LABELS = 10_000
 FEWEST_WORDS = 10
@@ -79,42 +81,42 @@ class Corpus:
 
         if self.fields == 1:  # Short lines, such as headings, recur in any text.
             lines = (line for text in test.sources for line in text.split("\n"))
-            tested = [key([line]) for line in lines if len(line.split()) >= FEWEST_WORDS]
+            tested = [key([line]) for line in lines if len(split_words(line)) >= FEWEST_WORDS]
         else:
             tested = [key(one[:-1]) for one in test.examples()]
         seen = set(tested).intersection(key(one[:-1] or one) for one in self.train)
         return sum(one in seen for one in tested)
 
     def save_made(self, folder: Path) -> None:
-        """In forms that a recipe and `zoo evaluate` read."""
+        """Save the parts that are in no file, in forms that a recipe and `zoo evaluate` read."""
+        columns = self.columns
         for part, examples in self.made.items():
-            if self.task == "classify":
-                write_lines(folder / f"{part}.jsonl", map(self._record, examples))
-            elif self.columns.record:
-                names = [*self.columns.record, *(self.columns.target or ["target"])]
-                rows = (
-                    itertools.zip_longest(names, [*one.split("\t"), text]) for one, text in examples
-                )
-                lines = (json.dumps(dict(row), ensure_ascii=False) for row in rows)
-                write_lines(folder / f"{part}.jsonl", lines)
+            if self.task == "classify" or columns.record or columns.sources or columns.references:
+                write_lines(folder / f"{part}.jsonl", map(self._json_line, examples))
             elif self.task == "parse":
                 write_lines(folder / f"{part}.tree", (tree for _, tree in examples))
             elif self.task == "tag":
                 write_lines(folder / f"{part}.iob", map(_word_by_word, examples))
             else:
                 suffixes = ["txt"] if self.fields == 1 else ["source", "target"]
-                for field, suffix in enumerate(suffixes):
+                for field, ending in enumerate(suffixes):
                     lines = (one[field].replace("\n", " ") for one in examples)
-                    write_lines(folder / f"{part}.{suffix}", lines)
+                    write_lines(folder / f"{part}.{ending}", lines)
 
-    def _record(self, example: Example) -> str:
-        fields = [*self.columns.inputs(self.task), [str(self.columns.label or "label")]]
+    def _json_line(self, example: Example) -> str:
+        """A text that was joined from several columns is put in the first of them."""
+        columns = self.columns
+        answer = [str(columns.label or "label")] if self.task == "classify" else columns.target
+        fields = [*columns.inputs(self.task), answer or ["target"]]
+        texts = [[text] for text in example]
+        if columns.record:
+            texts[0] = example[0].split("\t")
         cells = (
             cell
-            for names, text in zip(fields, example, strict=True)
-            for cell in itertools.zip_longest(names, [text], fillvalue="")
+            for names, values in zip(fields, texts, strict=True)
+            for cell in itertools.zip_longest(names, values, fillvalue="")
         )
-        return json.dumps(dict(cells), ensure_ascii=False)
+        return json.dumps({**dict(cells), **references_of(example)}, ensure_ascii=False)
 
 
 def load_corpus(data: Data, task: str = "translate") -> Corpus:
@@ -152,7 +154,7 @@ def load_corpus(data: Data, task: str = "translate") -> Corpus:
     if entry.most_words:
         tests = {name: list(itertools.chain(*tests.values()))}
     if task == "classify":
-        spellings = [one[-1] for one in train]
+        spellings = training_labels(train, "data.train")
         train = respelt(list(train), spellings, "data.train")
         valid = respelt(valid, spellings, "data.valid")
         tests = {name: respelt(examples, spellings, name) for name, examples in tests.items()}
@@ -173,9 +175,29 @@ def load_corpus(data: Data, task: str = "translate") -> Corpus:
         valid, tests = valid or held["valid"], tests or {"test": held["test"]}
 
     labels = _labels(task, train, tests)
-    sets = [TestSet.for_task(task, *one, data.columns.sources) for one in tests.items()]
+    _check_references(data.columns.references, task, tests)
+    sets = [_test_set(task, name, examples, data.columns) for name, examples in tests.items()]
     sets = [_with_links(test, test_links if data.test else links) for test in sets]
     return Corpus(task, train, valid, sets, made, data.columns, labels, links)
+
+
+def _check_references(
+    names: Sequence[str], task: str, tests: Mapping[str, Sequence[Example]]
+) -> None:
+    """Each of the columns `names` must be in at least one test set."""
+    if names and task != "translate":
+        raise InputError("data.columns.references are for the task translate. Remove them.")
+    if names and (lacking := lacking_references(itertools.chain(*tests.values()), names)):
+        raise InputError(
+            f"data.columns.references: the test data has no column '{lacking[0]}'. Check the "
+            "name; the test data must be a table."
+        )
+
+
+def _test_set(task: str, name: str, examples: Sequence[Example], columns: Columns) -> TestSet:
+    test = TestSet.for_task(task, name, examples, columns.sources)
+    more = further_references(examples, columns.references)
+    return dataclasses.replace(test, more_references=more) if more else test
 
 
 def _with_links(test: TestSet, links: Mapping[Example, str]) -> TestSet:

@@ -1,9 +1,11 @@
 """A first recipe for a user's files."""
 
 import itertools
+import logging
+import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +15,14 @@ from training.guessing import guess
 from training.loading import load_data
 from training.recipe import TASKS, load_recipe, read_yaml
 from training.series_corpus import usual_season
-from zoo.data.columns import Columns
+from training.settings import TokenizerSettings
+from zoo.data.labelled import Example, listed
+from zoo.data.series import read_series
 from zoo.errors import InputError
 from zoo.options import unknown
+from zoo.text.learn import RESERVED
 from zoo.text.placeholders import pattern_of, placeholders
+from zoo.text.scripts import split_words
 
 PARTS = {"valid": "valid|validation|val|dev", "test": "test"}
 GRU, TRANSFORMER = "architecture: rnn, cell: gru", "architecture: transformer, preset: tiny"
@@ -44,12 +50,16 @@ MODELS = {
 }
 SMALL = 5000  # examples
 SHORT = 4  # words, under which BLEU is blind
+SAMPLED_EXAMPLES = 100_000
+LARGEST_VOCABULARY = 16_000
+
+log = logging.getLogger(__name__)
 
 
 def draft_recipe(
     files: Sequence[Path], folder: Path, task: str | None, sheet: str | None, encoding: str | None
 ) -> str:
-    """For a file in `folder`. It has passed the checks that a comparison starts with."""
+    """Return a recipe to be saved in `folder`, which has passed a comparison's first checks."""
     if task is not None and task not in TASKS:
         raise unknown("task", task, TASKS)
     found = guess(files, task, sheet, encoding)
@@ -57,8 +67,13 @@ def draft_recipe(
         key: one for key, one in {**found.data, "sheet": sheet, "encoding": encoding}.items() if one
     }
     lines = [f"# Guessed from {found.why}.", f"task: {found.task}"]
+    if found.unread:
+        note = f"This recipe does not read the {listed('column', [*map(repr, found.unread)])}."
+        log.warning(f"{files[0]}: {note}")
+        lines.insert(1, f"# {note}")
     if found.task == "forecast":
-        series = Columns.parse(found.data["columns"]).read_series(files[0], sheet, encoding)
+        time = found.data["columns"]["time"]
+        series = read_series(files[0], time, [], sheet=sheet, encoding=encoding)  # only its times
         lines.append(
             f"forecast: {_flow(_windows(series))}  # rows read, rows forecast, and rows in a cycle"
         )
@@ -70,15 +85,10 @@ def draft_recipe(
 
     models = ["models:", *(f"  {one}" for one in MODELS[found.task])]
     corpus: Any = load_data(load_recipe(read_yaml("\n".join(with_data(Path()) + models))).shared)
-    rest = []
-    if found.task == "translate":
-        targets = [one[-1] for one in corpus.valid]
-        if sorted(len(one.split()) for one in targets)[len(targets) // 2] < SHORT:
-            rest.append("metric: chrf  # BLEU needs more words between spaces. Or: exact_match.")
-        if placeholders(pattern_of(True) or "", targets):
-            rest.append(
-                "tokenizer: {kind: bpe, size: 4000, protect: true}  # keeps placeholders whole"
-            )
+    targets = [example[-1] for example in corpus.valid] if found.task == "translate" else []
+    rest = _metric_line(targets) if targets else []
+    if found.task not in ("forecast", "generate-images"):
+        rest += _tokenizer_line(corpus.train, targets)
     examples = corpus.train.index if found.task == "forecast" else corpus.train
     small = len(list(itertools.islice(examples, SMALL))) < SMALL
     budget = "{minutes: 10}" if found.task == "generate-images" else "{minutes: 5}"
@@ -89,15 +99,39 @@ def draft_recipe(
     return "\n".join([*with_data(folder), *rest, *models, ""])
 
 
+def _metric_line(targets: Sequence[str]) -> list[str]:
+    """Return a translator's line for `metric`, if most of its targets are too short for BLEU."""
+    median = sorted(len(split_words(target)) for target in targets)[len(targets) // 2]
+    return ["metric: chrf  # BLEU needs four words or more. Or: exact_match."] * (median < SHORT)
+
+
+def _tokenizer_line(examples: Iterable[Example], targets: Sequence[str]) -> list[str]:
+    """Return the line for `tokenizer`, unless the default suits these texts."""
+    characters: set[str] = set()
+    for example in itertools.islice(examples, SAMPLED_EXAMPLES):
+        characters.update(*example)
+    settings: dict[str, Any] = {"kind": "bpe", "size": TokenizerSettings().size}
+    reasons = []
+    # Single characters get at most half of a vocabulary, and any others are spelt in bytes.
+    needed = RESERVED + 2 * (len(characters) + 1)
+    if needed > settings["size"]:
+        settings["size"] = min(math.ceil(needed / 1000) * 1000, LARGEST_VOCABULARY)
+        reasons.append(f"the text has {len(characters):,} different characters")
+    if placeholders(pattern_of(True) or "", targets):
+        settings["protect"] = True
+        reasons.append("`protect` keeps placeholders whole")
+    return [f"tokenizer: {_flow(settings)}  # {'; '.join(reasons)}"] if reasons else []
+
+
 def _flow(value: Any) -> str:
-    """As YAML on one line."""
+    """Return a value as YAML on one line."""
     options: Any = dict(default_flow_style=True, allow_unicode=True, sort_keys=False, width=10**6)
     options["default_style"] = '"' if "\\n" in repr(value) else None
     return str(yaml.safe_dump([value], **options)).strip()[1:-1]
 
 
 def _parts(files: Sequence[Path], paired: bool, start: Path) -> dict[str, Any]:
-    """By their names."""
+    """Sort files into `train`, `valid` and `test` by their names, with paths from `start` on."""
     paths = [Path(os.path.relpath(path.resolve(), start.resolve())).as_posix() for path in files]
     parts: dict[str, list[Any]] = {"train": [], "valid": [], "test": []}
     for number in range(0, len(files), 1 + paired):

@@ -35,7 +35,7 @@ def load_records(data: Data) -> RecordCorpus:
     tables = [
         read_table(
             files.file,
-            [*names, *(data.columns.target or ["target"])],
+            names,
             sheet=files.sheet or data.sheet,
             encoding=files.encoding or data.encoding,
         )

@@ -2,15 +2,12 @@
 
 import dataclasses
 import hashlib
-import json
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from training.corpus import Corpus, digest
 from zoo.data.labelled import Example
 from zoo.data.sources import image_of, vectors_of
-from zoo.files import write_lines
 from zoo.text.sample import Texts
 
 
@@ -51,9 +48,3 @@ class SourceCorpus(Corpus):
         tests = [one for test in self.tests for one in test.examples()]
         parts = {"train": self.train, "valid": self.valid, "test": tests}
         return {part: digest(map(hashed, examples)) for part, examples in parts.items()}
-
-    def save_made(self, folder: Path) -> None:
-        names = [*self.columns.sources, *(self.columns.target or ["target"])]
-        for part, examples in self.made.items():
-            rows = (dict(zip(names, [*one, *[""] * len(names)], strict=False)) for one in examples)
-            write_lines(folder / f"{part}.jsonl", (json.dumps(r, ensure_ascii=False) for r in rows))

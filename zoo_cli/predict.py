@@ -63,7 +63,7 @@ def command(
     from zoo import InputError
     from zoo.data.lines import decode_lines
     from zoo.data.parallel import LineFile
-    from zoo.data.tables import TABLES, read_table, suffix
+    from zoo.data.tables import BINARY_TABLES, TABLES, read_table, suffix
     from zoo.data.translations import TRANSLATIONS
 
     described = read_description(savedmodel)
@@ -91,10 +91,10 @@ def command(
     if languages:
         raise InputError("--languages is for a PO, XLIFF or TMX file. Leave it out.")
 
-    # A translator reads any other file as lines, unless it is told or was trained on columns.
+    # A translator reads other text as lines, unless it is told or was trained on columns.
     reads_tables = described["task"] != "translate" or trained_columns(described)
     forecasts = described["task"] == "forecast"
-    needs_table = column or forecasts or "sources" in described
+    needs_table = column or forecasts or "sources" in described or suffix(file) in BINARY_TABLES
     if needs_table or (reads_tables and not align and suffix(file) in TABLES):
         if file == "-":
             raise InputError("a table cannot come from standard input. Give its file.")

@@ -1,10 +1,17 @@
 """The recipes of `zoo init`."""
 
+import csv
+import itertools
+import json
+from pathlib import Path
+
 import pytest
 import yaml
 
 import zoo
 from training.drafting import draft_recipe
+from training.loading import load_data
+from training.recipe import load_recipe
 
 REVIEWS = "Reviews, March\n\nID;Date;Shop;Review;Stars\n" + "".join(
     f"{n};0{n % 9 + 1}/03/2024;{'AB'[n % 2]};it was, in week {n}, fine;{n % 3}\n" for n in range(40)
@@ -50,3 +57,169 @@ def test_two_sides_of_unequal_length_are_not_taken_for_running_text(tmp_path):
     (tmp_path / "a.de").write_text(LINES + "more")
     with pytest.raises(zoo.InputError, match="need equally many lines"):
         draft_recipe([tmp_path / "a.en", tmp_path / "a.de"], tmp_path, None, None, None)
+
+
+def drafted(*paths, task=None):
+    """Return the recipe for these files, with paths that start at the root."""
+    recipe = yaml.safe_load(draft_recipe(paths, Path("/"), task, None, None))
+    if isinstance(train := recipe["data"]["train"], str):
+        recipe["data"]["train"] = f"/{train}"
+    return recipe
+
+
+def written(path, header, rows):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *rows] if header else rows)
+    return path
+
+
+TEXTS = [f"The parcel came on day {day} and all was there" for day in range(60)]
+
+
+def test_many_labels_are_still_labels(hard_inputs):
+    recipe = drafted(hard_inputs / "101-labels.csv")
+    assert recipe["task"] == "classify"
+    assert len(load_data(load_recipe(recipe).shared).labels) == 101
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [
+        ("code", [str(number % 20) for number in range(60)]),
+        ("label", [str(100 + number % 30) for number in range(60)]),
+        ("team", ["Billing and payments for business customers", "Parcels"] * 30),
+        ("department", ["Home, garden", "Books", "Toys, games"] * 20),
+        ("rating", ["3", "3,5", "4", "4,5", "5"] * 12),
+        ("spam", ["spam", "ham"] * 30),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_one_label_for_each_text_is_classification(tmp_path, name, labels):
+    recipe = drafted(written(tmp_path / "t.csv", ["text", name], zip(TEXTS, labels, strict=True)))
+    assert recipe["task"] == "classify"
+    assert recipe["data"]["columns"] == {"text": "text", "label": name}
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("several-labels-in-a-cell.csv", "column labels. That is multi-label"),
+        ("label-lists.jsonl", "column labels. That is multi-label"),
+        ("a-column-for-each-label.csv", "columns joy, anger, .* That is multi-label"),
+        ("pairs-with-scores.csv", "'score' is a number .* That is regression"),
+        ("no-header.tsv", "Add a header"),
+        ("dotted-thousands.csv", "may be 1.026 or 1026"),
+    ],
+)
+def test_a_table_that_cannot_be_drafted_is_refused_with_the_cause(hard_inputs, name, cause):
+    with pytest.raises(zoo.InputError, match=cause):
+        drafted(hard_inputs / name)
+
+
+@pytest.mark.parametrize("spell", [";".join, "|".join, " ".join, ",".join, str, json.dumps])
+@pytest.mark.parametrize("names", [["joy", "fear", "anger", "relief"], ["3", "8", "20", "27"]])
+def test_several_labels_are_seen_however_they_are_listed(tmp_path, names, spell):
+    lists = itertools.cycle(
+        list(labels) for size in (1, 2) for labels in itertools.combinations(names, size)
+    )
+    path = written(
+        tmp_path / "t.csv", ["text", "tags"], zip(TEXTS, map(spell, lists), strict=False)
+    )
+    with pytest.raises(zoo.InputError, match="multi-label"):
+        drafted(path)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [(f"good {number}", number % 2) for number in range(60)],
+        [(text, f"{text} too", number / 7) for number, text in enumerate(TEXTS)],
+        [(text, f"{text} too") for text in TEXTS],
+        [(f"2024-01-{day:02}", day * 7) for day in range(1, 31)],
+    ],
+    ids=["grades", "scores", "translations", "series"],
+)
+def test_a_first_row_of_data_is_not_taken_for_a_header(tmp_path, rows):
+    with pytest.raises(zoo.InputError, match="Add a header"):
+        drafted(written(tmp_path / "t.csv", None, rows))
+
+
+def test_further_columns_are_named_in_a_note(hard_inputs, caplog):
+    recipe = drafted(hard_inputs / "text-beside-other-inputs.csv")
+    assert recipe["data"]["columns"] == {"text": "text", "label": "label"}
+    assert "does not read the columns 'amount', 'channel'" in caplog.text
+
+
+def test_columns_that_share_a_name_are_not_passed_over_in_silence(tmp_path, caplog):
+    rows = [(text, "ab"[number % 2], "xyz"[number % 3], "") for number, text in enumerate(TEXTS)]
+    with pytest.raises(zoo.InputError, match="several columns named 'label'"):
+        drafted(written(tmp_path / "t.csv", ["text", "label", "Label", "note"], rows))
+    drafted(written(tmp_path / "t.csv", ["text", "label", "note", "note"], rows))
+    assert "does not read the columns 'note', 'note'" in caplog.text
+
+
+def test_two_texts_with_a_label_are_a_pair(tmp_path):
+    rows = [(text, f"{text} too", "ab"[number % 2]) for number, text in enumerate(TEXTS)]
+    recipe = drafted(written(tmp_path / "t.csv", ["sentence1", "sentence2", "label"], rows))
+    columns = {"text": "sentence1", "text_pair": "sentence2", "label": "label"}
+    assert (recipe["task"], recipe["data"]["columns"]) == ("classify", columns)
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "first"),
+    [
+        ("no-break-thousands.csv", 1, [1130, 1275]),
+        ("narrow-spaced-thousands.csv", 1, [1237.25, 1427.5]),
+        ("two-row-header.csv", 2, [1237, 1427]),
+        ("5000-columns.csv.xz", 5000, [100, 107]),
+    ],
+)
+def test_times_and_numbers_are_a_forecast(hard_inputs, name, count, first):
+    recipe = drafted(hard_inputs / name)
+    time, values = recipe["data"]["columns"].values()
+    assert (recipe["task"], len(values)) == ("forecast", count)
+    series = zoo.data.read_series(hard_inputs / name, time, values[0])
+    assert series[values[0]].tolist()[: len(first)] == first
+
+
+@pytest.mark.parametrize(
+    ("header", "phrases", "labels"),
+    [
+        (
+            ["评论", "情感"],
+            ["这家店的菜", "服务很周到", "价格有点贵", "下次还会来"],
+            ["好评", "差评"],
+        ),
+        (
+            ["感想", "評価"],
+            ["この店の料理は", "とてもおいしく", "値段が高いが", "また来たい"],
+            ["良い", "悪い"],
+        ),
+        (["ความเห็น", "อารมณ์"], ["อาหารร้านนี้", "อร่อยมาก", "ราคาแพง", "จะมาอีก"], ["ดี", "แย่"]),
+    ],
+    ids=["Chinese", "Japanese", "Thai"],
+)
+def test_scripts_without_spaces_are_drafted_like_any_other(tmp_path, header, phrases, labels):
+    texts = ["".join(order) for order in itertools.permutations(phrases)] * 3  # They repeat.
+    rows = zip(texts, itertools.cycle(labels), strict=False)
+    recipe = drafted(written(tmp_path / "labelled.csv", header, rows))
+    assert recipe["data"]["columns"] == {"text": header[0], "label": header[1]}
+
+    recipe = drafted(
+        written(tmp_path / "pairs.csv", ["en", "other"], zip(TEXTS, texts, strict=False))
+    )
+    assert recipe["data"]["columns"] == {"source": "en", "target": "other"}
+    assert "metric" not in recipe  # The default suits the script, and the targets are not short.
+
+
+def test_a_mistyped_date_is_named_and_does_not_change_the_task(tmp_path):
+    rows = [(f"2024-01-{day:02}".replace("01-03", "13-03"), day * 7) for day in range(1, 31)]
+    with pytest.raises(zoo.InputError, match="row 4, 'day': '2024-13-03' is not a date"):
+        drafted(written(tmp_path / "t.csv", ["day", "sales"], rows))
+
+
+def test_the_vocabulary_has_room_for_thousands_of_characters(tmp_path):
+    lines = ("".join(chr(0x4E00 + 30 * line + n) for n in range(30)) for line in range(125))
+    (tmp_path / "zh.txt").write_text("\n".join(lines), encoding="utf-8")
+    recipe = drafted(tmp_path / "zh.txt")
+    assert (recipe["task"], recipe["tokenizer"]["size"]) == ("language-model", 7000)

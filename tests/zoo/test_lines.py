@@ -68,7 +68,7 @@ def test_a_blank_line_is_left_out_of_training_and_kept_in_a_test_set(hard_inputs
         (b"\n \r\n", "is empty"),
         (b"a\rb\rc\rd\r", "carriage returns"),
         (b"a\nb\n\xff\n", "line 3: this is not utf-8"),
-        ("a\nb\n".encode("utf-16-le"), "line 1: this is not utf-8"),
+        ("ab\nc\n".encode("utf-16-le"), "line 1: this is not utf-8"),
         (gzip.compress(b"a\nb\n" * 100)[:-12], "damaged or cut off"),
         (b"a\n" + b"b" * (MAX_LINE_CHARACTERS + 1), "line 2: longer than the limit"),
     ],
@@ -79,6 +79,28 @@ def test_a_bad_file_is_named_with_its_fault(hard_inputs, tmp_path, content, mess
         (tmp_path / "bad.de").write_bytes(content)
     with pytest.raises(InputError, match=rf"bad\.de.*{message}"):
         read_parallel(hard_inputs / "clean.en", tmp_path / "bad.de")
+
+
+@pytest.mark.parametrize(
+    ("content", "lines"),
+    [
+        (b"one\ntw\0o\nthree\n", ["one", "two", "three"]),
+        (b"a\0\n\0\nb\tc\0\r\n", ["a", "", "b\tc"]),
+        (b"a file padded at its end\n" + b"\0" * 500, ["a file padded at its end"]),
+        ("two\0 stray ones in a café\0".encode(), ["two stray ones in a café"]),
+    ],
+)
+def test_a_stray_nul_is_dropped(content, lines):
+    assert list(decode_lines(io.BytesIO(content), "name")) == lines
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", ["a\nb\n", "A dog runs.", "Собака\nбежит\n", "कुत्ता आया\r\nघर\r\n"])
+def test_utf16_without_a_mark_is_refused_until_it_is_named(text, encoding):
+    with pytest.raises(InputError, match="this is not utf-8 text"):
+        list(decode_lines(io.BytesIO(text.encode(encoding)), "name"))
+    named = decode_lines(io.BytesIO(text.encode(encoding)), "name", encoding.replace("6-", "6"))
+    assert list(named) == text.splitlines()
 
 
 def test_a_line_longer_than_one_read_is_whole(tmp_path):

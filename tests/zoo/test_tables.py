@@ -1,14 +1,18 @@
+import collections
 import csv
+import datetime
 import gzip
 import json
 
 import openpyxl
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from zoo import InputError
-from zoo.data import read_labelled
+from zoo.data import read_labelled, read_series
+from zoo.data.labelled import label_key
 from zoo.data.tables import read_table
 
 FOUR = [
@@ -110,9 +114,132 @@ def test_a_workbooks_sheet_is_found_or_named(tmp_path):
         ("t.csv", "", "is empty"),
         ("t.jsonl", '{"text": "a", "label": 1}\n[1]\n', "line 2: this is not a JSON object"),
         ("t.xlsx", "text,label\n", "cannot be read as a workbook"),
+        ("t.parquet", "text,label\n", "cannot be read as Parquet"),
+        ("t.jsonl", '{"text": "a", "label": ["x", "y"]}', "row 1: 'label' holds several labels"),
+        ("t.csv", "text,label\na,x\nb,\"['x', 'y']\"", "row 3: 'label' holds several labels"),
+        ("t.jsonl", '{"text": ' + "[" * 200 + "]" * 200 + "}", "line 1: .* nested more than 100"),
     ],
+    ids=lambda value: value[:20],
 )
 def test_an_unclear_table_gets_a_message_with_the_cause(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=message):
         read_labelled(tmp_path / name)
+
+
+def test_a_short_row_does_not_make_a_tsvs_stray_quotes_swallow_rows(hard_inputs, caplog):
+    assert read_labelled(hard_inputs / "quotes-unlabelled-row.tsv") == [
+        ('"We waited an hour.', "negative"),
+        ("Lovely garden.", "positive"),
+        ('Nobody came."', "negative"),
+        ("Quick service.", "positive"),
+    ]
+    assert "row 4, with no 'label'" in caplog.text
+
+
+sentences = st.sampled_from(['"We waited', 'nobody came."', 'a 5" nail', '"Dull" it is', "fine"])
+
+
+@given(st.lists(st.tuples(sentences, st.sampled_from(["yes", "no", ""])), min_size=1, max_size=8))
+def test_a_tsv_without_quoting_has_a_row_on_each_line(tmp_path_factory, rows):
+    rows = [("fine", "yes"), *rows, ('a 5" nail', "no")]
+    path = tmp_path_factory.getbasetemp() / "plain.tsv"
+    path.write_text("text\tlabel\n" + "".join("\t".join(row).rstrip() + "\n" for row in rows))
+    table = read_table(path, ["text"])
+    assert list(zip(table.column("text"), table.column("label"), strict=True)) == rows
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+def test_the_delimiter_is_found_without_knowing_the_columns(tmp_path, delimiter):
+    with (tmp_path / "t.csv").open("w", newline="") as file:
+        rows = [["Reviews, March"], [], ["text", "price"], *([text, "1,5"] for text, _ in FOUR)]
+        csv.writer(file, delimiter=delimiter).writerows(rows)
+    table = read_table(tmp_path / "t.csv", [])
+    assert (table.header, table.delimiter) == (["text", "price"], delimiter)
+    assert table.column("text") == [text for text, _ in FOUR]
+
+
+def test_in_one_column_a_gap_and_the_headers_word_are_rows(hard_inputs):
+    table = read_table(hard_inputs / "one-column-with-gaps.csv", ["text"])
+    assert table.column("text") == ["The lamp works.", "", "text", "", "The kettle leaks."]
+
+
+@pytest.mark.parametrize("names", [("day", "north"), ("Period", "Shop A")])
+def test_either_row_of_a_header_names_the_columns(hard_inputs, names):
+    series = read_series(hard_inputs / "two-row-header.csv", *names)
+    assert (len(series), series.iloc[:2, 0].tolist()) == (60, [1237, 1427])
+
+
+def test_the_levels_of_a_header_are_joined_where_none_tells_the_columns_apart(tmp_path):
+    columns = pd.MultiIndex.from_product([["north", "south"], ["sales", "visits"]])
+    days = pd.date_range("2024-01-01", periods=8, name="day")
+    pd.DataFrame([[1, 2, 3, 4]] * 8, days, columns).to_csv(tmp_path / "t.csv")
+    table = read_table(tmp_path / "t.csv", [])
+    assert table.header == ["day", "north sales", "north visits", "south sales", "south visits"]
+    assert read_table(tmp_path / "t.csv", ["day", "south sales"]).column("south sales") == ["3"] * 8
+
+
+def test_a_first_row_with_a_word_for_a_missing_number_is_no_header(tmp_path):
+    rows = "".join(f"a fine day,{age},yes\n" for age in ["unknown", *range(20, 30)])
+    (tmp_path / "t.csv").write_text(f"text,age,label\n{rows}")
+    assert len(read_labelled(tmp_path / "t.csv")) == 11
+
+
+def test_a_list_of_one_label_is_that_label(hard_inputs, caplog):
+    examples = read_labelled(hard_inputs / "doccano-lists.jsonl")
+    assert collections.Counter(label for _, label in examples) == {"positive": 96, "negative": 96}
+    assert "and 40 more, with no 'label'" in caplog.text
+    assert label_key('["Positive"]') == label_key("positive")
+
+
+@pytest.mark.parametrize("nothing", ["null", "NaN", '""', '" "', "[]", "{}", "[null]", '[""]'])
+def test_every_way_in_which_json_says_no_value_leaves_the_row_out(tmp_path, nothing):
+    pairs = [('"a"', "0"), ('"b"', nothing), (nothing, "0"), ('"c"', "false")]
+    lines = [f'{{"text": {text}, "label": {label}}}' for text, label in pairs]
+    (tmp_path / "t.jsonl").write_text("\n".join([*lines, '{"text": "d"}']))
+    assert read_labelled(tmp_path / "t.jsonl") == [("a", "0"), ("c", "False")]
+
+
+def test_half_an_emoji_becomes_the_replacement_character(hard_inputs, tmp_path):
+    assert read_labelled(hard_inputs / "half-emoji.jsonl")[17][0].endswith("day 17 \ufffd")
+    (tmp_path / "t.jsonl").write_text(r'{"text": "\ud83d\ude00 \ude00 \\ud83d", "label": 1}')
+    assert read_labelled(tmp_path / "t.jsonl") == [("😀 \ufffd \\ud83d", "1")]
+
+
+def test_deep_nesting_is_refused_by_its_line(hard_inputs):
+    with pytest.raises(InputError, match=r"deeply-nested\.jsonl, line 2: .* nested"):
+        read_labelled(hard_inputs / "deeply-nested.jsonl")
+
+
+def test_parquet_gives_what_a_csv_of_the_same_frame_gives(tmp_path):
+    frame = pd.DataFrame([*FOUR, ("unlabelled", None)], columns=["Text", "label"])
+    frame = frame.astype({"label": "category"}).assign(
+        stars=[1, 2, None, 4, 5],
+        share=pd.Series([0.1, 0.2, 0.3, 0.4, 0.5], dtype="float32"),
+        day=[datetime.date(2024, 1, day) for day in range(1, 6)],
+    )
+    path = tmp_path / "t.parquet"
+    frame.to_parquet(path)
+    assert read_labelled(path) == FOUR
+    assert [label for _, label in read_labelled(path, label="stars")] == ["1", "2", "4", "5"]
+    series = read_series(path, "day", "share")
+    assert (str(series.index[0].date()), series["share"].tolist()[:2]) == ("2024-01-01", [0.1, 0.2])
+
+
+@pytest.mark.parametrize(
+    ("counts", "labels"),
+    [
+        ({"C": 40, "c": 10, "G": 30}, {"C", "c", "G"}),
+        ({"C": 40, "c": 1, "G": 30}, {"C", "G"}),
+        ({"C": 9, "c": 8, "Bb": 9, "bb": 8, "Eb": 9, "eb": 8}, {"C", "c", "Bb", "bb", "Eb", "eb"}),
+        ({"Polish": 30, "polish": 25}, {"Polish", "polish"}),
+        ({"Spam": 8, "spam": 80, "ham": 90}, {"spam", "ham"}),
+        ({"Yes": 20, "yes": 25, "No": 25, "no": 20}, {"yes", "No"}),
+        ({"Y": 20, "y": 25, "N": 25, "n": 20}, {"y", "N"}),
+    ],
+)
+def test_letter_case_tells_labels_apart_where_both_are_common(tmp_path, caplog, counts, labels):
+    rows = "".join(f"a text,{label}\n" * count for label, count in counts.items())
+    (tmp_path / "t.csv").write_text(f"text,label\n{rows}")
+    assert {label for _, label in read_labelled(tmp_path / "t.csv")} == labels
+    assert ("kept apart" if labels == set(counts) else "was read as") in caplog.text

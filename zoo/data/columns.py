@@ -1,18 +1,20 @@
 """Which columns of a file hold a task's examples."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Any, Self
 
 import pydantic
 
-from zoo.data.labelled import Example, read_columns, read_labelled
+from zoo.data.labelled import Example, read_columns
 from zoo.data.lines import PathLike
 from zoo.data.parallel import LineFile
 from zoo.data.records import read_records
+from zoo.data.references import ExampleWithReferences
 from zoo.data.series import read_series
-from zoo.data.sources import Kind, input_names, read_sources
-from zoo.data.tables import TABLES, suffix
+from zoo.data.sources import Kind, input_names, read_sources, rows_of
+from zoo.data.tables import TABLES, read_table, suffix
 from zoo.data.tagged import read_tagged
 from zoo.data.translations import TRANSLATIONS, read_translations
 from zoo.data.trees import read_trees
@@ -22,7 +24,9 @@ from zoo.text.numbers import Marks
 
 
 def _names(value: Any) -> Any:
-    return [str(one) for one in (value if isinstance(value, list | tuple) else [value])]
+    """A key without a value, which YAML reads as null, leaves the default."""
+    names = value if isinstance(value, list | tuple) else [] if value is None else [value]
+    return ["" if name is None else str(name) for name in names]
 
 
 Names = Annotated[list[str], pydantic.BeforeValidator(_names)]
@@ -36,11 +40,22 @@ class Columns(Options):
     label: str | int | None = None
     source: Names = []
     target: Names = []
+    references: Names = []  # further right translations, each in a column of its own
     record: Names = []  # a source of numbers and categories
     sources: dict[str, Kind] = {}  # several, by column
     time: Annotated[Names, pydantic.Field(max_length=1)] = []
     value: Names = []  # each a series
     _decimal_marks: Marks | None = None
+
+    # Not `time`: pandas leaves an index of times without a name.
+    @pydantic.field_validator(
+        "text", "text_pair", "label", "source", "target", "references", "record", "value"
+    )
+    @classmethod
+    def _no_empty_name(cls, value: Any) -> Any:
+        if not all(name.strip() for name in _names(value)):
+            raise ValueError("a column's name is empty. Give the name, or remove this key.")
+        return value
 
     @pydantic.model_validator(mode="after")
     def _one_kind_of_source(self) -> Self:
@@ -82,15 +97,18 @@ class Columns(Options):
         encoding: str | None,
         languages: Sequence[str] = (),
     ) -> Iterable[Example]:
-        """One file's examples. Those of running text are its lines, blank ones included."""
+        """Return one file's examples. Those of running text are its lines, blank ones included.
+
+        Labels are spelt as in the file, since only the training data shows which are the same.
+        """
         inputs, is_table = self.inputs(task), suffix(path) in TABLES
         if task == "translate" and suffix(path) in TRANSLATIONS:
             return read_translations(path, languages, encoding=encoding)
+        if task == "translate" and self.references:
+            return self._read_with_references(path, sheet, encoding)
         if task == "classify":
             label = "label" if self.label is None else str(self.label)
-            return read_labelled(
-                path, inputs[0], label, *inputs[1:], sheet=sheet, encoding=encoding
-            )
+            return read_columns(path, inputs, sheet, encoding, label)
         if task == "tag":
             word = self.text[0] if self.text else None
             return read_tagged(path, word, self.label, encoding=encoding)
@@ -112,6 +130,34 @@ class Columns(Options):
         if not file.last_text:
             raise InputError(f"{path} is empty. It needs lines of text.")
         return RunningText(file)
+
+    def _read_with_references(
+        self, path: PathLike, sheet: str | int | None, encoding: str | None
+    ) -> list[Example]:
+        """Return a translator's examples, each with those `references` that the table has.
+
+        In a table without the target's column, the first reference is the target.
+        """
+        inputs = list(itertools.chain(*self.inputs("translate")))
+        table = read_table(path, inputs, sheet=sheet, encoding=encoding)
+        present = [name for name in self.references if table.places(name)]
+        target = self.target or ["target"]
+        if present and not all(map(table.places, target)):
+            target = present[:1]
+        plain = self.model_copy(update={"target": target, "references": []})
+        examples = list(plain.read("translate", path, sheet, encoding))
+
+        needed: list[Sequence[Any]] = [table.text(target)]  # for a row to have become an example
+        if self.sources and len(examples) < sum(map(bool, needed[0])):
+            needed.append(rows_of(table, self.sources))
+        elif not (self.sources or self.record):
+            needed.append(table.text(inputs))
+        rows = [row for row, cells in enumerate(zip(*needed, strict=True)) if all(cells)]
+        columns = {name: table.column(name) for name in present}
+        return [
+            ExampleWithReferences.of(example, {name: columns[name][row] for name in present})
+            for example, row in zip(examples, rows, strict=True)
+        ]
 
 
 @dataclasses.dataclass(frozen=True)

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from zoo.data.tables import Table, as_text
+from zoo.data.cells import as_text
+from zoo.data.tables import Table
 from zoo.text.numbers import AMBIGUOUS, Marks, possible_marks, read_number
 
 

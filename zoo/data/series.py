@@ -51,7 +51,7 @@ def read_series(
     marks = decimal_marks_of(columns, place, decimal_marks, table.delimiter)
     values = [_values(columns[name], marks[name], functools.partial(place, name)) for name in names]
     index = times[order].rename(time)
-    series = pd.DataFrame(np.transpose(values)[order], index, names)
+    series = pd.DataFrame(np.reshape(values, (len(names), len(order))).T[order], index, names)
     found = {mark for mark in marks.values() if mark}
     series.attrs["decimal_mark"] = min(found) if len(found) == 1 else None
     decimal = "," if "," in found else "."

@@ -7,10 +7,10 @@ import re
 import statistics
 from collections.abc import Iterable, Sequence
 
+from zoo.data.delimited import QUOTED
 from zoo.data.labelled import listed
 from zoo.data.lines import PathLike
 from zoo.data.parallel import LineFile
-from zoo.data.tables import QUOTED
 from zoo.errors import InputError
 
 CONLLU = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
