@@ -38,6 +38,7 @@ def evaluate(
     out: PathLike,
     systems: Mapping[str, PathLike] | None = None,
     metric: str | None = None,
+    margin: float | None = None,
     encoding: str | None = None,
     task: str | None = None,
     columns: Mapping[str, Any] | None = None,
@@ -50,7 +51,8 @@ def evaluate(
     `test` is a table, a file of tagged words or plain text; or lines, with their `reference`,
     of which translations may have several. `languages` choose from a TMX, XLIFF or PO file.
     `systems` maps names to files that hold other tools' answers, one line for each example.
-    The `task`, `columns` and `metric` are by default those of the exports' recipes.
+    The `task`, `columns`, `metric` and `margin` are by default those of the exports' recipes.
+    `margin` is the most that a cheaper model may lose and still be advised, in the metric's units.
     `links` holds word links between `test` and `reference`, to score the models' own against.
     """
     given = savedmodels if isinstance(savedmodels, list | tuple) else [savedmodels]
@@ -67,6 +69,8 @@ def evaluate(
     if metric is None:
         metric = _recipes_metric(recipes, task, tested)
     metric = choose_metric(task, metric, tested.references)
+    if margin is None:
+        margin = _recipes_margin(recipes, metric)
     for path, description in described.items():
         if description.get("labels"):
             _note_unseen(task, tested, description["labels"], path)
@@ -83,7 +87,7 @@ def evaluate(
         Path(out),
         [examples, *tested.more_references, *((one.name, _identity(one)) for one in compared)],
     )
-    return score_systems(compared, [tested], metric, Path(out), task)
+    return score_systems(compared, [tested], metric, Path(out), task, margin=margin)
 
 
 def _recipes_metric(recipes: Sequence[Mapping[str, Any]], task: str, test: TestSet) -> str | None:
@@ -100,6 +104,22 @@ def _recipes_metric(recipes: Sequence[Mapping[str, Any]], task: str, test: TestS
         return named[0]
     log.warning(f"{cause}, so the verdict is by {possible[0]}. Choose another with --metric.")
     return None
+
+
+def _recipes_margin(recipes: Sequence[Mapping[str, Any]], metric: str) -> float | None:
+    """Return the smallest margin that the exports' recipes set for this metric, if any do."""
+    # A margin is in its metric's units, so it means nothing for another metric.
+    margins = {
+        recipe["margin"]
+        for recipe in recipes
+        if recipe.get("metric") == metric and recipe.get("margin") is not None
+    }
+    if len(margins) > 1:
+        log.warning(
+            f"The exports' recipes set different margins, so the smallest holds: {min(margins):g}. "
+            "Choose another with --margin."
+        )
+    return min(margins, default=None)
 
 
 def _note_unseen(task: str, test: TestSet, known: Sequence[str], export: Path) -> None:

@@ -26,7 +26,18 @@ def command(
         list[str] | None, typer.Option(metavar="NAME=FILE", help="Another tool's answers.")
     ] = None,
     metric: Annotated[
-        str | None, typer.Option(metavar="NAME", help="For the verdict, such as chrf or accuracy.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="For the verdict, such as chrf. By default the recipe's."
+        ),
+    ] = None,
+    margin: Annotated[
+        float | None,
+        typer.Option(
+            metavar="X",
+            help="The most that a cheaper model may lose, in the metric's units. "
+            "By default the recipe's.",
+        ),
     ] = None,
     task: Annotated[
         str | None, typer.Option(metavar="NAME", help="Needed only if there is no SAVEDMODEL.")
@@ -52,6 +63,7 @@ def command(
         out=out,
         systems=assignments("--system", system),
         metric=metric,
+        margin=margin,
         encoding=encoding,
         task=task,
         columns=columns(column),

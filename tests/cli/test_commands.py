@@ -87,6 +87,15 @@ def test_a_keras_file_is_exported_and_then_reads_standard_input(
     )
 
 
+def test_evaluate_takes_a_margin(call_zoo, hard_inputs, tmp_path):
+    files = ["--test", hard_inputs / "refs.src", "--reference", hard_inputs / "refs.ref1"]
+    files += ["--system", f"short={hard_inputs / 'refs.short'}"]
+    assert call_zoo("evaluate", *files, "--margin", "2.5", "--out", "out")[0] == 0
+    assert json.loads((tmp_path / "out/results.json").read_text())["margin"] == {"refs.src": 2.5}
+    status, _, error = call_zoo("evaluate", *files, "--margin=-1", "--out", "out")
+    assert status == 2 and "margin must be" in error
+
+
 def test_evaluate_prints_a_table_and_a_verdict(call_zoo, exported, pairs, write_pairs, tmp_path):
     write_pairs(tmp_path, "test", pairs[::10])
     files = ["--test", "test.en", "--reference", "test.de", "--system", "copy=test.en"]

@@ -1,5 +1,6 @@
 """What `evaluate` takes from exports' recipes, and how it reads references and answers."""
 
+import json
 import tracemalloc
 
 import keras
@@ -67,6 +68,56 @@ def test_scoring_holds_under_a_kilobyte_a_line():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 1000 * len(lines)
+
+
+@pytest.fixture
+def settings_for(hard_inputs, tmp_path, monkeypatch):
+    """Return the metric and margin that `evaluate` picks for exports with the given recipes."""
+
+    def score_systems(systems, tests, metric, out, task, margin):
+        return metric, margin
+
+    monkeypatch.setattr("savedmodels.evaluation.score_systems", score_systems)
+
+    def pick(recipes, reference=hard_inputs / "clean.de", **options):
+        description = {"format": 1, "task": "translate"}
+        exports = [tmp_path / f"model-{number}" for number in range(len(recipes))]
+        for path, recipe in zip(exports, recipes, strict=True):
+            path.mkdir()
+            (path / "zoo.json").write_text(json.dumps(description | {"recipe": recipe}))
+        files = dict(test=hard_inputs / "clean.en", reference=reference, out=tmp_path / "out")
+        return savedmodels.evaluate(exports, **files, **options)
+
+    return pick
+
+
+CHRF = {"metric": "chrf", "margin": 2.0}
+
+
+@pytest.mark.parametrize(
+    ("recipes", "options", "expected", "note"),
+    [
+        ([CHRF, None], {}, ("chrf", 2.0), ""),
+        ([{"metric": "exact_match"}], {}, ("exact_match", None), ""),
+        ([CHRF], {"margin": 0.0}, ("chrf", 0.0), ""),
+        ([CHRF], {"metric": "bleu"}, ("bleu", None), ""),
+        ([CHRF, {"metric": "exact_match"}], {}, ("bleu", None), "different metrics"),
+        ([CHRF, CHRF | {"margin": 0.5}], {}, ("chrf", 0.5), "different margins"),
+    ],
+)
+def test_the_metric_and_margin_are_the_recipes(
+    settings_for, caplog, recipes, options, expected, note
+):
+    assert settings_for(recipes, **options) == expected
+    assert note in caplog.text if note else "recipe" not in caplog.text
+
+
+def test_a_recipes_metric_that_does_not_apply_gives_way_to_the_default(
+    settings_for, tmp_path, caplog
+):
+    (tmp_path / "words").write_text("eins\nzwei\ndrei\nvier\n")
+    assert settings_for([{"metric": "bleu", "margin": 3}], tmp_path / "words") == ("chrf", None)
+    assert "bleu, does not apply" in caplog.text
 
 
 def test_fasttexts_answers_are_read_and_unknown_ones_refused(hard_inputs, tmp_path):
