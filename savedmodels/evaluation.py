@@ -22,7 +22,7 @@ from zoo.data.parallel import LineFile
 from zoo.data.trees import read_trees
 from zoo.errors import InputError
 from zoo.export.folder import DESCRIPTION
-from zoo.files import write_lines
+from zoo.files import needing_space, remove_drafts, write_lines
 
 INPUTS = "predictions/.inputs"  # Digests of what an evaluation's folder was made from.
 FASTTEXT_PREFIX = "__label__"
@@ -83,11 +83,13 @@ def evaluate(
         raise InputError("there is nothing to score. Give a SavedModel, or --system NAME=FILE.")
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"'{twice[0]}' is given twice. Leave one out, or rename it.")
-    _claim(
-        Path(out),
-        [examples, *tested.more_references, *((one.name, _identity(one)) for one in compared)],
-    )
-    return score_systems(compared, [tested], metric, Path(out), task, margin=margin)
+    folder = Path(out)
+    identities = [(system.name, _identity(system)) for system in compared]
+    with needing_space(folder, "Then run it again."):
+        _claim(folder, [examples, *tested.more_references, *identities])
+        remove_drafts(folder)  # Not recursively, since it may hold any number of the user's files.
+        remove_drafts(folder / "predictions", recursive=True)
+        return score_systems(compared, [tested], metric, folder, task, margin=margin)
 
 
 def _recipes_metric(recipes: Sequence[Mapping[str, Any]], task: str, test: TestSet) -> str | None:

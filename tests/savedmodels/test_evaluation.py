@@ -1,6 +1,8 @@
 """What `evaluate` takes from exports' recipes, and how it reads references and answers."""
 
+import errno
 import json
+import os
 import tracemalloc
 
 import keras
@@ -16,7 +18,8 @@ from savedmodels.exported import Exported
 from savedmodels.metrics import make_metrics
 from savedmodels.report import explorers
 from savedmodels.spelling import labels_like, tags_like
-from zoo import InputError
+from zoo import InputError, RunError
+from zoo.files import SCRATCH
 
 
 def test_a_blank_line_in_one_of_several_references_is_no_reference(hard_inputs, tmp_path):
@@ -118,6 +121,25 @@ def test_a_recipes_metric_that_does_not_apply_gives_way_to_the_default(
     (tmp_path / "words").write_text("eins\nzwei\ndrei\nvier\n")
     assert settings_for([{"metric": "bleu", "margin": 3}], tmp_path / "words") == ("chrf", None)
     assert "bleu, does not apply" in caplog.text
+
+
+def test_a_full_disk_is_named_and_a_rerun_removes_the_drafts_of_a_killed_one(
+    hard_inputs, tmp_path, monkeypatch
+):
+    def evaluate():
+        files = dict(test=hard_inputs / "clean.en", reference=hard_inputs / "clean.de")
+        return savedmodels.evaluate(systems={"a": hard_inputs / "clean.de"}, out=tmp_path, **files)
+
+    def fail(*arguments):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch, pytest.raises(RunError, match="the disk is full"):
+        patch.setattr("savedmodels.scoring.write_text", fail)
+        evaluate()
+    for draft in (".report.html.x", "predictions/a/.clean.en.txt.x"):
+        (tmp_path / f"{draft}{SCRATCH}").mkdir()
+    assert evaluate().rows[0].scores["exact_match"] == 100
+    assert not list(tmp_path.rglob(f"*{SCRATCH}"))
 
 
 def test_fasttexts_answers_are_read_and_unknown_ones_refused(hard_inputs, tmp_path):
