@@ -17,7 +17,7 @@ from savedmodels.metrics import decimals
 from savedmodels.results import Comparison
 from savedmodels.scales import Scale, scale_of
 from savedmodels.systems import Output
-from savedmodels.verdict import is_clear, loss_interval, metric_in_words
+from savedmodels.verdict import is_clear, joined, loss_interval, metric_in_words
 
 ALIKE = 1.1  # Speeds or sizes within this factor are no reason to choose.
 GROWTH = [1.1**step for step in range(2, 98)]  # up to about 10,000 times the test set
@@ -159,9 +159,10 @@ class Adviser:
             if all(least <= self.margin for least, _ in self._losses(name).values())
         ]
         if not undecided:
+            cost, lose = ("is", "loses") if len(cheaper) == 1 else ("are", "lose")
             return (
-                f"Ship {self._top}: every faster or smaller model loses more than the margin of "
-                f"{self._margin()}."
+                f"Ship {self._top}: {joined(cheaper)} {cost} faster or smaller, but {lose} more "
+                f"than the margin of {self._margin()}."
             )
         name = min(undecided, key=self._most_lost)
         words = (
@@ -195,8 +196,9 @@ class Adviser:
             return f"Ship {self._top}."
         gap = gap_between(self.models[self._top], self.models[tied[0]], scale_of(self.metric))
         timed = all(output.megabytes for output in self.outputs.values())
+        reason = ": no other model is much faster or smaller" if timed else ""
         words = (
-            f"Ship {self._top}, the top scorer{': no other is much faster or smaller' * timed}. "
+            f"Ship {self._top}, the top scorer{reason}. "
             f"The test does not settle whether it is better than {tied[0]}."
         )
         if not gap.size.score or not gap.measurable:

@@ -71,7 +71,7 @@ def verdict(
     if size := shortfall(lines, task, too_few):
         return (
             f"{best} has the top score, {scored}, but a test set of {size} cannot tell "
-            "models apart. Give more data, or a larger `test` of your own."
+            "models apart. Give more data, or a larger test set of your own."
         )
     beaten = [rival.b for rival in rivals if is_clear(rival)]
     if len(beaten) == len(rivals):

@@ -36,7 +36,9 @@ def scores(rows: Sequence[Row], metric: str, title: str, colours: Colours) -> Ma
             error_x=_error_bar(score, interval, width=5),
         )
     figure.update_layout(showlegend=False, yaxis_type="category")
-    return as_html(figure, f"{title}, with its 95% interval", "", 90 + 32 * len(scored))
+    if any(interval for _, interval, _ in scored):
+        title += ", with its 95% interval"
+    return as_html(figure, title, "", 90 + 32 * len(scored))
 
 
 def _error_bar(score: float, interval: Sequence[float] | None, width: int) -> dict[str, Any] | None:

@@ -109,7 +109,7 @@ def test_speed_comes_first_and_the_smallest_is_named_too(classify):
             200,
             60,
             FAST,
-            "Ship deep: every faster or smaller model loses more than the margin of 1.",
+            "Ship deep: flat is faster or smaller, but loses more than the margin of 1.",
         ),
         (200, 60, {}, "Ship deep."),
         (200, 2, {}, "whether it is better than flat. If its lead holds, about"),
