@@ -79,6 +79,8 @@ def test_the_step_is_that_of_the_calendar(tmp_path, times, following):
         ("13/02/2020|02/14/2020|15/02/2020", None, "row 5.*not in the order of the others"),
         ("2020-01-01|Total", None, "row 5.*'Total' is not a date"),
         ("2020-01-01 10:00 IST|2020-01-01 11:00 IST", None, "row 4.*is not a date"),
+        ("2020|2021|Total", None, "row 6.*'Total' is not a date"),
+        ("2020-01-01|", None, "row 5.*the time is missing"),
         ("2020-13-01|2020-13-02", None, "row 4.*is not a date"),
         ("Mar 4|Mar 5", None, "row 4.*is not a date"),
         ("14-Mar|15-Mar|16-Mar", None, "row 4.*may be a day, or a month and its year"),

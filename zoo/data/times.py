@@ -46,7 +46,8 @@ def times_of(cells: Sequence[str], place: Place) -> pd.Index:
     Whether `03/04/2020` is in March is told by the other cells: only one order may give dates, or
     give evenly spaced ones.
     """
-    if all(re.fullmatch(r"-?\d{1,15}", cell) for cell in cells):
+    is_whole = [bool(re.fullmatch(r"-?\d{1,15}", cell)) for cell in cells]
+    if all(is_whole):
         return _whole_numbers(cells)
     matches = [match for match in map(YEAR_LAST.fullmatch, cells) if match]
     orders = [True] if all(match["gap"] == "." for match in matches) else [True, False]
@@ -57,10 +58,12 @@ def times_of(cells: Sequence[str], place: Place) -> pd.Index:
         if len(times) == len(cells)
     ]
     if not whole:
-        bad = max(map(len, readings))
+        are_numbers = 2 * sum(is_whole) > len(cells)
+        bad = is_whole.index(False) if are_numbers else max(map(len, readings))
+        fault = f"'{cells[bad][:40]}' is not a date, or not in the order of the others"
         raise InputError(
-            f"{place(bad)}: '{cells[bad][:40]}' is not a date, or not in the order of the others. "
-            "Write dates as 2024-03-31, and times as 2024-03-31 14:00."
+            f"{place(bad)}: {fault if cells[bad] else 'the time is missing'}. Write dates as "
+            "2024-03-31 and times as 2024-03-31 14:00, and delete any row of totals or units."
         )
     distinct = [times.unique().sort_values() for times in whole]
     even = [

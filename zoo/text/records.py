@@ -12,7 +12,7 @@ import tensorflow_text
 from zoo.errors import InputError
 from zoo.text import numbers
 from zoo.text.listed import ListedTokenizer
-from zoo.text.sample import MIN_EXAMPLES, example_key
+from zoo.text.sample import MIN_EXAMPLES, example_key, repeated
 from zoo.text.tokenizer import SPACE, Tokenizer
 
 CHARACTERS = "0123456789.-"
@@ -169,25 +169,25 @@ def learn_records(
         lambda name, index: f"record {index + 1}, '{name}'",
     )
     marks = {name: mark for name in numeric if (mark := given.get(name) or shown[name])}
-    identities = [example_key(example) for example in examples]
+    keys = [*map(example_key, examples)]
     kinds = {
-        name: None if name in numeric else _categories(name, cells[name], identities, min_examples)
+        name: None if name in numeric else _categories(name, cells[name], keys, min_examples)
         for name in columns
     }
     return RecordTokenizer(kinds, decimal_marks=marks)
 
 
 def _categories(
-    name: str, cells: Sequence[str], examples: Sequence[bytes], min_examples: int
+    name: str, cells: Sequence[str], keys: Sequence[bytes], min_examples: int
 ) -> list[str]:
-    """Return the commonest of a column's categories that enough distinct `examples` have."""
+    """Return the commonest of a column's categories that enough examples, named by `keys`, have."""
     folded = [cell.decode() for cell in _folded(tf.constant(cells, tf.string)).numpy()]
-    spread = collections.Counter(cell for cell, _ in set(zip(folded, examples, strict=True)))
-    rare = {cell for cell, count in spread.items() if count < min_examples and len(cell) > 1}
+    shared = repeated(((key, [cell]) for key, cell in zip(keys, folded, strict=True)), min_examples)
+    rare = {cell for cell in folded if cell not in shared and len(cell) > 1}
     if rare:
         log.warning(
-            f"'{name}': {len(rare):,} of its categories are in fewer than {min_examples} "
-            "examples, so the model reads them as unknown."
+            f"'{name}': a category that is in fewer than {min_examples} examples is read as "
+            f"unknown. This column has {len(rare):,}."
         )
     counts = collections.Counter(cell for cell in folded if cell and cell not in rare)
     return sorted(cell for cell, _ in counts.most_common(MOST_CATEGORIES))
