@@ -14,7 +14,7 @@ def load_data(shared: Shared) -> Corpus:
         return load_series(shared.data, shared.forecast)
     if shared.task == "generate-images":
         return load_images(shared.data)
-    if shared.data.columns.record:
+    if shared.data.columns.record and shared.data.name is None:
         return load_records(shared.data)
     corpus = load_corpus(shared.data, shared.task)
     if corpus.columns.sources and shared.export.xla:

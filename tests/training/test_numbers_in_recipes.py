@@ -145,3 +145,12 @@ def test_a_record_model_reads_a_cell_as_training_read_it(tmp_path, cells, contin
     assert digits([f"Graz\t{cell}" for cell in cells]) == ["1200", "1300.5", "1.25"]
     columns = columns_to_read(model.description(), {})
     assert columns.read("translate", tmp_path / "test.tsv", None, None) == written[:1]
+
+
+def test_a_record_model_keeps_no_category_from_one_row(tmp_path):
+    recipe = records(tmp_path, ["1", "2"], ["3"])
+    with (tmp_path / "train.tsv").open("a") as table:
+        table.write("Zyxor Quill\t4\tabc\n")
+    model, _ = built(recipe)
+    assert model.description()["record"] == {"town": ["graz"], "visitors": None}
+    assert "zyxor" not in json.dumps(model.get_config()).lower()
