@@ -179,6 +179,13 @@ def test_the_levels_of_a_header_are_joined_where_none_tells_the_columns_apart(tm
     assert read_table(tmp_path / "t.csv", ["day", "south sales"]).column("south sales") == ["3"] * 8
 
 
+def test_headings_over_groups_of_columns_are_not_the_columns_names(hard_inputs, tmp_path):
+    rows = (hard_inputs / "text-beside-other-inputs.csv").read_text()
+    (tmp_path / "t.csv").write_text(f"Request,Details,,\n{rows}")
+    table = read_table(tmp_path / "t.csv", [])
+    assert (table.header, len(table.rows)) == (["text", "amount", "channel", "label"], 60)
+
+
 def test_a_first_row_with_a_word_for_a_missing_number_is_no_header(tmp_path):
     rows = "".join(f"a fine day,{age},yes\n" for age in ["unknown", *range(20, 30)])
     (tmp_path / "t.csv").write_text(f"text,age,label\n{rows}")

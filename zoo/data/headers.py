@@ -83,12 +83,13 @@ def _end_of_header(rows: Sequence[Row], start: int) -> int:
     below = [row for row in rows[start + MOST_HEADER_ROWS :][:HEADER_WITHIN] if any(row)]
     columns = itertools.islice(itertools.zip_longest(*below), SAMPLED_COLUMNS)
     usual = [max(map(_wordiness, filter(has_value, cells)), default=None) for cells in columns]
-    while below and end < start + MOST_HEADER_ROWS and _continues_header(rows[end], usual):
+    last = start + MOST_HEADER_ROWS
+    while below and end < last and _continues_header(rows[end - 1], rows[end], usual):
         end += 1
     return end
 
 
-def _continues_header(row: Row, usual: Sequence[int | None]) -> bool:
+def _continues_header(above: Row, row: Row, usual: Sequence[int | None]) -> bool:
     """Return whether a row has only words where the rows below it have numbers and dates."""
     above_numbers = [
         (cell, wordiness)
@@ -98,8 +99,10 @@ def _continues_header(row: Row, usual: Sequence[int | None]) -> bool:
     if any(_wordiness(cell) <= wordiness for cell, wordiness in above_numbers):
         return False
     words = {name_key(cell) for cell, _ in above_numbers} - MISSING
-    # Beside a text, one word such as `unknown` is more likely a missing number than a heading.
-    return len(usual) > 1 and len(words) > (WORDS in usual)
+    # Beside a text, one word such as `unknown` is more likely a missing number than a heading,
+    # unless the row above has the gaps that merged cells leave.
+    fills_gaps = sum(map(has_value, above[1:])) < sum(map(has_value, row[1:]))
+    return len(usual) > 1 and len(words) >= (2 if WORDS in usual and not fills_gaps else 1)
 
 
 def _wordiness(cell: Any) -> int:
