@@ -19,7 +19,8 @@ from zoo.data.numbers import trained_marks
 from zoo.data.sources import Kinds, as_inputs, call_on_rows
 from zoo.errors import InputError
 from zoo.export.attention_maps import AttentionMaps
-from zoo.export.savedmodel import DESCRIPTION, FORMAT, load_savedmodel
+from zoo.export.folder import DESCRIPTION, load_savedmodel
+from zoo.export.savedmodel import FORMAT
 
 MOST_CALLERS = 16
 CUTS = {

@@ -1,7 +1,10 @@
 """Where a text is split into sentences, and how sentences are joined."""
 
+import datetime
+
 import pytest
 import tensorflow as tf
+from babel.dates import format_date
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -77,6 +80,16 @@ def test_a_paragraph_is_split_at_any_white_space(sentences):
 @pytest.mark.parametrize("sentences", UNSPACED_PARAGRAPHS)
 def test_chinese_and_japanese_need_no_space_after_a_sentence(sentences):
     assert split("".join(sentences), " ".join(sentences)) == [sentences] * 2
+
+
+@pytest.mark.parametrize(
+    "locale", ["en", "de", "fr", "es", "pt", "it", "nl", "sv", "da", "fi", "cs", "pl", "ru", "ko"]
+)
+def test_a_date_stays_whole(locale):
+    days = [datetime.date(1987, month, 2 * month) for month in range(1, 13)]
+    styles = "short", "medium", "long", "full"
+    dates = [format_date(day, style, locale) for day in days for style in styles]
+    assert split(*dates) == [[date] for date in dates]
 
 
 def test_a_blank_line_ends_a_sentence_and_a_line_break_does_not():

@@ -92,6 +92,9 @@ def split_sentences(text: tf.Tensor) -> Sentences:
     )
     # A date such as `1987. 5. 3.` or `1987. május 3.` goes on after its year.
     goes_on |= _matches(before, rf".*\pN\.{GAP}*") & _matches(fragments, r"[\pN\p{Ll}].*")
+    # It also goes on from a shortened month, in any language, to its year: `3 févr. 1987`.
+    after_short_word = _matches(before, rf".*{WORD_START}\pL{{1,5}}\.{GAP}*")
+    goes_on |= after_short_word & _matches(fragments, r"(?:de )?\pN{4}(?:\PN.*)?")
     begins = may_begin & ~goes_on & (surely_begins | ~_matches(before, f".*{DOUBTFUL_END}"))
     begins |= is_first | (_matches(before, f".*{BLANK_LINE}") & (fragments != ""))
     begins &= ~previous(begins & _matches(fragments, LIST_MARKER), False)
