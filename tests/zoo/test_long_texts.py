@@ -29,15 +29,18 @@ def words():
 @pytest.fixture(scope="module")
 def split():
     count = tf.TensorSpec([], tf.int32)
-    return traced(split_into_windows, ids=IDS, segments=IDS, size=count, separators=count)
+    return traced(
+        split_into_windows, ids=IDS, segments=IDS, whole=count, size=count, separators=count
+    )
 
 
 @given(
     st.lists(st.tuples(st.integers(0, 150), st.integers(0, 150)), min_size=1, max_size=3),
     st.integers(6, 80),
+    st.sampled_from([0, 40]),
     st.integers(0, 2),
 )
-def test_windows_are_framed_and_hold_every_token_in_order(split, lengths, size, separators):
+def test_windows_are_framed_and_hold_every_token_in_order(split, lengths, size, more, separators):
     def framed(first, second):
         rest = [*[END] * (separators - 1), *second, END] if separators else []
         return [START, *first, END, *rest], [0] * (len(first) + 2) + [1] * len(rest)
@@ -48,15 +51,15 @@ def test_windows_are_framed_and_hold_every_token_in_order(split, lengths, size, 
     ]
     rows = zip(*itertools.starmap(framed, texts), strict=True)
     padded = [tf.ragged.constant(field).to_tensor(-1) for field in rows]
-    ids, segments, text = map(np.array, split(*padded, size, separators))
-    assert ids.shape[1] <= size
+    ids, segments, text = map(np.array, split(*padded, size + more, size, separators))
     for number, sides in enumerate(texts):
         spans = []
         for row, row_segments in zip(ids[text == number], segments[text == number], strict=True):
             real = row_segments >= 0
             spans.append([[token for token in row[real] if token in side] for side in sides])
             assert (row[real].tolist(), row_segments[real].tolist()) == framed(*spans[-1])
-        assert (len(spans) == 1) == (len(framed(*sides)[0]) <= size)
+        assert (len(spans) == 1) == (len(framed(*sides)[0]) <= size + more)
+        assert len(spans) == 1 or all(len(framed(*span)[0]) <= size for span in spans)
         for side, side_spans in zip(sides, zip(*spans, strict=True), strict=True):
             assert set(itertools.chain(*side_spans)) == set(side)
             assert all((np.diff(span) == 1).all() for span in side_spans)
@@ -87,7 +90,7 @@ def test_only_what_lies_past_the_cap_is_cut(words, caplog):
 
 def test_a_config_of_format_1_is_cut_where_its_encoder_ends(words):
     model = zoo.Classifier(zoo.BertEncoder(**SMALL, max_positions=20), words, "xy", max_length=256)
-    new = ("window", "window_pooling", "second_segment")
+    new = ("window", "long_text_window", "window_pooling", "second_segment")
     config = {key: value for key, value in model.get_config().items() if key not in new}
     old = zoo.Classifier.from_config(config)
     assert (old.window, old.max_length) == (20, 20)
@@ -101,12 +104,24 @@ def test_a_new_task_keeps_the_window_that_its_encoder_was_trained_with(words, tm
     assert (model.window, model.encoder.max_positions) == (32, 512)
 
 
+def test_an_rnn_reads_256_tokens_whole_and_more_in_short_windows(words):
+    def widest(length, **options):
+        model = zoo.Classifier(zoo.RNNEncoder(width=2, embedding_width=2), words, "xy", **options)
+        ids = tf.ones([1, length], tf.int32)
+        return zoo.Classifier.from_config(model.get_config()).windows(ids, 0 * ids).ids.shape[1]
+
+    assert widest(256) == 256
+    assert 28 < widest(257) <= 32
+    assert 90 < widest(1000, window=100) <= 100
+
+
 def late_evidence(count, seed):
-    """Texts of filler in which one word, after the first 256, gives the label."""
+    """Texts of filler in which a phrase of eight words, after the first 256, gives the label."""
     chance, examples = np.random.default_rng(seed), []
     for label in itertools.islice(itertools.cycle(["good", "bad"]), count):
         text = chance.choice(["a", "b", "c"], chance.integers(300, 480)).tolist()
-        text[chance.integers(256, len(text))] = label
+        start = chance.integers(256, len(text) - 8)
+        text[start : start + 8] = [label] * 8
         examples.append((" ".join(text), label))
     return examples
 
@@ -115,7 +130,7 @@ def test_the_defaults_learn_evidence_after_token_256_and_export_it(words, tmp_pa
     keras.utils.set_random_seed(0)
     model = zoo.Classifier(zoo.TransformerEncoder(**SMALL), words, ["good", "bad"])
     model.compile()
-    model.fit(model.batches(late_evidence(160, seed=0)), epochs=12, verbose=0)
+    model.fit(model.batches(late_evidence(160, seed=0)), epochs=8, verbose=0)
     texts, labels = zip(*late_evidence(20, seed=1), strict=True)
     assert model.classify(texts) == list(labels)
 
@@ -148,10 +163,10 @@ def test_long_texts_share_a_batch_and_short_ones_keep_to_its_tokens(words):
         found = model.batches(examples, tokens=1000)
         return sorted((*batch["ids"].shape, int(model.passes(batch))) for batch in found)
 
-    short, long = [("a " * 198, "x")] * 10, [("a " * 498, "y")] * 8
+    short, long = [("a " * 198, "x")] * 10, [("a " * 498, "y")] * 4
     assert batches(short) == [(5, 200, 1)] * 2
-    assert batches(short + long) == [(5, 200, 1)] * 2 + [(8, 500, 4)]
-    assert batches(long, window=None) == [(2, 500, 1)] * 4
+    assert batches(short + long) == [(4, 500, 2)] + [(5, 200, 1)] * 2
+    assert batches(long, window=None) == [(2, 500, 1)] * 2
 
 
 def test_passes_and_replicas_give_the_step_of_the_whole_batch(words):

@@ -90,6 +90,8 @@ class Encoder(SequenceLayer):
     """
 
     reads_sentences = False  # If so, a task gives it positions that start again in each sentence.
+    # The tokens that its summary can keep in mind, if few. A classifier splits a long text by it.
+    reach: int | None = None
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

@@ -78,6 +78,7 @@ class RNNEncoder(RNNStack, Encoder):
     """
 
     Options = RNNEncoderOptions
+    reach = 32  # A final state does not learn to carry one sentence across hundreds of tokens.
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

@@ -26,12 +26,13 @@ from zoo.tasks.reading_windows import (
 
 LONGEST_TEXT = 4096  # the tokens of a text or pair that are read by default
 WINDOW = 256  # the tokens that a new encoder reads at once
-LONG_TEXTS_IN_A_BATCH = 8  # A batch of 1,500 tokens would hold one, and give too noisy a gradient.
+LONG_TEXTS_IN_A_BATCH = 4  # at least; a batch of 1,500 tokens would often hold only one
 
 
 class ClassifierOptions(LabellingOptions):
     max_length: int = pydantic.Field(default=LONGEST_TEXT, ge=6)
     window: int | None = pydantic.Field(ge=6)
+    long_text_window: int | None = pydantic.Field(default=None, ge=6)
     window_pooling: Literal["log-mean-exp"] = "log-mean-exp"
     pairs: bool = False
     class_weight: Literal["balanced"] | None = None
@@ -46,6 +47,8 @@ class Classifier(LabellingTask):
     window: the most tokens that the encoder reads at once. A longer text is read in windows, and
         its logits are log mean exp of theirs. The default is a pretrained encoder's own length, or
         else 256. With None there are no windows, and a text is cut where the encoder ends.
+    long_text_window: the size of those windows. It is `window`, except that by default an encoder
+        of short `reach`, such as an RNN, gets windows of that size.
     """
 
     TASK = "classify"
@@ -55,13 +58,16 @@ class Classifier(LabellingTask):
 
     @classmethod
     def options_for(cls, encoder: Encoder, given: Mapping[str, Any]) -> Any:
-        """The config holds both lengths as they are in effect, since the weights depend on them."""
+        """The config holds the lengths as they are in effect, since the weights depend on them."""
         brought = encoder.brought
         usual = WINDOW if brought is None else brought.window or encoder.max_positions or WINDOW
         options = super().options_for(encoder, {"window": usual, **given})
         window = min(filter(None, (options.window, options.max_length, encoder.max_positions)))
         max_length = window if options.window is None else options.max_length
-        return options.model_copy(update={"window": window, "max_length": max_length})
+        reach = None if "window" in given else encoder.reach
+        split = options.long_text_window or (reach * (1 + options.pairs) if reach else window)
+        lengths = dict(max_length=max_length, window=window, long_text_window=min(split, window))
+        return options.model_copy(update=lengths)
 
     @property
     def max_length(self) -> int:
@@ -120,7 +126,8 @@ class Classifier(LabellingTask):
     def windows(self, ids: tf.Tensor, segments: tf.Tensor) -> ReadingWindows:
         """Split padded `ids` and `segments` into what the encoder reads at once."""
         separators = self.tokenizer.separators if self.takes_pairs else 0
-        return split_into_windows(ids, segments, self.window, separators)
+        size = self.options.long_text_window
+        return split_into_windows(ids, segments, self.window, size, separators)
 
     def _text_logits(
         self,

@@ -8,7 +8,7 @@ OVERLAP = 1 / 16  # of a window, so that a word or phrase at its edge is whole i
 
 
 class ReadingWindows(NamedTuple):
-    """Each text's windows follow one another. A text that fits one window is that window."""
+    """Each text's windows follow one another. A text that is read whole is one window."""
 
     ids: tf.Tensor  # [window, time]
     segments: tf.Tensor  # [window, time], -1 at padding, where the ids mean nothing
@@ -16,28 +16,30 @@ class ReadingWindows(NamedTuple):
 
 
 def split_into_windows(
-    ids: tf.Tensor, segments: tf.Tensor, size: int, separators: int
+    ids: tf.Tensor, segments: tf.Tensor, whole: int, size: int, separators: int
 ) -> ReadingWindows:
     """Split framed texts [batch, time], padded at the end, into windows of at most `size` ids.
 
-    A row is [start] A [end], or for a pair [start] A [end]×`separators` B [end]. Each window has
-    that frame too. A text's windows are equally long and evenly spaced. Of a pair, a text that
-    needs at most half of the room is whole in every window; two long texts advance side by side.
-    `separators` is 0 for single texts.
+    A row of at most `whole` ids stays whole. It is [start] A [end] if `separators` is 0, and else
+    the pair [start] A [end]×`separators` B [end]. Each window has that frame too. A text's windows
+    are equally long and evenly spaced. Of a pair, a text that needs at most half of the room is
+    whole in every window; two long texts advance side by side.
     """
     ids, segments = tf.cast(ids, tf.int32), tf.cast(segments, tf.int32)
     return tf.cond(
-        tf.shape(ids)[1] <= size,
+        tf.shape(ids)[1] <= whole,
         lambda: ReadingWindows(ids, segments, tf.range(tf.shape(ids)[0])),
-        lambda: _split(ids, segments, size, separators),
+        lambda: _split(ids, segments, whole, size, separators),
     )
 
 
-def _split(ids: tf.Tensor, segments: tf.Tensor, size: int, separators: int) -> ReadingWindows:
+def _split(
+    ids: tf.Tensor, segments: tf.Tensor, whole: int, size: int, separators: int
+) -> ReadingWindows:
     frame = 2 + separators
-    room = size - frame
     first = tf.math.count_nonzero(segments == 0, 1, dtype=tf.int32) - 2
     second = tf.math.count_nonzero(segments == 1, 1, dtype=tf.int32) - separators
+    room = tf.where(first + second + frame <= whole, whole, size) - frame
     first_room = tf.minimum(first, tf.maximum(room - second, (room + 1) // 2))
     first_count, first_span = _spans(first, first_room)
     second_count, second_span = _spans(second, room - first_room)
