@@ -140,7 +140,8 @@ def test_a_stored_checkpoint_resumes_to_the_model_that_its_release_trained(store
     assert run.curve[1]["loss"] == pytest.approx(end["loss"], rel=1e-3)
 
     def settings(path):
-        config = json.dumps(load_task(path).get_config())
+        # Training records the lengths that it has seen, which a model of format 1 does not use.
+        config = json.dumps(load_task(path).get_config() | {"trained_on": None})
         # A run that is resumed records how its table is written, which format 1 left out.
         config = re.sub(r'"(step|decimal_marks?)": (null|"."|{.*?}|\[\]|\[\[.*?\]\])', "", config)
         return re.sub(r'"(name|shared_object_id)": [^,}]+', "", config)
