@@ -116,7 +116,11 @@ class Corpus:
             for names, values in zip(fields, texts, strict=True)
             for cell in itertools.zip_longest(names, values, fillvalue="")
         )
-        return json.dumps({**dict(cells), **references_of(example)}, ensure_ascii=False)
+        references = {
+            name: texts if len(texts) > 1 else "".join(texts)
+            for name, texts in references_of(example).items()
+        }
+        return json.dumps({**dict(cells), **references}, ensure_ascii=False)
 
 
 def load_corpus(data: Data, task: str = "translate") -> Corpus:

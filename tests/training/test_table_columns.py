@@ -89,3 +89,27 @@ def test_a_column_key_without_a_value_leaves_the_default(hard_inputs):
     assert data.columns.inputs("classify") == [["text"]]
     with pytest.raises(InputError, match=r"columns\.text: a column's name is empty"):
         Data.parse({"train": "t.csv", "columns": {"text": ["title", " "]}})
+
+
+def with_lists(path, lists):
+    records = ({"source": row[0], "target": texts} for row, texts in zip(ROWS, lists, strict=True))
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def test_a_list_in_a_column_of_references_is_several_references(tmp_path):
+    path = with_lists(tmp_path / "lists.jsonl", [row[1:] for row in ROWS])
+    columns = {"references": "target"}
+    assert rows_of(read_to_score(path, "translate", [], columns)) == ROWS
+    corpus = load_corpus(Data.parse({"train": path, "columns": columns}))
+    assert set(corpus.train) <= {row[:2] for row in ROWS}
+    corpus.save_made(tmp_path)
+    saved = read_to_score(tmp_path / "test.jsonl", "translate", [], columns)
+    assert rows_of(saved) == rows_of(corpus.tests[0])
+
+
+def test_a_target_may_be_a_list_of_one_text_and_not_of_several(tmp_path):
+    path = with_lists(tmp_path / "lists.jsonl", [row[1:2] for row in ROWS])
+    assert rows_of(read_to_score(path, "translate", [], {})) == [row[:2] for row in ROWS]
+    with pytest.raises(InputError, match=r"'target' holds a list of texts.*references=target"):
+        read_to_score(with_lists(path, [row[1:] for row in ROWS]), "translate", [], {})

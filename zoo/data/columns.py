@@ -7,11 +7,11 @@ from typing import Annotated, Any, Self
 
 import pydantic
 
-from zoo.data.labelled import Example, read_columns
+from zoo.data.labelled import Example, labels_in, read_columns
 from zoo.data.lines import PathLike
 from zoo.data.parallel import LineFile
 from zoo.data.records import read_records
-from zoo.data.references import ExampleWithReferences
+from zoo.data.references import ExampleWithReferences, listed_targets
 from zoo.data.series import read_series
 from zoo.data.sources import Kind, input_names, read_sources, rows_of
 from zoo.data.tables import TABLES, read_table, suffix
@@ -40,7 +40,7 @@ class Columns(Options):
     label: str | int | None = None
     source: Names = []
     target: Names = []
-    references: Names = []  # further right translations, each in a column of its own
+    references: Names = []  # further right translations: a text, or a list of them, in each cell
     record: Names = []  # a source of numbers and categories
     sources: dict[str, Kind] = {}  # several, by column
     time: Annotated[Names, pydantic.Field(max_length=1)] = []
@@ -104,7 +104,7 @@ class Columns(Options):
         inputs, is_table = self.inputs(task), suffix(path) in TABLES
         if task == "translate" and suffix(path) in TRANSLATIONS:
             return read_translations(path, languages, encoding=encoding)
-        if task == "translate" and self.references:
+        if task == "translate":
             return self._read_with_references(path, sheet, encoding)
         if task == "classify":
             label = "label" if self.label is None else str(self.label)
@@ -114,15 +114,8 @@ class Columns(Options):
             return read_tagged(path, word, self.label, encoding=encoding)
         if task == "parse":
             return read_trees(path, encoding=encoding)
-        if self.sources:
-            target = self.target or ["target"]
-            return read_sources(path, self.sources, target, sheet=sheet, encoding=encoding)
-        if self.record:
-            target = self.target or ["target"]
-            return read_records(path, self.record, target, sheet, encoding, self.decimal_marks)
-        if task == "translate" or (self.source and task == "pretrain"):
-            sides = [self.source or ["source"], self.target or ["target"]]
-            return read_columns(path, sides, sheet, encoding)
+        if self.sources or self.record or (self.source and task == "pretrain"):
+            return self._read_pairs(path, self.target or ["target"], sheet, encoding)
         if is_table or self.text:  # Each row is a document.
             rows = read_columns(path, inputs[:1], sheet, encoding)
             return [line for row in rows for line in (row, ("",))]
@@ -131,6 +124,16 @@ class Columns(Options):
             raise InputError(f"{path} is empty. It needs lines of text.")
         return RunningText(file)
 
+    def _read_pairs(
+        self, path: PathLike, target: Sequence[str], sheet: str | int | None, encoding: str | None
+    ) -> list[Example]:
+        """Return each row's source, record or sources, and the text of the columns `target`."""
+        if self.sources:
+            return read_sources(path, self.sources, target, sheet=sheet, encoding=encoding)
+        if self.record:
+            return read_records(path, self.record, target, sheet, encoding, self.decimal_marks)
+        return read_columns(path, [self.source or ["source"], target], sheet, encoding)
+
     def _read_with_references(
         self, path: PathLike, sheet: str | int | None, encoding: str | None
     ) -> list[Example]:
@@ -138,14 +141,20 @@ class Columns(Options):
 
         In a table without the target's column, the first reference is the target.
         """
+        target = self.target or ["target"]
+        if not self.references:
+            examples = self._read_pairs(path, target, sheet, encoding)
+            if not any(example[-1].startswith('["') for example in examples):  # No cell is a list.
+                return examples
         inputs = list(itertools.chain(*self.inputs("translate")))
         table = read_table(path, inputs, sheet=sheet, encoding=encoding)
         present = [name for name in self.references if table.places(name)]
-        target = self.target or ["target"]
         if present and not all(map(table.places, target)):
             target = present[:1]
-        plain = self.model_copy(update={"target": target, "references": []})
-        examples = list(plain.read("translate", path, sheet, encoding))
+        examples = self._read_pairs(path, target, sheet, encoding)
+        from_lists = (
+            listed_targets(table, target[0], target[0] in present) if len(target) == 1 else {}
+        )
 
         needed: list[Sequence[Any]] = [table.text(target)]  # for a row to have become an example
         if self.sources and len(examples) < sum(map(bool, needed[0])):
@@ -153,9 +162,12 @@ class Columns(Options):
         elif not (self.sources or self.record):
             needed.append(table.text(inputs))
         rows = [row for row, cells in enumerate(zip(*needed, strict=True)) if all(cells)]
-        columns = {name: table.column(name) for name in present}
+        columns = {name: list(map(labels_in, table.cells(name))) for name in present}
         return [
-            ExampleWithReferences.of(example, {name: columns[name][row] for name in present})
+            ExampleWithReferences.of(
+                (*example[:-1], from_lists.get(row, example[-1])),
+                {name: columns[name][row] for name in present},
+            )
             for example, row in zip(examples, rows, strict=True)
         ]
 
