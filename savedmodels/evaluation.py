@@ -16,7 +16,7 @@ from savedmodels.results import Results
 from savedmodels.scoring import WRITTEN, score_systems
 from savedmodels.spelling import labels_like, tags_like
 from savedmodels.systems import BASELINES, System, TestSet
-from zoo.data.labelled import listed, note_unseen
+from zoo.data.labelled import label_key, listed, note_unseen
 from zoo.data.lines import PathLike
 from zoo.data.parallel import LineFile
 from zoo.data.trees import read_trees
@@ -125,9 +125,15 @@ def _recipes_margin(recipes: Sequence[Mapping[str, Any]], metric: str) -> float 
 
 
 def _note_unseen(task: str, test: TestSet, known: Sequence[str], export: Path) -> None:
-    """Warn of the test set's labels or tags that an export cannot give."""
+    """Warn of the test set's labels or tags that an export cannot give. It must know some."""
     if task == "tag":
         known = tags_like(known, test.references)
+    tested = list(dict.fromkeys(_labels(task, test.references)))
+    if set(map(label_key, known)).isdisjoint(map(label_key, tested)):
+        raise InputError(
+            f"{test.name} has the {listed('label', [*map(repr, tested)])}, and {export} knows "
+            f"only the {listed('label', [*map(repr, known)])}. Write the test's labels as those."
+        )
     note_unseen(_labels(task, test.references), known, export)
 
 

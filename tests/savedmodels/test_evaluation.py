@@ -192,3 +192,7 @@ def test_lower_case_entity_types_score_as_upper_case_ones(hard_inputs, tmp_path,
     )
     assert [row.scores for row in results.rows] == [{"f1": 100, "accuracy": 100}] * 2
     assert "never occurred" not in caplog.text
+
+    (tmp_path / "other.iob").write_text("A\tDET\ndog\tNOUN\n")
+    with pytest.raises(zoo.InputError, match=r"has the labels 'DET', 'NOUN', and .* knows only"):
+        savedmodels.evaluate(tmp_path / "export", test=tmp_path / "other.iob", out=tmp_path / "o")
