@@ -1,5 +1,6 @@
 """The entry point: the commands, the streams they write to, and the exit status."""
 
+import collections
 import gc
 import importlib.metadata
 import logging
@@ -112,6 +113,14 @@ def _explain(error: Exception) -> tuple[int, str]:
 class _Notes(logging.Handler):
     """Writes to whatever `sys.stderr` is at the time, which a progress bar replaces."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._recent_notes: collections.deque[str] = collections.deque(maxlen=100)
+
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = "note: " if record.levelno >= logging.WARNING else ""
-        print(prefix + self.format(record), file=sys.stderr)
+        message = self.format(record)
+        if record.levelno < logging.WARNING:
+            print(message, file=sys.stderr)
+        elif message not in self._recent_notes:  # A command may read one file several times.
+            self._recent_notes.append(message)
+            print(f"note: {message}", file=sys.stderr)

@@ -193,6 +193,13 @@ def test_workers_do_not_replace_a_cluster_in_silence(call_zoo, monkeypatch, vari
     assert said.startswith(f"note: {variable} describes a cluster, but this process works alone.")
 
 
+def test_a_note_on_a_file_that_is_read_several_times_is_given_once(call_zoo, tmp_path):
+    rows = "".join(f"2024-01-{day:02},{day * 7}\n" for day in range(1, 32))
+    (tmp_path / "sales.csv").write_text(f"date,sales\n,EUR\n{rows}")
+    status, _, said = call_zoo("init", tmp_path / "sales.csv")
+    assert (status, said.count("were read as the header")) == (0, 1)
+
+
 def test_debug_lets_the_traceback_through(call_zoo):
     with pytest.raises(zoo.InputError, match="is not an export"):
         call_zoo("predict", ".", "--debug")
