@@ -7,8 +7,8 @@ import statistics
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from zoo.data.labelled import label_key, labels_in
-from zoo.data.numbers import readings
+from zoo.data.labelled import distinct_labels, label_key, labels_in
+from zoo.data.numbers import CURRENCY_SIGN, readings
 from zoo.data.tables import Table
 from zoo.data.times import times_of
 from zoo.errors import InputError
@@ -16,7 +16,17 @@ from zoo.text.scripts import split_words
 
 # A grade is a number that can serve as a label, such as stars from 1 to 5.
 Kind = Literal[
-    "text", "label", "several labels", "grade", "number", "time", "image", "vectors", "other"
+    "text",
+    "several texts",
+    "label",
+    "several labels",
+    "grade",
+    "number",
+    "time",
+    "image",
+    "vectors",
+    "object",
+    "other",
 ]
 
 TEXT_NAMES = (
@@ -69,9 +79,18 @@ def columns_of(table: Table) -> list[Column]:
         if len(table.places(name)) == 1:
             cells = table.column(name)
             distinct = len(set(map(label_key, set(cells) - {""})))
+            if distinct == 1:  # Letter case may be all that tells two labels apart.
+                distinct = len(distinct_labels(filter(None, cells)))
             kind = _kind(name, list(filter(None, cells)), distinct, table.cells(name))
             columns.append(Column(name, kind, cells, distinct))
     return _with_long_labels(columns)
+
+
+def usual_names(names: Sequence[str]) -> int:
+    """Count the names that tables commonly give a column, such as `text`. One alone is chance."""
+    usual = f"({TEXT_NAMES}|{LABEL_NAMES}|{TARGET_NAMES}|{TIME_NAMES}|category|source|id)s?"
+    count = sum(bool(re.fullmatch(usual, name.strip(), re.IGNORECASE)) for name in names)
+    return count if count > 1 else 0
 
 
 def is_a_cell(column: Column) -> bool:
@@ -94,7 +113,9 @@ def _kind(name: str, cells: Sequence[str], distinct: int, typed_cells: Sequence[
     if distinct < 2:
         return "other"
     sample = cells[:: len(cells) // SAMPLED_CELLS + 1]
-    numeric = 2 * sum(cell.isdecimal() or bool(readings(cell)) for cell in sample) > len(sample)
+    if any(isinstance(cell, dict) for cell in typed_cells):
+        return "object"
+    numeric = 2 * sum(map(_is_amount, sample)) > len(sample)
     if not numeric and _are_times(cells):  # pandas leaves an index of times without a name.
         return "time"
     if re.fullmatch(ID_NAMES, name.strip(), re.IGNORECASE) and not _is_named(name, CLASS_NAMES):
@@ -102,7 +123,13 @@ def _kind(name: str, cells: Sequence[str], distinct: int, typed_cells: Sequence[
     # `8,20` is a number too, unless the column's name or a cell such as `8,20,25` says otherwise.
     may_list = _is_named(name, CLASS_NAMES) or any(map(THREE_NUMBERS.match, sample))
     if (may_list or not numeric) and _has_several_labels(name, cells, typed_cells):
-        return "several labels"
+        items = [item for cell in typed_cells[:SAMPLED_CELLS] for item in labels_in(cell)]
+        are_texts = any(isinstance(cell, list) for cell in typed_cells) and (
+            _is_named(name, "references?$") or 2 * len(set(items)) > len(items) > 0
+        )
+        return (
+            "several texts" if are_texts and not _is_named(name, CLASS_NAMES) else "several labels"
+        )
     if numeric:
         return _kind_of_numbers(name, cells, distinct)
     for kind, endings in FILE_ENDINGS.items():
@@ -112,6 +139,11 @@ def _kind(name: str, cells: Sequence[str], distinct: int, typed_cells: Sequence[
         return "label" if distinct <= 0.75 * len(cells) else "text"
     is_short = _words(sample) < LONGEST_LABEL and not _is_named(name, f"^({TEXT_NAMES})$")
     return "label" if is_short and 3 * distinct <= len(cells) else "text"
+
+
+def _is_amount(cell: str) -> bool:
+    """Return whether a cell is a number, perhaps of a currency or of percent."""
+    return cell.isdecimal() or bool(readings(CURRENCY_SIGN.sub("", cell).removesuffix("%")))
 
 
 def _kind_of_numbers(name: str, cells: Sequence[str], distinct: int) -> Kind:

@@ -1,10 +1,13 @@
 """What a user's files seem to be for."""
 
+import itertools
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from training.table_tasks import table_task
+from training.titles import header_among_rows
 from zoo.data.parallel import LineFile
 from zoo.data.tables import TABLES, read_table, suffix
 from zoo.data.translations import TRANSLATIONS, languages_of, units_of
@@ -14,6 +17,9 @@ BY_SUFFIX = {
     **dict.fromkeys((".conllu", ".conll", ".iob", ".iob2", ".bio"), "tag"),
     **dict.fromkeys((".mrg", ".tree", ".trees", ".ptb"), "parse"),
 }
+SAMPLED_LINES = 50
+
+log = logging.getLogger(__name__)
 
 
 class Guess(NamedTuple):
@@ -40,12 +46,15 @@ def guess(
             {"languages": held[:2]} if named else {},
         )
     if kind in TABLES:
-        found, why, unread = table_task(read_table(first, [], sheet=sheet, encoding=encoding), task)
-        return Guess(found.task, why, {"columns": found.columns}, unread=unread)
+        return _guess_from_table(first, task, sheet, encoding)
     if kind in BY_SUFFIX:
         return Guess(task or BY_SUFFIX[kind], f"a {kind} file")
     lengths = [LineFile.check(path, encoding).last_text for path in files]
-    if task == "translate" or (task is None and lengths[::2] == lengths[1::2]):
+    are_paired = lengths[::2] == lengths[1::2]
+    reads_tables = task in (None, "classify", "translate", "forecast")
+    if reads_tables and not are_paired and _has_columns(first, encoding):
+        return _guess_from_table(first, task, sheet, encoding)
+    if task == "translate" or (task is None and are_paired):
         if len(files) % 2:
             raise InputError("give each file of sources, and after it that of their translations.")
         return Guess("translate", "files with equally many lines", paired=True)
@@ -56,3 +65,20 @@ def guess(
             "text, add --task language-model."
         )
     return Guess(task or "language-model", "running text")
+
+
+def _guess_from_table(
+    path: Path, task: str | None, sheet: str | None, encoding: str | None
+) -> Guess:
+    table = read_table(path, [], sheet=sheet, encoding=encoding)
+    if names := header_among_rows(table):
+        log.warning(f"{path}: the row that starts with {names[0]!r} was read as the header.")
+        table = read_table(path, names, sheet=sheet, encoding=encoding)
+    found, why, unread = table_task(table, task)
+    return Guess(found.task, why, {"columns": found.columns}, unread=unread)
+
+
+def _has_columns(path: Path, encoding: str | None) -> bool:
+    """Return whether tabs divide a text file's lines, as in a spreadsheet saved as `.txt`."""
+    lines = list(itertools.islice(LineFile.check(path, encoding), SAMPLED_LINES))
+    return 10 * sum("\t" in line.strip() for line in lines) > 9 * len(lines)

@@ -119,7 +119,7 @@ class Data(Options):
                 raise InputError(f"data.{part}: give one file that has the texts and their labels.")
             if (
                 task == "translate"
-                and not parallel
+                and not (parallel or (files.file and self.columns.source))
                 and suffix(files.file or "") not in (*TABLES, *TRANSLATIONS)
             ):
                 raise InputError(

@@ -13,12 +13,13 @@ from training.column_kinds import (
     columns_of,
     is_a_cell,
 )
-from zoo.data.labelled import listed
+from zoo.data.labelled import label_key, listed
 from zoo.data.tables import Table
 from zoo.errors import InputError
 
 SCORE_NAMES = "score|similarity|relatedness|rating|target|label"
 PAIR_NAMES = (("premise", "hypothesis"), ("text", "text_pair"))
+YES = ("1", "true", "yes", "y", "x")
 MOST_COLUMNS_SHOWN = 12
 
 
@@ -40,10 +41,15 @@ def table_task(table: Table, task: str | None) -> tuple[TableTask, str, list[str
     repeated = [name for name in table.header if name.strip() and len(table.places(name)) > 1]
     if repeated and (found is None or (task is None and found.task == "language-model")):
         raise InputError(f"{table.path} has several columns named '{repeated[0]}'. Rename them.")
+    if found is None and (objects := _of_kind(columns, "object")):
+        raise InputError(
+            f"{table.path}: '{objects[0].name}' holds objects, such as {objects[0].cells[0][:60]}. "
+            "Give each of their keys a column of its own."
+        )
     if found is None:
         raise InputError(
-            f"{table.path}: its {seen} do not fit {task or 'any task'}. It needs a text and a "
-            "label, two texts, or times and numbers. Or write a recipe by hand."
+            f"{table.path}, with the {seen}, does not fit {task or 'any task'}. It needs a text "
+            "and a label, two texts, or times and numbers. Or write a recipe by hand."
         )
     if found.refusal:
         raise InputError(f"{table.path}: {found.refusal}")
@@ -94,20 +100,31 @@ def _likely_tasks(columns: Sequence[Column]) -> Iterator[TableTask]:
     translation = _translation(columns, texts)
     if translation and re.search(TARGET_NAMES, translation.columns["target"], re.IGNORECASE):
         yield translation
+    forecast = _forecast(columns)
+    if forecast and all(2 * text.cells.count("") > len(text.cells) for text in texts):
+        yield forecast  # A text that most rows lack is a remark.
     if texts:
         yield from _labelling(columns, texts)
-    times, numbers = _of_kind(columns, "time"), _of_kind(columns, "number", "grade")
-    if times and numbers:
-        values = [column.name for column in numbers]
-        yield TableTask("forecast", {"time": times[0].name, "value": values})
-    if translation:
-        yield translation
+    yield from filter(None, (forecast, translation))
     if texts:
         for task in ("language-model", "pretrain"):
             yield TableTask(task, {"text": texts[0].name})
 
 
+def _forecast(columns: Sequence[Column]) -> TableTask | None:
+    times, numbers = _of_kind(columns, "time"), _of_kind(columns, "number", "grade")
+    if not (times and numbers):
+        return None
+    values = [column.name for column in numbers]
+    return TableTask("forecast", {"time": times[0].name, "value": values})
+
+
 def _translation(columns: Sequence[Column], texts: Sequence[Column]) -> TableTask | None:
+    lists = _of_kind(columns, "several texts")
+    listed_references = [one.name for one in lists if one.is_named(f"{TARGET_NAMES}|reference")]
+    if len(texts) == 1 and listed_references:
+        sides = {"source": texts[0].name, "target": listed_references[0]}
+        return TableTask("translate", {**sides, "references": listed_references})
     if len(texts) < 2:
         return None
     targets = _of_kind(columns, "text", named=[TARGET_NAMES])
@@ -115,6 +132,7 @@ def _translation(columns: Sequence[Column], texts: Sequence[Column]) -> TableTas
     if len(references) == len(texts):  # as with `text1` and `text2`
         references = references[-1:]
     source = next(text.name for text in texts if text.name not in references)
+    references += listed_references
     more = {"references": references[1:]} if references[1:] else {}
     return TableTask("translate", {"source": source, "target": references[0], **more})
 
@@ -124,13 +142,21 @@ def _labelling(columns: Sequence[Column], texts: Sequence[Column]) -> Iterator[T
     best_names = ["^labels?$", CLASS_NAMES, LABEL_NAMES]
     labels = _of_kind(columns, "label", "grade", "several labels", named=best_names)
     label = labels[-1] if labels else None
-    if several := _several_labels(columns, label):
+    several = _several_labels(columns, label)
+    if _is_one_hot([column for column in columns if column.name in several]):
+        yield TableTask(
+            "classify",
+            {},
+            f"each row marks one of the {listed('column', several)}. Write that column's name "
+            "into one column named `label`.",
+        )
+    if several:
         yield TableTask(
             "multi-label",
             {},
             f"a text can have several labels, in the {listed('column', several)}. That is "
             "multi-label classification, which is not supported. Give each text one label, in "
-            "a column named `label`.",
+            "a column named `label`, or name another task with --task.",
         )
     if number := _number_to_predict(columns, label):
         yield TableTask(
@@ -159,6 +185,13 @@ def _several_labels(columns: Sequence[Column], label: Column | None) -> list[str
         return alike if len(alike) > 1 and not label.is_named("^label$") else []
     fewest = 2 if label is None or label.is_flag else 3
     return [column.name for column in flags] if len(flags) >= fewest else []
+
+
+def _is_one_hot(columns: Sequence[Column]) -> bool:
+    """Return whether these are yes-or-no columns, of which each row marks exactly one."""
+    rows = zip(*(column.cells for column in columns), strict=True)
+    are_flags = len(columns) > 1 and all(column.is_flag for column in columns)
+    return are_flags and all(sum(label_key(cell) in YES for cell in row) == 1 for row in rows)
 
 
 def _number_to_predict(columns: Sequence[Column], label: Column | None) -> Column | None:

@@ -5,6 +5,7 @@ import itertools
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import yaml
 
@@ -223,3 +224,117 @@ def test_the_vocabulary_has_room_for_thousands_of_characters(tmp_path):
     (tmp_path / "zh.txt").write_text("\n".join(lines), encoding="utf-8")
     recipe = drafted(tmp_path / "zh.txt")
     assert (recipe["task"], recipe["tokenizer"]["size"]) == ("language-model", 7000)
+
+
+@pytest.mark.parametrize("header", [["text", "label"], ["Bewertung", "Klasse"]])
+@pytest.mark.parametrize(
+    "title",
+    [
+        [["Exported on March 3", " 2024"]],
+        [["Report", "Customer reviews"], ["Author", "Ann"], []],
+        [["Report", "Customer reviews"], ["Author", "Ann"], ["", ""]],
+    ],
+)
+def test_a_title_as_wide_as_the_table_is_not_its_header(tmp_path, title, header):
+    rows = [*title, header, *zip(TEXTS, itertools.cycle(["good", "bad"]), strict=False)]
+    recipe = drafted(written(tmp_path / "t.csv", None, rows))
+    assert list(recipe["data"]["columns"].values()) == header
+    assert sorted(load_data(load_recipe(recipe).shared).labels) == ["bad", "good"]
+
+
+@pytest.mark.parametrize("header", [["text", "label"], ["Bewertung", "Klasse"]])
+@pytest.mark.parametrize("first", [["Fine", "good"], [TEXTS[0], "rare"]])
+def test_an_example_after_an_empty_row_is_not_the_header(tmp_path, header, first):
+    rows = [first, [], [first[0], "bad"], *zip(TEXTS, itertools.cycle(["good", "bad"]))]
+    recipe = drafted(written(tmp_path / "t.csv", header, rows))
+    assert list(recipe["data"]["columns"].values()) == header
+
+
+DAYS = [f"2024-01-{day:02}" for day in range(1, 32)]
+
+
+def test_a_series_below_lines_of_settings_is_a_forecast(tmp_path):
+    rows = [
+        ["Station", "Berlin"],
+        ["Unit", "EUR"],
+        [],
+        ["Tag", "Umsatz"],
+        *zip(DAYS, range(31), strict=True),
+    ]
+    recipe = drafted(written(tmp_path / "t.csv", None, rows))
+    assert recipe["data"]["columns"] == {"time": "Tag", "value": ["Umsatz"]}
+
+
+def test_a_remark_in_a_few_rows_does_not_make_a_series_a_classification(tmp_path):
+    rows = [(day, "ab"[n % 2], n * 7, TEXTS[n] * (n % 5 == 0)) for n, day in enumerate(DAYS)]
+    recipe = drafted(written(tmp_path / "t.csv", ["date", "shift", "sales", "note"], rows))
+    assert recipe["data"]["columns"] == {"time": "date", "value": ["sales"]}
+
+
+@pytest.mark.parametrize("form", ["${:,.2f}", "{:.2f} €", "£ {:.2f}"])
+def test_amounts_of_one_currency_are_a_series(tmp_path, form):
+    amounts = [1000.25 + n for n in range(31)]
+    rows = list(zip(DAYS, map(form.format, amounts), strict=True))
+    path = written(tmp_path / "t.csv", ["date", "sales"], rows)
+    assert drafted(path)["task"] == "forecast"
+    assert zoo.data.read_series(path, "date", "sales")["sales"].tolist() == amounts
+    with pytest.raises(zoo.InputError, match="is not a number"):
+        drafted(written(path, ["date", "sales"], [*rows, ("2024-02-01", "¥5")]))
+
+
+def test_percentages_are_not_taken_for_text(tmp_path):
+    rows = [(day, f"{n}.5%") for n, day in enumerate(DAYS)]
+    with pytest.raises(zoo.InputError, match=r"row 2, 'rate': '0\.5%' is not a number"):
+        drafted(written(tmp_path / "t.csv", ["date", "rate"], rows))
+
+
+def test_months_that_pandas_stored_as_periods_have_their_season(tmp_path):
+    months = pd.period_range("2015-01", periods=96, freq="M", name="month")
+    pd.DataFrame({"sales": range(96)}, months).to_parquet(tmp_path / "t.parquet")
+    assert drafted(tmp_path / "t.parquet")["forecast"]["season"] == 12
+    series = zoo.data.read_series(tmp_path / "t.parquet", "month", "sales")
+    assert list(series.index) == list(months.to_timestamp())
+
+
+def test_two_labels_may_differ_in_letter_case_alone(tmp_path):
+    rows = [(text, "Cc"[n % 2], "xyz"[n % 3]) for n, text in enumerate(TEXTS)]
+    recipe = drafted(written(tmp_path / "t.csv", ["text", "label", "source"], rows))
+    assert recipe["data"]["columns"] == {"text": "text", "label": "label"}
+
+
+@pytest.mark.parametrize(
+    ("header", "answers", "task"),
+    [("text\tlabel", ["a", "b"] * 30, "classify"), ("en\ttarget", TEXTS[::-1], "translate")],
+)
+def test_a_spreadsheet_saved_as_unicode_text_is_a_table(tmp_path, header, answers, task):
+    lines = [header, *map("\t".join, zip(TEXTS, answers, strict=True))]
+    (tmp_path / "t.txt").write_text("\n".join(lines), encoding="utf-16")
+    assert drafted(tmp_path / "t.txt")["task"] == task
+
+
+def as_json_lines(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def test_a_list_of_targets_is_drafted_as_references(tmp_path):
+    records = [{"source": text, "target": [f"{text} too", f"{text} again"]} for text in TEXTS]
+    recipe = drafted(as_json_lines(tmp_path / "t.jsonl", records))
+    assert recipe["data"]["columns"] == {
+        "source": "source",
+        "target": "target",
+        "references": ["target"],
+    }
+
+
+def test_nested_objects_are_not_taken_for_running_text(tmp_path):
+    records = [{"translation": {"en": text, "de": text[::-1]}} for text in TEXTS]
+    with pytest.raises(zoo.InputError, match="'translation' holds objects"):
+        drafted(as_json_lines(tmp_path / "t.jsonl", records))
+
+
+@pytest.mark.parametrize("task", [None, "classify"])
+def test_one_marked_column_in_each_row_is_not_called_multi_label(tmp_path, task):
+    rows = [(text, *(int(n % 3 == k) for k in range(3))) for n, text in enumerate(TEXTS)]
+    with pytest.raises(zoo.InputError, match="each row marks one of the columns pos, neg, neutral"):
+        drafted(written(tmp_path / "t.csv", ["text", "pos", "neg", "neutral"], rows), task=task)

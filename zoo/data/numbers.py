@@ -5,14 +5,24 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
+import regex
+
 from zoo.data.cells import as_text
 from zoo.data.tables import Table
 from zoo.text.numbers import AMBIGUOUS, Marks, possible_marks, read_number
+
+CURRENCY_SIGN = regex.compile(r"\s*(\p{Sc})\s*")
 
 
 def readings(cell: str) -> dict[str, Decimal | None]:
     """Return a cell's value with each decimal mark that makes it a number."""
     return {mark: read_number(cell, mark) for mark in possible_marks(cell)}
+
+
+def without_currency(cells: Sequence[str]) -> list[str]:
+    """Return a column without its currency sign, unless it has several different ones."""
+    is_one_currency = len(set(CURRENCY_SIGN.findall(" ".join(cells)))) == 1
+    return [CURRENCY_SIGN.sub("", cell) for cell in cells] if is_one_currency else list(cells)
 
 
 def trained_marks(description: Mapping[str, Any], names: Sequence[str]) -> Marks:

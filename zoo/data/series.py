@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.lines import PathLike
-from zoo.data.numbers import with_exact_numbers
+from zoo.data.numbers import with_exact_numbers, without_currency
 from zoo.data.steps import Step, step_of, uneven
 from zoo.data.tables import read_table
 from zoo.data.times import spelt, times_of
@@ -47,7 +47,7 @@ def read_series(
     check_steps(times[order], path, [f"row {row}" for row in rows[order]])
 
     exact = with_exact_numbers(table)
-    columns = {name: exact.column(name) for name in names}
+    columns = {name: without_currency(exact.column(name)) for name in names}
     marks = decimal_marks_of(columns, place, decimal_marks, table.delimiter)
     values = [_values(columns[name], marks[name], functools.partial(place, name)) for name in names]
     index = times[order].rename(time)
@@ -79,8 +79,9 @@ def check_steps(times: pd.Index, source: object, places: Sequence[str]) -> None:
     for at in np.flatnonzero(times[1:] == times[:-1]).tolist():
         raise InputError(
             f"{source}, {places[at]} and {places[at + 1]}: the time {spelt(times)[at]} is "
-            "repeated. Keep one row for each time, with a column for each series. If the clocks "
-            "were put back, write times with their offset, as in +01:00."
+            "repeated. Keep one row for each time, with a column for each series. If a time is "
+            "spread over columns, such as a date and an hour, join them. If the clocks were put "
+            "back, write times with their offset, as in +01:00."
         )
     for at in np.flatnonzero(gaps := uneven(times)).tolist():
         before, due, after = spelt(pd.Index([times[at], times[at] + step_of(times), times[at + 1]]))
