@@ -76,7 +76,7 @@ def classified(pretrained, tmp_path_factory):
     folder = tmp_path_factory.mktemp("classified")
     for name, count in (("train", 300), ("near", 40), ("far", 41)):
         rows = [[" ".join(s), "b", "yes" if "a" in s else HOSTILE] for s in sentences(count, count)]
-        rows += [["a", "b", "YES"]] + [["a " * 300, HOSTILE, "new"]] * (name == "far")
+        rows += [["a", "b", "YES"]] + [["a " * 4100, HOSTILE, "new"]] * (name == "far")
         with (folder / f"{name}.csv").open("w", newline="") as file:
             csv.writer(file, delimiter=";").writerows([["First", "Second", "Has a"], *rows])
     columns = {"text": "first", "text_pair": "second", "label": "has a"}

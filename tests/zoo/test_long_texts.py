@@ -104,15 +104,20 @@ def test_a_new_task_keeps_the_window_that_its_encoder_was_trained_with(words, tm
     assert (model.window, model.encoder.max_positions) == (32, 512)
 
 
-def test_an_rnn_reads_256_tokens_whole_and_more_in_short_windows(words):
-    def widest(length, **options):
+def test_an_rnn_reads_a_long_text_in_windows_like_those_it_was_trained_on(words):
+    def widest(length, trained_on, **options):
         model = zoo.Classifier(zoo.RNNEncoder(width=2, embedding_width=2), words, "xy", **options)
+        model = zoo.Classifier.from_config(model.get_config())
+        model.batches([("a " * (tokens - 2), "x") for tokens in trained_on])
+        model.batches([("a " * 70, "x")])  # Those for validation change nothing.
         ids = tf.ones([1, length], tf.int32)
         return zoo.Classifier.from_config(model.get_config()).windows(ids, 0 * ids).ids.shape[1]
 
-    assert widest(256) == 256
-    assert 28 < widest(257) <= 32
-    assert 90 < widest(1000, window=100) <= 100
+    assert widest(256, [300]) == 256
+    assert 28 < widest(257, [150] * 8 + [300] * 2) <= 32
+    assert 130 < widest(1000, [150] * 19 + [300]) <= 150
+    assert 28 < widest(257, [10]) <= 32
+    assert 90 < widest(1000, [300], window=100) <= 100
 
 
 def late_evidence(count, seed):
@@ -139,7 +144,7 @@ def test_the_defaults_learn_evidence_after_token_256_and_export_it(words, tmp_pa
     found = served["serving_default"](tf.constant(texts))["probabilities"]
     assert_allclose(found, model.probabilities(texts), atol=1e-4)
     limits = json.loads((tmp_path / "zoo.json").read_text())["limits"]
-    assert limits == {"max_length": LONGEST_TEXT, "window": 256}
+    assert limits == {"max_length": LONGEST_TEXT, "window": 256, "long_text_window": 256}
     shown = served["attention"](tf.constant([texts[0], "a bad"]))["encoder_keys"].numpy()
     assert b"good" in shown[0]
     assert shown[1, :5].tolist() == [b"<s>", b"a", b"bad", b"</s>", b""]

@@ -7,6 +7,7 @@ through `Dataset.from_generator` instead would halve the speed of training: that
 for the whole process, so that every large tensor is mapped afresh.
 """
 
+import collections
 import itertools
 import logging
 import tempfile
@@ -76,6 +77,7 @@ class Batches(Epochs):
     ) -> None:
         self._padding, self._tokens, self._minimum = dict(padding), tokens, minimum
         self._needs_passes = False
+        self._length_counts: collections.Counter[int] = collections.Counter()
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (the data sets hold it open)
         self._pool_ends = [0]
         self.per_epoch = read = kept = cut = 0
@@ -104,11 +106,17 @@ class Batches(Epochs):
                 f"{max_length} tokens. The first begins {first_too_long!r}."
             )
 
+    def length_quantile(self, share: float) -> int:
+        """Return the number of tokens that this share of the examples does not exceed."""
+        lengths, counts = zip(*sorted(self._length_counts.items()), strict=True)
+        return int(lengths[np.searchsorted(np.cumsum(counts), share * sum(counts))])
+
     def _write_pool(self, ids: dict[str, tf.RaggedTensor], max_length: int) -> np.ndarray:
         """Returns which examples were short enough."""
         lengths = np.max([one.row_lengths().numpy() for one in ids.values()], axis=0)
         fitting = np.flatnonzero(lengths <= max_length)
         longest_first = np.sort(lengths[fitting])[::-1]
+        self._length_counts.update(longest_first.tolist())
         ends = bucket_ends(longest_first.tolist(), self._tokens, self._minimum)
         rows, widths = np.diff(ends), longest_first[ends[:-1]]
         self._needs_passes |= bool(np.any((rows > 1) & (rows * widths > self._tokens)))

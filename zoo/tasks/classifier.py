@@ -26,6 +26,7 @@ from zoo.tasks.reading_windows import (
 
 LONGEST_TEXT = 4096  # the tokens of a text or pair that are read by default
 WINDOW = 256  # the tokens that a new encoder reads at once
+USUAL_SHARE = 0.9  # of the training texts, which are at most as long as a "usual" one
 LONG_TEXTS_IN_A_BATCH = 4  # at least; a batch of 1,500 tokens would often hold only one
 
 
@@ -47,8 +48,8 @@ class Classifier(LabellingTask):
     window: the most tokens that the encoder reads at once. A longer text is read in windows, and
         its logits are log mean exp of theirs. The default is a pretrained encoder's own length, or
         else 256. With None there are no windows, and a text is cut where the encoder ends.
-    long_text_window: the size of those windows. It is `window`, except that by default an encoder
-        of short `reach`, such as an RNN, gets windows of that size.
+    long_text_window: the size of those windows. It is `window`, except that by default the first
+        batches settle it for an encoder of short `reach`, such as an RNN.
     """
 
     TASK = "classify"
@@ -64,9 +65,11 @@ class Classifier(LabellingTask):
         options = super().options_for(encoder, {"window": usual, **given})
         window = min(filter(None, (options.window, options.max_length, encoder.max_positions)))
         max_length = window if options.window is None else options.max_length
-        reach = None if "window" in given else encoder.reach
-        split = options.long_text_window or (reach * (1 + options.pairs) if reach else window)
-        lengths = dict(max_length=max_length, window=window, long_text_window=min(split, window))
+        split: int | None = min(options.long_text_window or window, window)
+        follows_window = "window" in given and "long_text_window" not in given
+        if encoder.reach and not (options.long_text_window or follows_window):
+            split = None  # It waits for the training data.
+        lengths = dict(max_length=max_length, window=window, long_text_window=split)
         return options.model_copy(update=lengths)
 
     @property
@@ -114,7 +117,21 @@ class Classifier(LabellingTask):
         fields = ((*one[:-1], *map(str, targets[str(one[-1])])) for one in examples)
         padding = self.padding | {"label": 0, "weight": 0}
         minimum = MinimumBatch(WINDOW, LONG_TEXTS_IN_A_BATCH) if self._reads_windows else None
-        return Batches(fields, encode, padding, tokens, self.max_length, minimum)
+        batches = Batches(fields, encode, padding, tokens, self.max_length, minimum)
+        if self.options.long_text_window is None:
+            self._settle_long_text_window(batches.length_quantile(USUAL_SHARE))
+        return batches
+
+    def _settle_long_text_window(self, usual_length: int) -> None:
+        """Choose windows that are like what the encoder is trained on, since it fails on others.
+
+        Where long texts are common, it learns on windows within its reach. Where they are not, it
+        learns on whole texts, so a window is as long as those.
+        """
+        reach = (self.encoder.reach or self.window) * (1 + self.takes_pairs)
+        size = reach if usual_length > self.window else max(reach, usual_length)
+        self.options = self.options.model_copy(update={"long_text_window": min(size, self.window)})
+        self.__dict__.pop("_signatures", None)  # Their graphs hold the earlier size.
 
     def passes(self, batch: Batch) -> int | tf.Tensor:
         """A batch of long texts exceeds its tokens, so it is taken in parts to save memory."""
@@ -126,7 +143,7 @@ class Classifier(LabellingTask):
     def windows(self, ids: tf.Tensor, segments: tf.Tensor) -> ReadingWindows:
         """Split padded `ids` and `segments` into what the encoder reads at once."""
         separators = self.tokenizer.separators if self.takes_pairs else 0
-        size = self.options.long_text_window
+        size = self.options.long_text_window or self.window
         return split_into_windows(ids, segments, self.window, size, separators)
 
     def _text_logits(
@@ -179,7 +196,9 @@ class Classifier(LabellingTask):
 
     def description(self) -> dict[str, Any]:
         described = super().description()
-        return described | {"limits": described["limits"] | {"window": self.window}}
+        size = self.options.long_text_window or self.window
+        windows = {"window": self.window, "long_text_window": size}
+        return described | {"limits": described["limits"] | windows}
 
     def classify(self, texts: Iterable[Any]) -> list[str]:
         """One label for each text, or for each (text, text_pair), in order."""
