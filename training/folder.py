@@ -1,6 +1,7 @@
 """A comparison's output folder, and the rule that one recipe never overwrites another's work."""
 
 import contextlib
+import itertools
 import logging
 import shutil
 from collections.abc import Collection, Iterator, Mapping
@@ -51,12 +52,13 @@ def set_results_aside(out: Path, name: str) -> None:
     results = out / "results.json"
     if not results.exists() or f'"savedmodels/{name}"'.encode() not in results.read_bytes():
         return
-    shutil.rmtree(out / OUTDATED, ignore_errors=True)
-    make_folder(out / OUTDATED)
+    numbered = (out / OUTDATED / str(number) for number in itertools.count(1))
+    aside = next(folder for folder in numbered if not folder.exists())
+    make_folder(aside)
     for written in sorted(WRITTEN, key=results.name.__eq__):  # results.json goes last.
         if (out / written).exists():
-            (out / written).rename(out / OUTDATED / written)
-    log.info(f"The results describe an earlier export of {name}, so they move to {out / OUTDATED}.")
+            (out / written).rename(aside / written)
+    log.info(f"The results describe an earlier export of {name}, so they move to {aside}.")
 
 
 def write_recipe(out: Path, recipe: Recipe) -> None:

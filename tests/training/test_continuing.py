@@ -174,5 +174,5 @@ def test_adopting_an_extension_is_finished_by_the_next_run(
     assert checksums(run.savedmodel) == checksums(out / RUN / "savedmodel")
     assert checksums(run.savedmodel) != checksums(finished / "savedmodels/tiny")
     assert not (out / "results.json").exists()  # They describe the export that was replaced.
-    kept = out / "runs/_comparison/outdated/results.json"
+    kept = out / "runs/_comparison/outdated/1/results.json"
     assert kept.read_bytes() == (finished / "results.json").read_bytes()

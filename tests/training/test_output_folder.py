@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import training
 import zoo
+from training.folder import set_results_aside
 from training.publishing import without_folders
 from zoo.export.folder import checksums, is_whole
 
@@ -85,3 +86,13 @@ def test_a_path_loses_its_folders_wherever_a_recipe_holds_it(keys):
         return inner
 
     assert without_folders(nested("/home/ann/x.csv", "~/y/z.py")) == nested("x.csv", "z.py")
+
+
+def test_results_that_were_set_aside_are_never_overwritten(tmp_path):
+    for note in ("first", "second"):
+        (tmp_path / "results.json").write_text('{"savedmodel": "savedmodels/gru"}')
+        (tmp_path / "predictions").mkdir()
+        (tmp_path / "predictions/notes.txt").write_text(note)
+        set_results_aside(tmp_path, "gru")
+    kept = sorted(tmp_path.glob("runs/_comparison/outdated/*/predictions/notes.txt"))
+    assert [path.read_text() for path in kept] == ["first", "second"]

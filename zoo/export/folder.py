@@ -64,7 +64,10 @@ def check_destination(path: Path) -> None:
     """Refuse a place that holds anything but an earlier export, whole or damaged."""
     damaged = (path / DESCRIPTION).is_file() and (path / "saved_model.pb").is_file()
     if not (is_empty(path) or damaged or stored_description(path)):
-        raise InputError(f"{path} holds something other than an export. Choose a new folder.")
+        raise InputError(
+            f"{path} holds something other than an export, or an export without its {DESCRIPTION}. "
+            "Move it elsewhere, or choose a new folder."
+        )
 
 
 @contextlib.contextmanager
