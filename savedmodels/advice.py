@@ -14,6 +14,7 @@ from savedmodels.comparing import level_for
 from savedmodels.figures import decimals_where
 from savedmodels.intervals import LEVEL, Gap, Seeds, gap_between, mean
 from savedmodels.metrics import decimals
+from savedmodels.precisions import originals
 from savedmodels.results import Comparison
 from savedmodels.scales import Scale, scale_of
 from savedmodels.systems import Output
@@ -35,6 +36,21 @@ NO_ADVICE = Advice(None, None)
 def cheaper_than(top: str, outputs: Mapping[str, Output]) -> list[str]:
     """Return the exports that are much faster or much smaller than the top scorer's."""
     return [name for name in outputs if max(_gains(outputs[name], outputs[top])) > ALIKE]
+
+
+def smaller_first(scores: Mapping[str, float], outputs: Mapping[str, Output]) -> dict[str, float]:
+    """Order the scores so that of equal ones, a much smaller export comes before a larger one.
+
+    Speed would not do, since it varies from run to run. Other precisions keep their places.
+    """
+    models = outputs.keys() - originals(outputs).keys()
+
+    def smaller_equals(name: str) -> int:
+        equal = (other for other in models if scores[other] == scores[name])
+        return sum(_gains(outputs[other], outputs[name])[1] > ALIKE for other in equal)
+
+    places = {name: smaller_equals(originals(outputs).get(name, name)) for name in scores}
+    return {name: scores[name] for name in sorted(scores, key=places.__getitem__)}
 
 
 def _gains(own: Output, other: Output) -> tuple[float, float]:

@@ -7,6 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from savedmodels.advice import smaller_first
 from savedmodels.breakdown import details
 from savedmodels.cautions import cautions, output_warnings
 from savedmodels.intervals import Seeds, mean, score_interval
@@ -109,7 +110,9 @@ def _score_test(
         if system.chosen:
             chosen[system.name] = output, row, found
 
-    ranked = scale_of(metric).ranked({name: mean(seeds[name]).score for name in chosen})
+    scores = {name: mean(seeds[name]).score for name in chosen}
+    costs = {name: output for name, (output, _, _) in chosen.items()}
+    ranked = scale_of(metric).ranked(smaller_first(scores, costs))
     summaries = [_summary(name, test, seeds[name], metric) for name in ranked]
     outputs = {one.model: chosen[one.model][0] for one in summaries}
     exported = {name: chosen[name][2][metric] for name in outputs}

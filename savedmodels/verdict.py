@@ -81,14 +81,17 @@ def verdict(
             f"{best} is best, with {scored}: {lead:.{decimals_where(bool, [lead], places)}f} ahead "
             f"of {second.b}, which is more than {noise} (p {p if p.startswith('<') else f'= {p}'})."
         )
+    tied = [rival.b for rival in rivals if scores[rival.b] == scores[best]]
     unclear: dict[str, list[str]] = {}
     for rival in rivals:
-        if not is_clear(rival):
+        if not is_clear(rival) and rival.b not in tied:
             words = "cannot be tested" if rival.interval is None else "is within the noise"
             unclear.setdefault(words, []).append(rival.b)
     doubts = [f"its difference from {joined(names)} {words}" for words, names in unclear.items()]
     ahead = f" It is clearly ahead of {joined(beaten)}." if beaten else ""
-    return f"{best} has the top score, {scored}, but {', and '.join(doubts)}.{ahead}"
+    top = f"shares the top score with {joined(tied)}" if tied else "has the top score"
+    but = f", but {', and '.join(doubts)}" if doubts else ""
+    return f"{best} {top}, {scored}{but}.{ahead}"
 
 
 def joined(names: Sequence[str]) -> str:

@@ -69,6 +69,7 @@ def trade_off(
                 error_y=_error_bar(one.score, one.interval, width=3),
             )
     costs = [trace.x[0] for trace in figure.data]
+    figure.update_layout(xaxis_rangemode="tozero")  # Or nearly equal costs would lie far apart.
     if max(costs) > 5 * min(costs):
         figure.update_layout(xaxis_type="log", xaxis_dtick="D2", xaxis_tickformat=",~r")
     return as_html(figure, titles[0], titles[1])

@@ -66,6 +66,15 @@ def test_the_same_answers_on_few_examples_show_nothing(classify):
     assert classify(100, 5, deep=((), {}), flat=((), FAST)).ship == {"test": "flat"}
 
 
+def test_of_equal_scores_the_much_smaller_export_is_the_top_scorer(classify):
+    small = {"megabytes": 1}
+    results = classify(100, deep=((), {}), flat=((), small), poor=(range(50), {"megabytes": 0.1}))
+    assert results.ship == {"test": "flat"}
+    assert results.verdicts["test"] == (
+        "flat shares the top score with deep, 100.0% accuracy. It is clearly ahead of poor."
+    )
+
+
 def test_the_estimated_number_of_examples_settles_the_question(classify):
     def compared(hundreds):
         deep, flat = range(5 * hundreds), range(2 * hundreds, 8 * hundreds)
@@ -94,7 +103,7 @@ def test_a_cheap_model_must_be_close_to_every_model_that_scores_higher(classify)
 
 def test_speed_comes_first_and_the_smallest_is_named_too(classify):
     small = {"megabytes": 2, "sentences_per_second": 50}
-    results = classify(1000, deep=((), {}), flat=((), FAST), tiny=((), small))
+    results = classify(1000, deep=((), {}), flat=((), FAST), tiny=([0], small))
     assert results.ship == {"test": "flat"}
     assert (
         "If size matters more than speed, ship tiny: it is 4.0× smaller than deep (though 2.0× "

@@ -215,7 +215,7 @@ def test_a_narrow_encoding_loses_no_character(fill, tmp_path):
     [
         ("1.xlf", ["en", "fr"], None, "from en to de, not from en to fr"),
         ("1.xlf", ["de", "en"], None, "from en to de, not from de to en"),
-        ("a.po", ["en", "de"], None, "from source to ru, not from en to de"),
+        ("a.po", ["en", "de"], None, "translated to ru, not from en to de"),
         ("2.xlf", [], None, "has no `trgLang`"),
         ("a.tmx", ["fr", "de"], None, "has no language 'fr'"),
         ("a.po", [], Request(n_best=2), "Leave out --n-best"),

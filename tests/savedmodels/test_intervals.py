@@ -164,7 +164,7 @@ def test_tables_words_and_intervals_agree(tmp_path_factory, seed, metric, exampl
         unclear += [b] * (a == top and not clear)
     assert verdict.startswith(f"{top} is best") == (not unclear)
     if unclear and "cannot tell" not in verdict:
-        doubted = verdict.partition(", but ")[2].partition("It is clearly ahead")[0]
+        doubted = verdict.removeprefix(top).partition("It is clearly ahead")[0]
         assert sorted(re.findall(r"m\d", doubted)) == sorted(unclear)
 
     ship, advice = results.ship["test"], results.advice["test"]

@@ -66,10 +66,9 @@ def test_a_real_gap_is_found_and_a_copy_is_not_a_rival(compare_lines, references
     results = compare_lines(references, "again", good=good, copy=good, poor=poor)
     low, high = results.comparisons[0].interval
     assert results.comparisons[0].p == 1 and 0 < high == -low < 3
-    assert (
-        "from copy is within the noise. It is clearly ahead of poor."
-        in results.verdicts["reference"]
-    )
+    verdict = results.verdicts["reference"]
+    assert verdict.startswith("good shares the top score with copy")
+    assert verdict.endswith("BLEU. It is clearly ahead of poor.")
 
 
 def test_several_references_count_as_in_sacrebleu(compare_lines, references, tmp_path):

@@ -98,7 +98,9 @@ def choose_direction(
         named = matching_languages(language, {direction[side] for direction in fitting})
         fitting = [pair for pair in fitting if pair[side] in (named or UNNAMED)]
     if len(fitting) != 1:
-        found = " and ".join(f"from {source} to {target}" for source, target in held)
+        found = " and ".join(
+            f"from {source} " * (source not in UNNAMED) + f"to {target}" for source, target in held
+        )
         instead = f", not from {wanted[0]} to {wanted[1]}" if wanted and not fitting else ""
         raise InputError(
             f"{path} is to be translated {found}{instead}. Take a model for the file's "
