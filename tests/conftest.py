@@ -1,3 +1,4 @@
+import ctypes
 import gc
 import itertools
 import logging
@@ -6,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import hypothesis
@@ -35,6 +37,20 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 WORDS = {"one": "eins", "two": "zwei", "three": "drei", "four": "vier", "five": "fünf"}
+
+
+@pytest.fixture(autouse=True)
+def return_memory():
+    """Free a slow test's graphs, which hang in reference cycles, and hand their memory back.
+
+    Without this, the two workers grow to 19 GB together.
+    """
+    started = time.monotonic()
+    yield
+    if time.monotonic() - started > 1:
+        gc.collect()
+        if sys.platform == "linux":
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 @pytest.fixture(scope="session")
