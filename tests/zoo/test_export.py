@@ -120,7 +120,7 @@ def test_an_export_that_differs_from_the_model_leaves_the_old_one(trained, tmp_p
 def test_a_users_folder_is_never_replaced(trained, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     for path in (tmp_path, tmp_path / "notes.txt"):
-        with pytest.raises(zoo.InputError, match="something other than an export"):
+        with pytest.raises(zoo.InputError, match=r"other than an export.*choose a new folder"):
             trained.export(path)
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
