@@ -43,7 +43,7 @@ WORDS = {"one": "eins", "two": "zwei", "three": "drei", "four": "vier", "five": 
 def return_memory():
     """Free a slow test's graphs, which hang in reference cycles, and hand their memory back.
 
-    This only slows the growth: the two workers end at about 17 GB together, and 19 GB without it.
+    This only slows the growth: the two workers still end at about 17 GB together.
     """
     started = time.monotonic()
     yield
