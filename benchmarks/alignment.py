@@ -14,8 +14,8 @@ import zoo  # isort: skip (it must come before TensorFlow)
 import race
 
 import training
-from training.catalogue import fetch_data_set
-from zoo.files import write_lines
+from training.data.catalogue import fetch_data_set
+from zoo_io.files import write_lines
 
 RNN = dict(architecture="rnn", cell="gru", width=128, dropout=0.1, attention="dot")
 MODELS = {"rnn": RNN, "transformer": dict(architecture="transformer", preset="tiny")}

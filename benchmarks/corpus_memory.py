@@ -16,8 +16,8 @@ from pathlib import Path
 
 import yaml
 
-from training.corpus import load_corpus
-from training.settings import Data
+from training.data.corpus import load_corpus
+from training.recipe.schema import Data
 
 SHARD = 450_000
 SIDES = ("source", "target")

@@ -11,8 +11,8 @@ from pathlib import Path
 import zoo  # noqa: F401  # isort: skip (it must come before TensorFlow)
 import numpy as np
 
-from savedmodels.exported import Exported
-from training.generated.reviews import DECIDES, generate_reviews
+from savedmodels.runtime.exported import Exported
+from training.data.generated.reviews import DECIDES, generate_reviews
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -18,8 +18,8 @@ import sacrebleu
 import tensorflow as tf
 from race import Contestant
 
-from training.corpus import load_corpus
-from training.settings import Data
+from training.data.corpus import load_corpus
+from training.recipe.schema import Data
 
 # Each work's number of sentences, and the batch sizes that are tried.
 WORKS = {"tiny": (1000, [32, 128]), "tiny, one at a time": (100, [1]), "base": (64, [32])}

@@ -13,8 +13,8 @@ import numpy as np
 import race
 from race import Contestant
 
-from training.corpus import load_corpus
-from training.settings import Data
+from training.data.corpus import load_corpus
+from training.recipe.schema import Data
 
 CHOICES = {"batch": [8, 32], "parallel": ["ops", "batches"]}
 

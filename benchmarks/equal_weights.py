@@ -20,7 +20,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from zoo.tasks.objective import Loss
+from zoo.engine.objective import Loss
 from zoo_cli.launcher import free_addresses
 
 CHANCE = random.Random(0)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from savedmodels.exported import Exported
+from savedmodels.runtime.exported import Exported
 from zoo.tasks.loading import load_as
 
 TASKS = {

@@ -19,10 +19,10 @@ import race
 import sacrebleu
 from race import Contestant
 
-from training.corpus import load_corpus
-from training.settings import Data
-from zoo.files import write_lines
+from training.data.corpus import load_corpus
+from training.recipe.schema import Data
 from zoo.precision import has_bfloat16
+from zoo_io.files import write_lines
 
 MOST_RUNS = 8
 SHAPE = dict(pieces=4000, width=128, feed_forward=512, layers=[3, 2], dropout=0.0)

@@ -11,9 +11,9 @@ from pathlib import Path
 import zoo  # isort: skip (it must come before TensorFlow)
 import numpy as np
 
-from savedmodels.metrics import make_metrics
-from savedmodels.significance import bootstrap, interval
-from training.catalogue import fetch_data_set
+from savedmodels.metrics.base import make_metrics
+from savedmodels.stats.significance import bootstrap, interval
+from training.data.catalogue import fetch_data_set
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

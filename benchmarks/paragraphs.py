@@ -13,7 +13,7 @@ import zoo  # isort: skip (it must come before TensorFlow)
 import keras
 import sacrebleu
 
-from training.catalogue import fetch_data_set
+from training.data.catalogue import fetch_data_set
 
 LINES_PER_PARAGRAPH = 4
 TIMED_LINES = 100

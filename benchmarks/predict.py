@@ -14,8 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from training.corpus import load_corpus
-from training.settings import Data
+from training.data.corpus import load_corpus
+from training.recipe.schema import Data
 
 # A small process in between, since a child's peak starts at the memory of its parent.
 PEAK = (

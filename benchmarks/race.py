@@ -25,7 +25,7 @@ from typing import Any, get_args
 import tensorflow as tf
 
 from zoo.precision import has_bfloat16
-from zoo.tasks.precisions import Precision
+from zoo_io.defaults import Precision
 
 HERE = Path(__file__).parent
 ENVIRONMENTS = Path(os.environ.get("ZOO_PEERS", HERE.parent / "out/peers"))

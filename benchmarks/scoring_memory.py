@@ -16,8 +16,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from training.corpus import load_corpus
-from training.settings import Data
+from training.data.corpus import load_corpus
+from training.recipe.schema import Data
 
 DROPPED_SHARES = {"good": 0.1, "poor": 0.3}
 

@@ -16,8 +16,8 @@ import numpy as np
 import race
 from race import Contestant
 
-from training.corpus import load_corpus
-from training.settings import Data
+from training.data.corpus import load_corpus
+from training.recipe.schema import Data
 from zoo.precision import has_bfloat16
 from zoo.registry import DECODERS, ENCODERS
 

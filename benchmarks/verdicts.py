@@ -17,14 +17,14 @@ import numpy as np
 import scipy.signal
 import scipy.stats
 
-from savedmodels.advice import within_margin
-from savedmodels.comparing import compare
-from savedmodels.forecasts import MeanError, as_lines
-from savedmodels.intervals import LEVEL
-from savedmodels.label_metrics import Accuracy, MacroF1
-from savedmodels.metrics import Metric, make_metrics
-from savedmodels.scales import scale_of
-from savedmodels.significance import RESAMPLES, Estimate, example_weight
+from savedmodels.metrics.base import Metric, make_metrics
+from savedmodels.metrics.labels import Accuracy, MacroF1
+from savedmodels.metrics.scales import scale_of
+from savedmodels.stats.advice import within_margin
+from savedmodels.stats.comparing import compare
+from savedmodels.stats.intervals import LEVEL
+from savedmodels.stats.significance import RESAMPLES, Estimate, example_weight
+from savedmodels.tasks.forecast.windows import MeanError, as_lines
 
 Generator = np.random.Generator
 

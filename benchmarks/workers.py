@@ -19,8 +19,8 @@ import zoo  # isort: skip (it must come before TensorFlow)
 import keras
 import numpy as np
 
-from training.corpus import load_corpus
-from training.settings import Data
+from training.data.corpus import load_corpus
+from training.recipe.schema import Data
 
 
 def tokens_per_second(workers: int, tokens: int, steps: int, out: Path) -> float:

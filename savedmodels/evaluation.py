@@ -8,21 +8,21 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from savedmodels.exported import read_description
-from savedmodels.forecasts import respaced
-from savedmodels.metrics import LABELS, applicable_metrics, blindness, choose_metric
+from savedmodels.metrics.base import LABELS, applicable_metrics, blindness, choose_metric
 from savedmodels.reading import TestFiles
 from savedmodels.results import Results
 from savedmodels.scoring import WRITTEN, score_systems
-from savedmodels.spelling import labels_like, tags_like
 from savedmodels.systems import BASELINES, System, TestSet
-from zoo.data.labelled import label_key, listed, note_unseen
-from zoo.data.lines import PathLike
-from zoo.data.parallel import LineFile
-from zoo.data.trees import read_trees
-from zoo.errors import InputError
-from zoo.export.folder import DESCRIPTION
-from zoo.files import needing_space, remove_drafts, write_lines
+from savedmodels.tasks.forecast.windows import respaced
+from savedmodels.tasks.spelling import labels_like, tags_like
+from zoo_io.annotations.trees import read_trees
+from zoo_io.errors import InputError
+from zoo_io.exports.folder import DESCRIPTION, read_description
+from zoo_io.files import needing_space, remove_drafts, write_lines
+from zoo_io.tables.labelled import label_key, note_unseen
+from zoo_io.text.lines import PathLike
+from zoo_io.text.parallel import LineFile
+from zoo_io.wording import listed
 
 INPUTS = "predictions/.inputs"  # Digests of what an evaluation's folder was made from.
 FASTTEXT_PREFIX = "__label__"

@@ -7,22 +7,28 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from savedmodels.exported import columns_to_read
-from savedmodels.forecasting import windows_for
-from savedmodels.judge import Judge
-from savedmodels.references import FEWEST, References, check_count, in_hash_order
+from savedmodels.runtime.exported import columns_to_read
 from savedmodels.systems import TestSet
-from zoo.data.columns import Columns
-from zoo.data.images import read_images, resized
-from zoo.data.labelled import Example, apart_by_case, listed, respelt
-from zoo.data.lines import PathLike
-from zoo.data.links import links_of
-from zoo.data.parallel import read_parallel
-from zoo.data.references import further_references, lacking_references
-from zoo.data.tables import TABLES, suffix
-from zoo.data.translations import TRANSLATIONS
-from zoo.errors import InputError
-from zoo.text.placeholders import pattern_of
+from savedmodels.tasks.forecast.running import windows_for
+from savedmodels.tasks.generate_images.judge import Judge
+from savedmodels.tasks.generate_images.references import (
+    FEWEST,
+    References,
+    check_count,
+    in_hash_order,
+)
+from zoo_io.annotations.links import links_of
+from zoo_io.columns import Columns
+from zoo_io.documents.translations import TRANSLATIONS
+from zoo_io.errors import InputError
+from zoo_io.images import read_images, resized
+from zoo_io.tables.labelled import Example, apart_by_case, respelt
+from zoo_io.tables.references import further_references, lacking_references
+from zoo_io.tables.table import TABLES, suffix
+from zoo_io.text.lines import PathLike
+from zoo_io.text.parallel import read_parallel
+from zoo_io.text.placeholders import pattern_of
+from zoo_io.wording import listed
 
 Described = Sequence[Mapping[str, Any]]  # each export's `zoo.json`
 

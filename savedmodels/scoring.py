@@ -7,21 +7,21 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from savedmodels.advice import smaller_first
-from savedmodels.breakdown import details
-from savedmodels.cautions import cautions, output_warnings
-from savedmodels.intervals import Seeds, mean, score_interval
-from savedmodels.judging import Contest
-from savedmodels.metrics import Metric, make_metrics
-from savedmodels.report import Section, render_report
+from savedmodels.metrics.base import Metric, make_metrics
+from savedmodels.metrics.scales import scale_of
+from savedmodels.metrics.text import AlignmentError
+from savedmodels.report.page import Section, render_report
 from savedmodels.results import Results, Row, Summary
-from savedmodels.running import run_system
-from savedmodels.scales import scale_of
-from savedmodels.significance import Estimate, bootstrap, method
-from savedmodels.systems import Output, System, TestSet, describe_failure
-from savedmodels.text_metrics import AlignmentError
-from zoo.errors import InputError
-from zoo.files import write_lines, write_text
+from savedmodels.runtime.running import run_system
+from savedmodels.stats.advice import smaller_first
+from savedmodels.stats.cautions import cautions, output_warnings
+from savedmodels.stats.intervals import Seeds, mean, score_interval
+from savedmodels.stats.judging import Contest
+from savedmodels.stats.significance import Estimate, bootstrap, method
+from savedmodels.systems import Output, System, TestSet
+from savedmodels.tasks.breakdown import details
+from zoo_io.errors import InputError, describe_failure
+from zoo_io.files import write_lines, write_text
 
 WRITTEN = ("report.html", "results.json", "predictions")
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zoo.data.passages import join_lines, split_after_words
-from zoo.data.sources import Kinds, thumbnail
-from zoo.export.attention_maps import AttentionMap
+from zoo_io.exports.attention_maps import AttentionMap
+from zoo_io.tables.sources import Kinds, thumbnail
+from zoo_io.text.passages import join_lines, split_after_words
 
 ATTENTION_EXAMPLES = 3
 LONGEST_ATTENTION_EXAMPLE = 120  # characters
@@ -162,14 +162,3 @@ class Output:
     continuations: Sequence[str] = ()  # of the test set's `prompts`
     images: np.ndarray | None = None  # the first that were generated
     links: Sequence[str] | None = None  # between the words of each source and its reference
-
-
-def describe_failure(error: Exception) -> str:
-    """One line for the report. TensorFlow puts the cause of a graph's error after a traceback."""
-    lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [""]
-    cause = lines[0]
-    if cause.startswith("Graph execution error"):
-        cause = next(line for line in reversed(lines) if not line.startswith("[["))
-    elif cause.startswith("Exception encountered when calling") and len(lines) > 1:
-        cause = lines[1].replace("\x1b[1m", "").replace("\x1b[0m", "")
-    return f"{type(error).__name__}: {cause}"

@@ -8,8 +8,8 @@ import pytest
 
 import zoo
 import zoo.testing
-from training.recipe import load_recipe, read_yaml
-from training.reference import reference
+from training.recipe.loading import load_recipe, read_yaml
+from training.recipe.reference import reference
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

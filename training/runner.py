@@ -11,14 +11,14 @@ import tensorflow as tf
 from savedmodels import Results
 from savedmodels.scoring import score_systems
 from savedmodels.systems import System
-from training.devices import describe_devices, deterministic_on_gpus
-from training.folder import claimed, format_1_models
-from training.job import Job
-from training.recipe import load_recipe
-from training.strategies import choose_strategy
-from training.workers import Workers, losing_workers
-from zoo.data.lines import PathLike
-from zoo.files import needing_space
+from training.distributed.devices import describe_devices, deterministic_on_gpus
+from training.distributed.strategies import choose_strategy
+from training.distributed.workers import Workers, losing_workers
+from training.loop.job import Job
+from training.recipe.loading import load_recipe
+from training.store.folder import claimed, format_1_models
+from zoo_io.files import needing_space
+from zoo_io.text.lines import PathLike
 
 RESUMES = "The last whole checkpoint is kept, and the same command resumes."
 

@@ -1,11 +1,8 @@
 """Attention Zoo's Keras library: build, fit, save and export attention models."""
 
-import os
+import zoo_io  # noqa: F401 (it switches oneDNN on, so it must come before TensorFlow)
 
-# TensorFlow leaves oneDNN off on processors without AVX-512, where its matrix products are still
-# the faster ones. It reads this once, on import.
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-
+# isort: split
 from zoo import data, layers, text
 from zoo.architectures import (
     BertDecoder,
@@ -23,7 +20,7 @@ from zoo.architectures import (
     TransformerDecoder,
     TransformerEncoder,
 )
-from zoo.errors import InputError, RunError
+from zoo.optimizers.schedule import Schedule
 from zoo.registry import register_attention, register_decoder, register_encoder
 from zoo.tasks.classifier import Classifier
 from zoo.tasks.ensemble import Ensemble
@@ -33,10 +30,10 @@ from zoo.tasks.language_model import LanguageModel
 from zoo.tasks.multi_source import MultiSourceTranslator
 from zoo.tasks.parser import Parser
 from zoo.tasks.pretrainer import Pretrainer
-from zoo.tasks.schedule import Schedule
 from zoo.tasks.tagger import Tagger
 from zoo.tasks.text_embedder import TextEmbedder
 from zoo.tasks.translator import Translator
+from zoo_io.errors import InputError, RunError
 
 __all__ = [
     "BertDecoder",

@@ -7,7 +7,7 @@ from typing import Any
 
 import keras
 
-from zoo.errors import InputError
+from zoo_io.errors import InputError
 
 REMEDY = "Give a .keras file from `model.save`, or a comparison's runs/NAME/seed-N/model.keras."
 

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import keras
 
-from zoo.options import unknown
+from zoo_io.options import unknown
 
 Class = TypeVar("Class", bound=type)
 

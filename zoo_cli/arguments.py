@@ -60,7 +60,7 @@ def columns(given: Sequence[str] | None) -> dict[str, Any]:
 
 def assignments(flag: str, given: Sequence[str] | None) -> dict[str, str]:
     """Each NAME=VALUE of a repeated flag."""
-    from zoo import InputError
+    from zoo_io.errors import InputError
 
     pairs: dict[str, str] = {}
     for one in given or ():
@@ -75,8 +75,8 @@ def assignments(flag: str, given: Sequence[str] | None) -> dict[str, str]:
 
 def recipe_options(set_: Sequence[str] | None, only: str | None) -> dict[str, Any]:
     """`--set` and `--only`, as the arguments of `training.compare`."""
-    from training.recipe import read_yaml
-    from zoo.errors import at_key
+    from training.recipe.loading import read_yaml
+    from zoo_io.errors import at_key
 
     overrides = {}
     for key, value in assignments("--set", set_).items():
@@ -91,7 +91,7 @@ def strategy(replicas: int | None, workers: int | None, timeout: int) -> Any:
     share = local_share()
     if share is None and workers is not None and (variable := cluster_variable()):
         if workers > 1:
-            from zoo import InputError
+            from zoo_io.errors import InputError
 
             raise InputError(
                 f"{variable} describes a cluster, and --workers {workers} would start another on "
@@ -100,6 +100,6 @@ def strategy(replicas: int | None, workers: int | None, timeout: int) -> Any:
         log.warning(f"{variable} describes a cluster, but this process works alone.")
     if share is None and workers is not None and workers > 1:
         raise typer.Exit(launch(workers))
-    from training.strategies import choose_strategy
+    from training.distributed.strategies import choose_strategy
 
     return choose_strategy(replicas, timeout, alone=workers == 1, share=share)

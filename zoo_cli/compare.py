@@ -33,9 +33,9 @@ def command(
     """Train, export and score a recipe's models. Run again, it resumes."""
     if dry_run:
         alone = strategy(replicas, 1, worker_timeout)
-        from training import estimating
+        from training.loop.dry_run import dry_run as estimate
 
-        print_estimates(estimating.dry_run(recipe, alone, **recipe_options(set_, only)))
+        print_estimates(estimate(recipe, alone, **recipe_options(set_, only)))
         return
     if out is None:
         raise typer.BadParameter("name the folder to write to.", param_hint="--out")

@@ -38,11 +38,11 @@ def command(
     ] = None,
 ) -> None:
     """Write a SavedModel that takes raw text."""
-    from training.plugins import load_plugins
-    from training.signals import Signals
+    from training.loop.signals import Signals
+    from training.recipe.plugins import load_plugins
     from zoo import Ensemble, InputError
-    from zoo.files import is_empty
     from zoo.tasks.loading import load_as
+    from zoo_io.files import is_empty
 
     # An export may be the only copy of a model, and a command is easily run twice.
     if not is_empty(out):

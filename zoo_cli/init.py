@@ -21,9 +21,9 @@ def command(
     encoding: Encoding = None,
 ) -> None:
     """Look at your files, and write a commented recipe for them."""
-    from training.drafting import draft_recipe
-    from zoo import InputError
-    from zoo.files import write_text
+    from training.auto.drafting import draft_recipe
+    from zoo_io.errors import InputError
+    from zoo_io.files import write_text
 
     if out.exists():
         raise InputError(f"{out} exists. Choose another --out, or remove it.")

@@ -10,8 +10,8 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False,
 ) -> None:
     """List the names that recipes and commands accept."""
-    from training.catalogue import DATA_SETS
-    from training.recipe import SHIPPED, TASKS
+    from training.data.catalogue import DATA_SETS
+    from training.recipe.loading import SHIPPED, TASKS
     from zoo.registry import ATTENTION, DECODERS, ENCODERS
 
     architectures = {**DECODERS, **ENCODERS}

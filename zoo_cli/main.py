@@ -63,7 +63,7 @@ def main() -> None:
         # It takes one trace for each of several models for retracing, and warns.
         logging.getLogger("tensorflow").setLevel(logging.ERROR)
     handler = _Notes()
-    for package in ("zoo", "savedmodels", "training", "zoo_cli"):
+    for package in ("zoo_io", "zoo", "savedmodels", "training", "zoo_cli"):
         logger = logging.getLogger(package)
         logger.setLevel(logging.DEBUG if debug else logging.INFO)
         logger.addHandler(handler)
@@ -93,9 +93,8 @@ def _flush_output() -> None:
 
 def _explain(error: Exception) -> tuple[int, str]:
     """Return the exit status and the message for an error that has ended a command."""
-    from savedmodels.systems import describe_failure
-    from zoo import InputError, RunError
-    from zoo.files import lack_of_space
+    from zoo_io.errors import InputError, RunError, describe_failure
+    from zoo_io.files import lack_of_space
 
     if isinstance(error, RunError):
         return LOST, str(error)

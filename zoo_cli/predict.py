@@ -55,16 +55,17 @@ def command(
     A PO, XLIFF or TMX file is written with its empty targets filled in and marked for review.
     """
     suit([savedmodel])
-    from savedmodels.document_prediction import predict_document
-    from savedmodels.exported import Exported, columns_to_read, read_description, trained_columns
-    from savedmodels.forecasting import predict_series
-    from savedmodels.generation import Request, align_lines
-    from savedmodels.prediction import predict_images, predict_lines, predict_table
-    from zoo import InputError
-    from zoo.data.lines import decode_lines
-    from zoo.data.parallel import LineFile
-    from zoo.data.tables import BINARY_TABLES, TABLES, read_table, suffix
-    from zoo.data.translations import TRANSLATIONS
+    from savedmodels.runtime.exported import Exported, columns_to_read, trained_columns
+    from savedmodels.runtime.generation import Request, align_lines
+    from savedmodels.runtime.prediction import predict_images, predict_lines, predict_table
+    from savedmodels.tasks.forecast.running import predict_series
+    from savedmodels.tasks.translate.documents import predict_document
+    from zoo_io.documents.translations import TRANSLATIONS
+    from zoo_io.errors import InputError
+    from zoo_io.exports.folder import read_description
+    from zoo_io.tables.table import BINARY_TABLES, TABLES, read_table, suffix
+    from zoo_io.text.lines import decode_lines
+    from zoo_io.text.parallel import LineFile
 
     described = read_description(savedmodel)
     request = Request.of(n_best, dict(temperature=temperature, top_k=top_k, top_p=top_p, seed=seed))

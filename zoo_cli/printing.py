@@ -10,13 +10,13 @@ import typer
 
 if TYPE_CHECKING:
     from savedmodels import Results
-    from training.estimating import DryRun
+    from training.loop.dry_run import DryRun
 
 
 def print_results(results: "Results", out: Path) -> None:
     """A table and a verdict for each test set. Exits 1 if a model failed."""
-    from savedmodels.metrics import LABELS
-    from savedmodels.table import ablation_tables, mean_table, overview, score_table
+    from savedmodels.metrics.base import LABELS
+    from savedmodels.report.table import ablation_tables, mean_table, overview, score_table
 
     console = _console()
     for test, verdict in results.verdicts.items():
@@ -44,8 +44,8 @@ def print_results(results: "Results", out: Path) -> None:
 
 
 def print_estimates(found: "DryRun") -> None:
-    from savedmodels.table import duration
-    from savedmodels.verdict import FEWEST_LINES
+    from savedmodels.report.table import duration
+    from savedmodels.stats.verdict import FEWEST_LINES
 
     lines = [
         [

@@ -33,7 +33,7 @@ def command(
 async def _listen(server: Any, host: str, port: int) -> None:
     from aiohttp import web
 
-    from zoo import InputError
+    from zoo_io.errors import InputError
 
     runner, stopped = web.AppRunner(server.application(), access_log=None), asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopped.set)

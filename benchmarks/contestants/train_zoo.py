@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 from stopwatch import Job, Work, measure
 
+from zoo.optimizers.fused_adam import FusedAdam
 from zoo.precision import computing_in
-from zoo.tasks.fused_adam import FusedAdam
 
 
 def load(job: Job) -> Work:

@@ -1,5 +1,1 @@
-"""One HTML file that opens offline."""
-
-from savedmodels.report.page import Section, render_report
-
-__all__ = ["Section", "render_report"]
+"""The results as tables, and as one HTML file that opens offline."""

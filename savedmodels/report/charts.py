@@ -8,11 +8,11 @@ import numpy as np
 import plotly.graph_objects as go
 from markupsafe import Markup
 
-from savedmodels.metrics import Metric, merit
+from savedmodels.metrics.base import Metric, merit
+from savedmodels.report.table import row_name
 from savedmodels.results import Row, Summary
 from savedmodels.systems import Output, System, TestSet
-from savedmodels.table import row_name
-from zoo.text.scripts import is_unspaced, split_words
+from zoo_io.text.scripts import is_unspaced, split_words
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#555555", "#b8a800")

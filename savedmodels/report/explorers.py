@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from jinja2.utils import htmlsafe_json_dumps as as_json
 
-from savedmodels.metrics import make_metrics
+from savedmodels.metrics.base import make_metrics
+from savedmodels.metrics.translation import real_references
 from savedmodels.systems import Output, TestSet
-from savedmodels.translation_faults import originals, ran_away
-from savedmodels.translation_metrics import real_references
-from zoo.text.scripts import split_words
+from savedmodels.tasks.translate.faults import originals, ran_away
+from zoo_io.text.scripts import split_words
 
 EXAMPLE_BYTES, ATTENTION_BYTES = 5_000_000, 2_500_000  # in a page, over all test sets
 LONGEST = 1000  # characters of a text

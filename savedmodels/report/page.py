@@ -9,15 +9,16 @@ import jinja2
 import numpy as np
 import plotly.offline
 
-from savedmodels import table
-from savedmodels.metrics import LABELS, UNITS, Metric, heading
-from savedmodels.precisions import precision_table
-from savedmodels.report import charts, explorers, forecast_charts, pictures
+from savedmodels.metrics.base import LABELS, UNITS, Metric, heading
+from savedmodels.report import charts, explorers, table
+from savedmodels.report.precisions import precision_table
+from savedmodels.report.table import places, several_seeds
+from savedmodels.report.table_formats import FORMATS
 from savedmodels.results import Comparison, Results, Row, Summary
-from savedmodels.significance import TESTS
+from savedmodels.stats.significance import TESTS
 from savedmodels.systems import Output, System, TestSet
-from savedmodels.table import places, several_seeds
-from savedmodels.table_formats import FORMATS
+from savedmodels.tasks.forecast import charts as forecast_charts
+from savedmodels.tasks.generate_images import pictures
 
 MOST_LABELS = 20  # in a confusion matrix
 

@@ -13,12 +13,11 @@ from aiohttp import web
 from google.protobuf import json_format
 from tensorflow.core.protobuf import saved_model_pb2
 
-from savedmodels.exported import Exported, count_callers
+from savedmodels.runtime.exported import Exported, count_callers
 from savedmodels.serving.batching import Batcher, BusyError
 from savedmodels.serving.protocol import read_request, write_response
-from savedmodels.systems import describe_failure
-from zoo.data.sources import input_names
-from zoo.errors import InputError
+from zoo_io.errors import InputError, describe_failure
+from zoo_io.tables.sources import input_names
 
 MOST_BYTES = 8 * 2**20  # in a request's body
 MODEL = "/v1/models/{name:[^/:]+}"

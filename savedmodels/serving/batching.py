@@ -11,8 +11,8 @@ import numpy as np
 import tensorflow as tf
 
 from savedmodels.serving.protocol import Arrays
-from zoo.data.by_length import BATCH_CHARACTERS, BATCH_SIZE
-from zoo.errors import InputError
+from zoo_io.errors import InputError
+from zoo_io.exports.by_length import BATCH_CHARACTERS, BATCH_SIZE
 
 MOST_ROWS = 1024  # in a request
 PAUSE, LONGEST_WAIT = 0.001, 0.02  # seconds

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from zoo.errors import InputError
-from zoo.options import unknown
+from zoo_io.errors import InputError
+from zoo_io.options import unknown
 
 Arrays = dict[str, np.ndarray]
 Specs = Mapping[str, tf.TensorSpec]

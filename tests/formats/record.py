@@ -28,7 +28,7 @@ import yaml
 from PIL import Image
 
 import training
-from training.recorder import Recorder
+from training.loop.recorder import Recorder
 from zoo.tasks.loading import load_as
 
 ANIMALS = {"dog": "Hund", "cat": "Kater", "bird": "Vogel", "fish": "Fisch", "bear": "Bär"}

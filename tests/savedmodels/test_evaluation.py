@@ -13,13 +13,14 @@ from hypothesis import strategies as st
 
 import savedmodels
 import zoo
-from savedmodels import running, systems
-from savedmodels.exported import Exported
-from savedmodels.metrics import make_metrics
+from savedmodels import systems
+from savedmodels.metrics.base import make_metrics
 from savedmodels.report import explorers
-from savedmodels.spelling import labels_like, tags_like
+from savedmodels.runtime import running
+from savedmodels.runtime.exported import Exported
+from savedmodels.tasks.spelling import labels_like, tags_like
 from zoo import InputError, RunError
-from zoo.files import SCRATCH
+from zoo_io.files import SCRATCH
 
 
 def test_a_blank_line_in_one_of_several_references_is_no_reference(hard_inputs, tmp_path):

@@ -10,7 +10,7 @@ from sacrebleu.significance import PairedTest
 
 import savedmodels
 from savedmodels.results import Comparison
-from savedmodels.verdict import verdict
+from savedmodels.stats.verdict import verdict
 from zoo import InputError
 
 

@@ -2,7 +2,7 @@ import pytest
 
 import training
 import zoo
-from training import fitting
+from training.loop import fitting
 
 
 @pytest.fixture(scope="session")

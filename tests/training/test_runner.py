@@ -10,8 +10,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import training
 import zoo
-from training import fitting, supervisor
-from training.run import Run
+from training.loop import fitting, supervisor
+from training.store.run import Run
 
 TINY = dict(architecture="transformer", layers=1, width=16, heads=2, feed_forward=16)
 

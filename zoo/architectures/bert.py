@@ -10,8 +10,8 @@ from zoo.architectures.transformer import TransformerDecoder, TransformerEncoder
 from zoo.layers.block import Activation
 from zoo.layers.linear import Linear
 from zoo.layers.norm import LayerNorm
-from zoo.options import Count, Probability
 from zoo.registry import register_decoder, register_encoder
+from zoo_io.options import Count, Probability
 
 
 def _size(layers: int, width: int) -> dict[str, Any]:

@@ -11,8 +11,8 @@ from zoo.layers.cells import LSTMCell, read_sequence
 from zoo.layers.dropout import Dropout
 from zoo.layers.linear import Linear
 from zoo.layers.norm import LayerNorm
-from zoo.options import Count, Options, Probability
 from zoo.registry import register_encoder
+from zoo_io.options import Count, Options, Probability
 
 
 class ElmoOptions(Options):

@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Literal
 from zoo.architectures.bert import SIZES
 from zoo.architectures.transformer import TransformerDecoder, TransformerOptions
 from zoo.layers.block import Activation
-from zoo.options import Count
 from zoo.registry import register_decoder
+from zoo_io.options import Count
 
 
 class GPTOptions(TransformerOptions):

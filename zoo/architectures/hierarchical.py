@@ -9,8 +9,8 @@ from zoo.architectures.rnn import RNNEncoder, RNNEncoderOptions
 from zoo.layers.attention.base import masked_softmax
 from zoo.layers.linear import Linear
 from zoo.layers.part import Part
-from zoo.options import Count
 from zoo.registry import register_encoder
+from zoo_io.options import Count
 
 
 class HierarchicalOptions(RNNEncoderOptions):

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Self
 import keras
 import tensorflow as tf
 
-from zoo.errors import InputError
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.part import ConfiguredPart
 from zoo.loops import loop
 from zoo.pretrained import Brought, open_source
+from zoo_io.errors import InputError
 
 
 class Encoded(NamedTuple):

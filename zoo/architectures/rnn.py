@@ -13,8 +13,8 @@ from zoo.layers.cells import CELLS, Cell, State, read_sequence, scan
 from zoo.layers.dropout import Dropout
 from zoo.layers.linear import Linear
 from zoo.layers.norm import LayerNorm
-from zoo.options import Count, Options, Probability
 from zoo.registry import ATTENTION, register_decoder, register_encoder
+from zoo_io.options import Count, Options, Probability
 
 
 class RNNOptions(Options):

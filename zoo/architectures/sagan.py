@@ -8,7 +8,7 @@ from zoo.layers.map_attention import MapAttention
 from zoo.layers.norm import LayerNorm
 from zoo.layers.part import Part
 from zoo.layers.spectral import SpectralLayer
-from zoo.options import Count, Options
+from zoo_io.options import Count, Options
 
 LARGEST_MAP = 32  # with attention, whose cost grows as the side's fourth power
 WIDEST = 8  # times `width`

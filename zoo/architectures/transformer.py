@@ -20,9 +20,9 @@ from zoo.layers.linear import Linear
 from zoo.layers.multi_head import KeysAndValues
 from zoo.layers.norm import LayerNorm
 from zoo.layers.positions import LearnedPositions, SinusoidalPositions
-from zoo.options import Count
 from zoo.registry import register_decoder, register_encoder
 from zoo.xla import InPlace, padded_to
+from zoo_io.options import Count
 
 
 class TransformerOptions(BlockOptions):

@@ -1,15 +1,15 @@
 """Reading users' files, and turning examples into batches."""
 
-from zoo.data.images import read_images
-from zoo.data.labelled import read_labelled
-from zoo.data.lines import read_lines
-from zoo.data.links import read_linked
-from zoo.data.parallel import read_parallel
-from zoo.data.series import read_series
-from zoo.data.sources import read_sources
-from zoo.data.tagged import read_tagged
-from zoo.data.translations import read_translations
-from zoo.data.trees import read_trees
+from zoo_io.annotations.links import read_linked
+from zoo_io.annotations.tagged import read_tagged
+from zoo_io.annotations.trees import read_trees
+from zoo_io.documents.translations import read_translations
+from zoo_io.images import read_images
+from zoo_io.series.reading import read_series
+from zoo_io.tables.labelled import read_labelled
+from zoo_io.tables.sources import read_sources
+from zoo_io.text.lines import read_lines
+from zoo_io.text.parallel import read_parallel
 
 __all__ = [
     "read_images",

@@ -18,7 +18,7 @@ import numpy as np
 import tensorflow as tf
 
 from zoo.data.epochs import Epochs, permutation
-from zoo.errors import InputError
+from zoo_io.errors import InputError
 
 POOL_SIZE = 32_768
 POOLS_AT_ONCE = 8

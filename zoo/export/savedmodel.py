@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from zoo.errors import InputError
-from zoo.export.folder import (
+from zoo.export.loading import load_savedmodel
+from zoo.text import Tokenizer
+from zoo_io.errors import InputError
+from zoo_io.exports.folder import (
     DESCRIPTION,
+    FORMAT,
     check_destination,
     checksums,
-    load_savedmodel,
     replacing_export,
 )
-from zoo.files import needing_space
-from zoo.text import Tokenizer
+from zoo_io.files import needing_space
 
-FORMAT = 1
 LIBRARIES = ("attention-zoo", "tensorflow", "tensorflow-text", "keras", "keras-nlp")
 TEXTS = tf.TensorSpec([None], tf.string)
 IDS = tf.TensorSpec([None, None], tf.int32)

@@ -2,6 +2,6 @@
 
 from zoo.layers.attention import Attention, Memory
 from zoo.layers.linear import Linear
-from zoo.options import Options
+from zoo_io.options import Options
 
 __all__ = ["Attention", "Linear", "Memory", "Options"]

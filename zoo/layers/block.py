@@ -14,8 +14,8 @@ from zoo.layers.linear import Linear
 from zoo.layers.multi_head import KeysAndValues, MultiHeadAttention, check_heads
 from zoo.layers.norm import LayerNorm
 from zoo.layers.part import Part
-from zoo.options import Count, Options, Probability
 from zoo.xla import written
+from zoo_io.options import Count, Options, Probability
 
 Activation = Literal["relu", "gelu", "gelu-tanh", "silu"]
 ACTIVATIONS = {

@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from zoo.data.images import ORIENTATION_TAG, TURNS
+from zoo_io.images import ORIENTATION_TAG, TURNS
 
 EXIF_HEADER = b"Exif\0\0"
 APP1, START_OF_SCAN, FILL = 0xE1, 0xDA, 0xFF  # JPEG's markers

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import keras
 
-from zoo import options
+from zoo_io import options
 
 
 class Part(keras.layers.Layer):

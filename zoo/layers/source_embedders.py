@@ -9,8 +9,6 @@ import numpy as np
 import tensorflow as tf
 
 from zoo.data.batching import padded
-from zoo.data.images import as_png, as_rgb, open_image, upright
-from zoo.data.sources import image_of, vectors_of
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.linear import Linear
 from zoo.layers.norm import LayerNorm
@@ -18,6 +16,8 @@ from zoo.layers.orientation import upright_and_resized
 from zoo.layers.part import Part
 from zoo.text import Tokenizer
 from zoo.text.words import framed
+from zoo_io.images import as_png, as_rgb, open_image, upright
+from zoo_io.tables.sources import image_of, vectors_of
 
 STRINGS = tf.TensorSpec([None], tf.string)
 LONGEST_SIDE = 128  # to which images are scaled down

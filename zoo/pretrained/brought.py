@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 import keras
 import numpy as np
 
-from zoo.errors import InputError
 from zoo.layers.embedder import TokenEmbedder
 from zoo.text import Tokenizer
+from zoo_io.errors import InputError
 
 log = logging.getLogger(__name__)
 

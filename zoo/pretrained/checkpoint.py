@@ -8,13 +8,13 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from zoo.errors import InputError, at_key
 from zoo.pretrained import hub
 from zoo.pretrained.brought import Brought
 from zoo.pretrained.families import ACTIVATIONS, FAMILIES, Family
 from zoo.pretrained.tensors import Tensors, quantized
 from zoo.pretrained.tokenizer_files import TokenizerFiles
 from zoo.registry import ENCODERS
+from zoo_io.errors import InputError, at_key
 
 # Both heads are stored as `classifier`; config.json's `architectures` says which it is.
 LABELLING = {"classifier": "ForSequenceClassification", "tagger": "ForTokenClassification"}

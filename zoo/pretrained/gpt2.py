@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from zoo.errors import at_key
 from zoo.pretrained.brought import Brought
 from zoo.pretrained.checkpoint import assign, open_files, refuse_unusual
 from zoo.pretrained.families import ACTIVATIONS
 from zoo.registry import DECODERS
+from zoo_io.errors import at_key
 
 OPTIONS = {
     "layers": "n_layer",

@@ -7,7 +7,7 @@ import huggingface_hub
 from huggingface_hub import errors
 from huggingface_hub.utils import tqdm
 
-from zoo.errors import InputError
+from zoo_io.errors import InputError
 
 CONFIG = ["config.json"]
 WITHOUT_WEIGHTS = [

@@ -7,12 +7,12 @@ from typing import Any
 
 import tensorflow as tf
 
-from zoo.errors import InputError, at_key
 from zoo.keras_file import load_task, read_config
 from zoo.pretrained import hub
 from zoo.pretrained.checkpoint import Checkpoint
 from zoo.pretrained.gpt2 import GPT2Checkpoint
 from zoo.pretrained.tokenizer_files import read_json
+from zoo_io.errors import InputError, at_key
 
 
 class OwnModel:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import safetensors
 
-from zoo.errors import InputError
+from zoo_io.errors import InputError
 
 OLD_NAMES = {"gamma": "weight", "beta": "bias"}
 FLOATS = ("F64", "F32", "F16", "BF16")

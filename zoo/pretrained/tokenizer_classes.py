@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from zoo.errors import InputError
+from zoo_io.errors import InputError
 
 REMEDY = "Choose a model with the tokenizer of BERT, RoBERTa, XLM-RoBERTa or GPT-2."
 

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from zoo.data.lines import read_lines
-from zoo.errors import InputError, at_key
 from zoo.pretrained.tokenizer_classes import REMEDY, USUAL_CLASSES, read_frame, tokenizer_class
 from zoo.text import Tokenizer
 from zoo.text.bert import BertTokenizer
 from zoo.text.byte_level import ByteLevelTokenizer
 from zoo.text.special import SpecialTokens
 from zoo.text.unigram import UnigramTokenizer
+from zoo_io.errors import InputError, at_key
+from zoo_io.text.lines import read_lines
 
 # Each role's key in tokenizer_config.json, and its usual spellings.
 ROLES = {

@@ -8,7 +8,7 @@ import numpy as np
 import pydantic
 import tensorflow as tf
 
-from zoo.options import Options
+from zoo_io.options import Options
 
 RATIO_MARGIN = 1.5
 MARGIN, SPARE_TOKENS = 1.25, 5

@@ -11,20 +11,20 @@ import tensorflow as tf
 
 from zoo.architectures import Encoder
 from zoo.data.batching import Batches, MinimumBatch
-from zoo.errors import InputError
+from zoo.engine.objective import Loss
 from zoo.layers.heads import cross_entropy
 from zoo.tasks.encoder_signatures import EncoderSignatures, Outputs
 from zoo.tasks.encoder_task import Batch
 from zoo.tasks.labelling import LabellingOptions, LabellingTask
-from zoo.tasks.objective import Loss
 from zoo.tasks.reading_windows import (
     ReadingWindows,
     deciding_windows,
     log_mean_exp,
     split_into_windows,
 )
+from zoo_io.defaults import LONGEST_TEXT
+from zoo_io.errors import InputError
 
-LONGEST_TEXT = 4096  # the tokens of a text or pair that are read by default
 WINDOW = 256  # the tokens that a new encoder reads at once
 USUAL_SHARE = 0.9  # of the training texts, which are at most as long as a "usual" one
 LONG_TEXTS_IN_A_BATCH = 4  # at least; a batch of 1,500 tokens would often hold only one

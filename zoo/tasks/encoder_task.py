@@ -9,22 +9,23 @@ import pydantic
 import tensorflow as tf
 
 from zoo.architectures import Encoded, Encoder
-from zoo.data.by_length import call_by_length
-from zoo.errors import InputError
-from zoo.export.attention_maps import AttentionMaps
+from zoo.engine.task import Task, as_texts, describe_layer, warn_of_cuts
 from zoo.export.savedmodel import Signature
 from zoo.pretrained.brought import Brought, weight_name
 from zoo.tasks.encoder_signatures import EncoderSignatures, Outputs
 from zoo.tasks.features import FeatureOptions, Features, fine_tuning_by_default
-from zoo.tasks.task import Task, as_texts, describe_layer, warn_of_cuts
 from zoo.text import Tokenizer
 from zoo.text.words import sentence_positions
+from zoo_io.defaults import MAX_LENGTH
+from zoo_io.errors import InputError
+from zoo_io.exports.attention_maps import AttentionMaps
+from zoo_io.exports.by_length import call_by_length
 
 Batch = dict[str, tf.Tensor]
 
 
 class EncoderTaskOptions(FeatureOptions):
-    max_length: int = pydantic.Field(default=256, ge=6)
+    max_length: int = pydantic.Field(default=MAX_LENGTH, ge=6)
     second_segment: Literal[0, 1] = 1
 
 

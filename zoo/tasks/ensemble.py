@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import keras
 
-from zoo.errors import InputError
 from zoo.tasks.generator import Generator
 from zoo.tasks.language_model import LanguageModel
 from zoo.tasks.translator import Translator
 from zoo.tasks.writer import describe_writing
+from zoo_io.errors import InputError
 
 
 @keras.saving.register_keras_serializable("zoo")

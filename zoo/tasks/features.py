@@ -9,9 +9,9 @@ import tensorflow as tf
 
 from zoo.architectures import Encoded, Encoder
 from zoo.architectures.interfaces import mean_state
-from zoo.errors import InputError
 from zoo.layers.part import Part
-from zoo.options import Options, unknown
+from zoo_io.errors import InputError
+from zoo_io.options import Options, unknown
 
 NAMES = ("fine-tune", "last", "last-four", "mix")
 RATE_TIMES_WIDTH = 0.04  # 5e-5 for BERT-base and 3e-4 for BERT-Tiny

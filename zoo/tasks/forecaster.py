@@ -13,17 +13,17 @@ import tensorflow as tf
 
 from zoo.architectures import Decoded, Decoder, Encoded, Encoder
 from zoo.data.epochs import Numbered
-from zoo.data.series import check_steps, following_times, last_values, table_form
-from zoo.data.steps import Step
-from zoo.errors import InputError
-from zoo.export.attention_maps import AttentionMaps
+from zoo.engine.objective import Loss
+from zoo.engine.task import Task, describe_layer
 from zoo.export.savedmodel import Signature
 from zoo.layers.linear import Linear
 from zoo.loops import loop
-from zoo.options import Count, Options
 from zoo.tasks.forecaster_signatures import ForecasterSignatures
-from zoo.tasks.objective import Loss
-from zoo.tasks.task import Task, describe_layer
+from zoo_io.errors import InputError
+from zoo_io.exports.attention_maps import AttentionMaps
+from zoo_io.options import Count, Options
+from zoo_io.series.reading import check_steps, following_times, last_values, table_form
+from zoo_io.series.steps import Step
 
 
 class ForecasterOptions(Options):

@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 
 import tensorflow as tf
 
-from zoo.data.by_length import call_by_length
-from zoo.errors import InputError
-from zoo.export.attention_maps import AttentionMaps
+from zoo.engine.task import Task, as_texts, warn_of_cuts
 from zoo.export.savedmodel import Signature
-from zoo.search.settings import Sampling, Searching
-from zoo.tasks.task import Task, as_texts, warn_of_cuts
 from zoo.text import Tokenizer
+from zoo_io.errors import InputError
+from zoo_io.exports.attention_maps import AttentionMaps
+from zoo_io.exports.by_length import call_by_length
+from zoo_io.exports.search_settings import Sampling, Searching
 
 
 class Generator(Task):

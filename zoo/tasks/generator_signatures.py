@@ -10,7 +10,7 @@ from zoo.export.savedmodel import TEXTS, Signature, example_texts, traced
 from zoo.search.beam import IMPOSSIBLE, Hypotheses
 from zoo.search.ensemble import together
 from zoo.search.sampling import Sampler
-from zoo.search.settings import MAX_BEAM
+from zoo_io.exports.search_settings import MAX_BEAM
 
 WHOLE, REAL = tf.TensorSpec([], tf.int32), tf.TensorSpec([])
 SEARCHING = {"beam": WHOLE, "length_penalty": REAL, "max_length": WHOLE, "n_best": WHOLE}

@@ -11,19 +11,18 @@ import pydantic
 import tensorflow as tf
 
 from zoo.architectures.sagan import Critic, Painter, SaganOptions
-from zoo.data.by_length import call_in_batches
 from zoo.data.epochs import Numbered
-from zoo.data.images import LARGEST_SIDE
-from zoo.errors import InputError
+from zoo.engine.objective import Loss, Objective
+from zoo.engine.task import Task
 from zoo.export.savedmodel import Signature, traced
 from zoo.layers.spectral import SpectralLayer
-from zoo.tasks import optimizers
+from zoo.optimizers import named as optimizers
+from zoo.optimizers.schedule import Schedule
 from zoo.tasks.generator_signatures import Outputs, attention_outputs
-from zoo.tasks.objective import Loss, Objective
-from zoo.tasks.schedule import Schedule
-from zoo.tasks.task import Task
-
-LEARNING_RATE = 0.002
+from zoo_io.defaults import BATCH_IMAGES, GAN_LEARNING_RATE
+from zoo_io.errors import InputError
+from zoo_io.exports.by_length import call_in_batches
+from zoo_io.images import LARGEST_SIDE
 
 Batch = dict[str, tf.Tensor]
 
@@ -42,7 +41,7 @@ class ImageGenerator(Task):
     TASK = "generate-images"
     LABEL_SMOOTHING = 0.0
     COMPILES = False
-    BATCH_TOKENS = 32
+    BATCH_TOKENS = BATCH_IMAGES
     discriminator_optimizer: Any
 
     def __init__(self, shape: Sequence[int], *, name: str | None = None, **options: Any) -> None:
@@ -119,7 +118,7 @@ class ImageGenerator(Task):
         if optimizer is None:
             with self.distribute_strategy.scope():
                 optimizer = optimizers.gan_adam()
-            schedule = schedule or Schedule(learning_rate=LEARNING_RATE)
+            schedule = schedule or Schedule(learning_rate=GAN_LEARNING_RATE)
         super().compile(optimizer, schedule=schedule, **options)
 
     def before_step(self) -> None:

@@ -8,12 +8,12 @@ import pydantic
 import tensorflow as tf
 
 from zoo.architectures import Encoder
-from zoo.errors import InputError
 from zoo.layers.dropout import Dropout
 from zoo.layers.linear import Linear
-from zoo.options import unknown
 from zoo.tasks.encoder_task import EncoderTask, EncoderTaskOptions
 from zoo.text import Tokenizer
+from zoo_io.errors import InputError
+from zoo_io.options import unknown
 
 HEAD_DROPOUT = 0.1
 

@@ -9,22 +9,22 @@ import tensorflow as tf
 
 from zoo.architectures import Decoded, Decoder, ElmoEncoder
 from zoo.data.batching import Batches
-from zoo.data.by_length import call_by_length
-from zoo.data.passages import join_lines
 from zoo.data.windows import windows
-from zoo.errors import InputError
+from zoo.engine.objective import Loss
+from zoo.engine.task import as_texts, describe_layer
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.sampled_softmax import VocabularySample
-from zoo.options import Count, Options
 from zoo.pretrained import Brought
 from zoo.tasks.features import RATE_TIMES_WIDTH
 from zoo.tasks.generator import Generator
 from zoo.tasks.language_model_signatures import LanguageModelSignatures
-from zoo.tasks.objective import Loss
-from zoo.tasks.task import as_texts, describe_layer
 from zoo.text import Tokenizer
 from zoo.text.tokenizer import regrouped
 from zoo.text.words import never_empty
+from zoo_io.errors import InputError
+from zoo_io.exports.by_length import call_by_length
+from zoo_io.options import Count, Options
+from zoo_io.text.passages import join_lines
 
 Batch = dict[str, tf.Tensor]
 

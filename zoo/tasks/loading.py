@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from zoo.architectures import Decoder
-from zoo.errors import InputError
+from zoo.engine.task import Task
 from zoo.keras_file import load_task
-from zoo.options import unknown
 from zoo.pretrained import open_source
 from zoo.tasks.classifier import Classifier
 from zoo.tasks.forecaster import Forecaster
@@ -16,9 +15,10 @@ from zoo.tasks.mask_filler import MaskFiller
 from zoo.tasks.parser import Parser
 from zoo.tasks.pretrainer import Pretrainer
 from zoo.tasks.tagger import Tagger
-from zoo.tasks.task import Task
 from zoo.tasks.text_embedder import TextEmbedder
 from zoo.tasks.translator import Translator
+from zoo_io.errors import InputError
+from zoo_io.options import unknown
 
 TASKS: dict[str, Any] = {
     task.TASK: task

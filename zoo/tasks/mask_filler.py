@@ -7,12 +7,12 @@ import keras
 import tensorflow as tf
 
 from zoo.architectures import Encoder
-from zoo.errors import InputError
 from zoo.layers.heads import MaskedLMHead
 from zoo.tasks.encoder_signatures import EncoderSignatures, Outputs
 from zoo.tasks.encoder_task import Batch, EncoderTask
 from zoo.text import Tokenizer
 from zoo.text.special import SpecialTokens
+from zoo_io.errors import InputError
 
 CANDIDATES = 5
 

@@ -12,19 +12,19 @@ import tensorflow as tf
 
 from zoo.architectures import Decoded, Decoder, Encoded, Encoder
 from zoo.data.epochs import Numbered
-from zoo.data.images import check_memory
-from zoo.data.sources import Kind, Kinds, as_inputs, call_on_rows, fault_of, input_names
-from zoo.errors import InputError
-from zoo.export.attention_maps import AttentionMaps
+from zoo.engine.objective import Loss
+from zoo.engine.task import describe_layer, warn_of_cuts
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.source_embedders import ImageSource, SourceEmbedder, TextSource, VectorSource
 from zoo.tasks.multi_source_signatures import MultiSourceSignatures
-from zoo.tasks.objective import Loss
-from zoo.tasks.task import describe_layer, warn_of_cuts
 from zoo.tasks.writer import Batch, Writer, WriterOptions, describe_writing
 from zoo.tasks.writer_survey import SurveyedNumbered
 from zoo.text import Tokenizer
 from zoo.text.words import framed
+from zoo_io.errors import InputError
+from zoo_io.exports.attention_maps import AttentionMaps
+from zoo_io.images import check_memory
+from zoo_io.tables.sources import Kind, Kinds, as_inputs, call_on_rows, fault_of, input_names
 
 MEASURED = 1000  # examples
 AT_ONCE = 256

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from zoo.data.by_length import BATCH_SIZE
 from zoo.loops import loop
 from zoo.search.beam import IMPOSSIBLE
 from zoo.tasks.generator_signatures import Outputs
 from zoo.text.sentences import Sentences, with_separator
+from zoo_io.exports.by_length import BATCH_SIZE
 
 MOST_SHOWN = 16  # sentences of a text in its attention weights
 

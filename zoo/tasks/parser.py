@@ -8,14 +8,14 @@ import tensorflow as tf
 
 from zoo.architectures import Encoded
 from zoo.data.batching import Batches, padded
-from zoo.data.trees import ESCAPES
-from zoo.errors import InputError
 from zoo.layers.linear import Linear
 from zoo.tasks.translator import Batch, Translator
 from zoo.tasks.writer_survey import SurveyedBatches
 from zoo.text.brackets import BracketTokenizer
 from zoo.text.tokenizer import SPECIAL_PIECES
 from zoo.text.words import by_word, framed
+from zoo_io.annotations.trees import ESCAPES
+from zoo_io.errors import InputError
 
 OPEN, WORD, CLOSE, END, NEVER = range(5)
 FRAME = 3  # The root's two brackets and the end id are in every output.

@@ -11,9 +11,8 @@ import tensorflow as tf
 
 from zoo.architectures import Encoder
 from zoo.data.batching import Batches
-from zoo.data.by_length import call_by_length
-from zoo.data.passages import pack_passages, with_next_sentences
-from zoo.errors import InputError
+from zoo.engine.objective import Loss
+from zoo.engine.task import as_texts
 from zoo.export.savedmodel import TEXTS, Signature, traced
 from zoo.layers.heads import cross_entropy
 from zoo.layers.linear import Linear
@@ -21,9 +20,10 @@ from zoo.tasks.encoder_signatures import Outputs
 from zoo.tasks.encoder_task import Batch, EncoderTaskOptions, second_segment_for
 from zoo.tasks.mask_filler import MaskFiller
 from zoo.tasks.masking import mask_tokens, never_masked
-from zoo.tasks.objective import Loss
-from zoo.tasks.task import as_texts
 from zoo.text import Tokenizer
+from zoo_io.errors import InputError
+from zoo_io.exports.by_length import call_by_length
+from zoo_io.text.passages import pack_passages, with_next_sentences
 
 Objective = Literal["bert", "roberta", "tlm"]
 

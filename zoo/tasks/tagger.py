@@ -9,18 +9,18 @@ import numpy as np
 import tensorflow as tf
 
 from zoo.data.batching import Batches, padded
-from zoo.data.by_length import map_by_length
-from zoo.data.tagged import as_line, split_words
-from zoo.errors import InputError
+from zoo.engine.objective import Loss
+from zoo.engine.task import as_texts
 from zoo.export.savedmodel import TEXTS, traced
 from zoo.layers.heads import cross_entropy
 from zoo.tasks.encoder_signatures import EncoderSignatures, Outputs
 from zoo.tasks.encoder_task import Batch
 from zoo.tasks.labelling import LabellingOptions, LabellingTask
-from zoo.tasks.objective import Loss
-from zoo.tasks.task import as_texts
 from zoo.text.tokenizer import regrouped
 from zoo.text.words import word_pieces
+from zoo_io.annotations.tagged import as_line, split_words
+from zoo_io.errors import InputError
+from zoo_io.exports.by_length import map_by_length
 
 Sentence = str | Sequence[str]  # words between spaces, or a list of them
 

@@ -10,27 +10,28 @@ import tensorflow as tf
 
 from zoo.architectures import Decoded, Decoder, Encoded, Encoder
 from zoo.data.batching import Batches, padded
-from zoo.data.by_length import call_by_length
-from zoo.data.links import check_links
-from zoo.errors import InputError
+from zoo.engine.objective import Loss, reward_for_draws
+from zoo.engine.task import describe_layer, warn_of_cuts
 from zoo.layers.embedder import TokenEmbedder
 from zoo.pretrained import Brought
 from zoo.search.beam import BeamSearch, Hypotheses
 from zoo.tasks import alignment
 from zoo.tasks.features import FeatureOptions, Features, fine_tuning_by_default
-from zoo.tasks.objective import Loss, reward_for_draws
-from zoo.tasks.task import describe_layer, warn_of_cuts
 from zoo.tasks.translator_signatures import TranslatorSignatures
 from zoo.tasks.writer import Batch, Writer, WriterOptions, describe_writing
 from zoo.tasks.writer_survey import SurveyedBatches, are_single_sentences
 from zoo.text import Tokenizer
 from zoo.text.records import RecordTokenizer
 from zoo.text.words import by_word, framed, sentence_positions
+from zoo_io.annotations.links import check_links
+from zoo_io.defaults import MAX_LENGTH
+from zoo_io.errors import InputError
+from zoo_io.exports.by_length import call_by_length
 
 
 class TranslatorOptions(FeatureOptions, WriterOptions):
     tie_embeddings: bool = True
-    max_length: int = pydantic.Field(default=256, ge=2)
+    max_length: int = pydantic.Field(default=MAX_LENGTH, ge=2)
     alignment_weight: pydantic.NonNegativeFloat = 0.0
     split_sentences: bool | None = None
 

@@ -10,12 +10,12 @@ from zoo.architectures import Decoded, Decoder
 from zoo.data.epochs import Epochs
 from zoo.layers.embedder import TokenEmbedder
 from zoo.search.length_cap import LengthCap
-from zoo.search.settings import Searching
 from zoo.tasks.generator import Generator
-from zoo.tasks.task import FINE_TUNING_TOKENS
 from zoo.tasks.writer_survey import DataSummary, surveys_behind
 from zoo.text.words import framed
 from zoo.xla import unfused
+from zoo_io.defaults import FINE_TUNING_TOKENS
+from zoo_io.exports.search_settings import Searching
 
 Batch = dict[str, tf.Tensor]
 

@@ -10,9 +10,9 @@ import tensorflow as tf
 
 from zoo.data.batching import Batches
 from zoo.data.epochs import Numbered
-from zoo.options import Options
 from zoo.search.length_cap import LengthCap
 from zoo.text.sentences import ends_like_a_sentence, may_be_a_sentence, split_sentences
+from zoo_io.options import Options
 
 # Shares of all pairs. Corpora of sentences hold many lines without a full stop, and some with two.
 MIN_SENTENCE_SHARE = 0.1

@@ -7,9 +7,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from zoo.errors import InputError
 from zoo.text.listed import ListedTokenizer
 from zoo.text.tokenizer import SPECIAL_PIECES, Tokenizer
+from zoo_io.errors import InputError
 
 TAGGED_WORD = r"\(([^ \t\n()]+)[ \t\n]+[^ \t\n()]+\)"
 

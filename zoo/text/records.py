@@ -9,11 +9,11 @@ import keras
 import tensorflow as tf
 import tensorflow_text
 
-from zoo.errors import InputError
-from zoo.text import numbers
 from zoo.text.listed import ListedTokenizer
 from zoo.text.sample import MIN_EXAMPLES, example_key, repeated
 from zoo.text.tokenizer import SPACE, Tokenizer
+from zoo_io.errors import InputError
+from zoo_io.text import numbers
 
 CHARACTERS = "0123456789.-"
 MOST_CATEGORIES = 10_000  # of a column; rarer ones are unknown

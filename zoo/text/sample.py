@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import regex
 
-from zoo.errors import InputError
+from zoo_io.errors import InputError
 
 # A cell of bytes, such as an image, tells examples apart but is not learnt from.
 Texts = Iterable[str | Sequence[str | bytes]]

@@ -10,8 +10,8 @@ import keras_nlp
 import sentencepiece
 import tensorflow as tf
 
-from zoo.errors import InputError
 from zoo.text.tokenizer import Tokenizer
+from zoo_io.errors import InputError
 
 # SentencePiece writes a space as U+2581, so it would give that character back as a space.
 # It is spelt with the noncharacter U+FDD0 instead, the way JSON Pointer spells "/" with "~".

@@ -8,8 +8,8 @@ import keras_nlp
 import regex
 import tensorflow as tf
 
-from zoo.text.scripts import UNSPACED
 from zoo.text.tokenizer import SPECIAL_PIECES, Tokenizer
+from zoo_io.text.scripts import UNSPACED
 
 CONTINUATION = "##"
 

@@ -4,11 +4,11 @@ from typing import Any, Literal
 
 import tensorflow as tf
 
-from zoo import options
 from zoo.layers.attention.additive import AdditiveAttention
 from zoo.layers.attention.base import Memory, masked_softmax
 from zoo.layers.dropout import GumbelNoise
 from zoo.registry import register_attention
+from zoo_io import options
 
 
 @register_attention("hard")

@@ -4,10 +4,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from zoo import options
 from zoo.layers.attention.base import Memory, masked_softmax
 from zoo.layers.attention.bilinear import BilinearAttention
 from zoo.registry import register_attention
+from zoo_io import options
 
 
 @register_attention("local-monotonic")

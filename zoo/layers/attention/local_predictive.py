@@ -4,11 +4,11 @@ from typing import Any
 
 import tensorflow as tf
 
-from zoo import options
 from zoo.layers.attention.base import Memory, masked_softmax
 from zoo.layers.attention.bilinear import BilinearAttention
 from zoo.layers.linear import Linear
 from zoo.registry import register_attention
+from zoo_io import options
 
 
 @register_attention("local-predictive")

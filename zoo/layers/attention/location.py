@@ -4,10 +4,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from zoo import options
 from zoo.layers.attention.base import Attention
 from zoo.layers.linear import Linear
 from zoo.registry import register_attention
+from zoo_io import options
 
 
 @register_attention("location")

@@ -5,10 +5,10 @@ from typing import Any, Self
 import pydantic
 import tensorflow as tf
 
-from zoo import options
 from zoo.layers import multi_head
 from zoo.layers.attention.base import Attention, Memory
 from zoo.registry import register_attention
+from zoo_io import options
 
 
 @register_attention("multi-head")

@@ -1,0 +1,1 @@
+"""Loading exports, and calling them on test sets and on users' files."""

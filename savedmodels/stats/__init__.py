@@ -1,0 +1,1 @@
+"""Intervals, paired tests, the verdict, the advice and the warnings."""

@@ -1,0 +1,249 @@
+"""The warnings that a reader must see before trusting a verdict."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from savedmodels.metrics.base import UNITS, merit
+from savedmodels.report.table import duration
+from savedmodels.results import Summary
+from savedmodels.systems import System, TestSet
+from savedmodels.tasks.translate.faults import count_tokenised
+from zoo_io.exports.folder import read_description
+from zoo_io.wording import joined, listed
+
+UNEQUAL_TIME = 2.0  # times as long
+NOTABLE_SECONDS = 60
+TUNED_BY_HAND = ("optimizer", "schedule", "learning_rate", "warmup_steps", "weight_decay")
+TOKENISED_GAP = 0.5  # between the shares of outputs and of references that look tokenised
+
+Recipe = Mapping[str, Any]  # as an export's `zoo.json` holds it, with that one model in `models`
+
+
+def cautions(
+    systems: Sequence[System],
+    tests: Sequence[TestSet],
+    summaries: Sequence[Summary],
+    task: str,
+    metric: str,
+) -> list[str]:
+    """Return the warnings about the data, and about how the models were trained."""
+    compared = [
+        system
+        for system in systems
+        if system.chosen and system.error is None and system.start_of is None
+    ]
+    recipes = _rival_recipes(compared)
+    return [
+        *_overlaps(tests, task),
+        *_starting_models(systems),
+        *_extended(systems),
+        *_unequal_effort(recipes, compared),
+        *_unequal_tuning(recipes),
+        *_still_improving(compared, summaries, metric),
+        *_single_seeds(compared, summaries),
+    ]
+
+
+def output_warnings(test: TestSet, details: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """Return the warnings about what translators wrote, given each model's `details`."""
+    return [
+        *_lost_placeholders(test, details),
+        *_runaways(test, details),
+        *_tokenised_differently(test, details),
+    ]
+
+
+def _overlaps(tests: Sequence[TestSet], task: str) -> Iterator[str]:
+    unit = "lines" if task == "language-model" else UNITS[task]
+    for test in tests:
+        if test.seen:
+            yield (
+                f"{test.seen:,} {unit} of {test.name} occur in the training data, so its scores "
+                "may flatter a model that learns by heart."
+            )
+
+
+def _starting_models(systems: Sequence[System]) -> Iterator[str]:
+    """Explain each row that holds a starting model, and say if further training gained nothing."""
+    digests = {
+        system.name: read_description(system.savedmodel).get("weights")
+        for system in systems
+        if system.savedmodel and system.chosen and system.error is None
+    }
+    for system in systems:
+        if system.start_of is None or system.error is not None:
+            continue
+        sentence = (
+            f"{system.name} was not trained in this run: it is the model that {system.start_of} "
+            "started from."
+        )
+        if digests.get(system.name) and digests[system.name] == digests.get(system.start_of):
+            sentence += f" Training did not validate better, so {system.start_of} kept its weights."
+        yield sentence
+
+
+def _extended(systems: Sequence[System]) -> Iterator[str]:
+    """Say which runs a larger budget continued, and which weights each one kept."""
+    groups: dict[tuple[str, bool], list[str]] = {}
+    for system in systems:
+        if system.extended_from is not None and system.error is None:
+            seeded = sum(other.name == system.name for other in systems) > 1
+            name = f"{system.name} (seed {system.seed})" if seeded else system.name
+            groups.setdefault((system.extended_from, system.kept_earlier), []).append(name)
+    for (budget, kept_earlier), names in groups.items():
+        outcome = (
+            "The extension did not validate better, so the earlier weights were kept."
+            if kept_earlier
+            else "The extension validated better, so its weights were kept."
+        )
+        yield (
+            f"The training of {joined(names)} was extended from an earlier budget of {budget}, "
+            f"with a new warm-up and decay. {outcome}"
+        )
+
+
+def _rival_recipes(systems: Sequence[System]) -> dict[str, Recipe]:
+    """Return the recipes of the trained exports by name, without baselines and ablations."""
+    recipes = {
+        system.name: read_description(system.savedmodel).get("recipe") or {}
+        for system in systems
+        if system.savedmodel
+    }
+    return {
+        name: recipe
+        for name, recipe in recipes.items()
+        if recipe.get("models") and "variant" not in _model(recipe)
+    }
+
+
+def _model(recipe: Recipe) -> dict[str, Any]:
+    return next(iter(recipe["models"].values()))
+
+
+def _differences(descriptions: Mapping[str, str]) -> str | None:
+    """Say which models had what, as in "a and b had x; c had y", unless all had the same."""
+    groups: dict[str, list[str]] = {}
+    for name, description in descriptions.items():
+        groups.setdefault(description, []).append(name)
+    clauses = [f"{joined(names)} had {description}" for description, names in groups.items()]
+    return "; ".join(clauses) if len(clauses) > 1 else None
+
+
+def _unequal_effort(recipes: Mapping[str, Recipe], systems: Sequence[System]) -> Iterator[str]:
+    def budget(recipe: Recipe) -> str:
+        ((unit, amount),) = recipe["budget"].items()
+        if unit != "steps":
+            return f"{amount:g} {unit}"
+        tokens = (recipe["training"] | _model(recipe)["training"])["batch_tokens"]
+        return f"{amount:,} steps of {tokens:,} tokens"
+
+    # An export that outlived its extension records the earlier budget, but had the larger one.
+    rivals = [system for system in systems if system.name in recipes and not system.kept_earlier]
+    seconds = {system.name: system.train_seconds for system in rivals if system.train_seconds}
+    if budgets := _differences({system.name: budget(recipes[system.name]) for system in rivals}):
+        yield f"The models were given unequal budgets: {budgets}."
+    elif seconds:
+        shortest = min(seconds, key=seconds.__getitem__)
+        longest = max(seconds, key=seconds.__getitem__)
+        if seconds[longest] > max(UNEQUAL_TIME * seconds[shortest], NOTABLE_SECONDS):
+            yield (
+                f"The models trained for unequal times: {longest} took "
+                f"{duration(seconds[longest])}, and {shortest} took {duration(seconds[shortest])}."
+            )
+
+
+def _unequal_tuning(recipes: Mapping[str, Recipe]) -> Iterator[str]:
+    def tuning(recipe: Recipe) -> str:
+        if recipe.get("tune"):
+            return f"{recipe['tune']['trials']} trials"
+        model = _model(recipe)
+        by_hand = model["training"].keys() & TUNED_BY_HAND and "features" not in model
+        return "custom optimizer settings" if by_hand else "no tuning"
+
+    if tunings := _differences({name: tuning(recipe) for name, recipe in recipes.items()}):
+        yield f"The models were tuned unequally: {tunings}."
+
+
+def _still_improving(
+    systems: Sequence[System], summaries: Sequence[Summary], metric: str
+) -> Iterator[str]:
+    """Name the models whose last validation beat all earlier ones by more than the noise.
+
+    The noise is one standard error of the model's score on the first test set.
+    """
+    intervals = {summary.model: summary.interval for summary in reversed(summaries)}
+    names = []
+    for system in systems:
+        scores = [merit(metric, point["score"]) for point in system.curve]
+        if len(scores) > 1 and not system.kept_earlier and (interval := intervals[system.name]):
+            low, high = interval
+            if scores[-1] - max(scores[:-1]) > (high - low) / 4:
+                names.append(system.name)
+    if names:
+        verb, owner = ("was", "its") if len(names) == 1 else ("were", "their")
+        yield (
+            f"{joined(names)} {verb} still improving when {owner} budget ended, so more training "
+            "may change the order. To continue the training, raise the budget and run again with "
+            "the same output folder."
+        )
+
+
+def _single_seeds(systems: Sequence[System], summaries: Sequence[Summary]) -> Iterator[str]:
+    names = {system.name for system in systems}
+    seeds = {summary.model: summary.seeds for summary in summaries if summary.model in names}
+    if len(seeds) < 2:
+        return
+    # Other precisions of a model share its .keras file, and come after it.
+    trained = {system.keras: system.name for system in reversed(systems) if system.keras}.values()
+    if max(seeds.values()) == 1:
+        yield (
+            "Each model ran once, so the verdict holds for these trained models and not for their "
+            "architectures: another seed can move a score as much as another test set can. "
+            "To compare architectures, train each with several seeds."
+        )
+    elif once := [name for name in trained if seeds[name] == 1]:
+        yield (
+            f"Only one seed finished for {joined(once)}, so the interval does not cover how much "
+            "the score varies between seeds."
+        )
+
+
+def _lost_placeholders(test: TestSet, details: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
+    for name, found in details.items():
+        if found.get("lost"):
+            yield (
+                f"{name} lost {found['lost']:,} of the {found['placeholders']:,} placeholders and "
+                f"tags in {test.name}."
+            )
+
+
+def _runaways(test: TestSet, details: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
+    counts = []
+    for name, found in details.items():
+        if count := found.get("runaway"):
+            first = listed("line", found["runaway_lines"][:3])
+            counts.append(f"{name} has {count:,} ({'such as ' * (count > 3)}{first})")
+    if counts:
+        yield (
+            f"There are runaway outputs among the {len(test.sources):,} lines of {test.name}: "
+            f"{joined(counts)}. Such an output repeats itself, or runs far past its source and "
+            "references."
+        )
+
+
+def _tokenised_differently(
+    test: TestSet, details: Mapping[str, Mapping[str, Any]]
+) -> Iterator[str]:
+    counts = {name: found["tokenised"] for name, found in details.items() if "tokenised" in found}
+    in_references = count_tokenised(test.references) if counts else 0
+    gap = TOKENISED_GAP * len(test.references)
+    if names := [name for name, count in counts.items() if count - in_references > gap]:
+        yield (
+            f"The output of {joined(names)} looks tokenised, but the references of {test.name} do "
+            "not, which lowers BLEU and exact match. Detokenise the output, and score it again."
+        )
+    if names := [name for name, count in counts.items() if in_references - count > gap]:
+        yield (
+            f"The references of {test.name} look tokenised, but the output of {joined(names)} does "
+            "not, which can lower BLEU and exact match. Score against untokenised references."
+        )

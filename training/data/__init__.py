@@ -1,0 +1,1 @@
+"""A recipe's data: the corpus, its splits, and the catalogue of data sets."""

@@ -1,0 +1,1 @@
+"""Devices, `tf.distribute` strategies, and what workers tell one another."""

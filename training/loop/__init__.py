@@ -1,0 +1,1 @@
+"""Building, fitting and validating the models of a recipe."""

@@ -1,0 +1,232 @@
+"""Training and exporting the models of a recipe."""
+
+import dataclasses
+import gc
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from savedmodels.metrics.base import LABELS, blindness, choose_metric
+from savedmodels.systems import BASELINES, System, TestSet
+from training.data.loading import load_data
+from training.distributed.workers import Workers
+from training.loop.baselines import train_baselines
+from training.loop.building import check_model
+from training.loop.display import Display
+from training.loop.supervisor import DivergedError
+from training.loop.trainer import Trainer
+from training.loop.tuning import Tuning
+from training.recipe.defaults import with_defaults
+from training.recipe.loading import Recipe
+from training.store.folder import DATA, run_of, write_recipe
+from training.store.publishing import Publisher, recorded_recipe
+from training.store.run import Run
+from training.store.run_settings import first_change, run_settings
+from training.tasks.forecast.corpus import SeriesCorpus
+from zoo.export.loading import is_whole
+from zoo.keras_file import load_task
+from zoo_io.errors import InputError, RunError, describe_failure
+from zoo_io.files import lack_of_space
+from zoo_io.options import unknown
+from zoo_io.text.placeholders import pattern_of
+
+log = logging.getLogger(__name__)
+
+
+class Job:
+    """A recipe whose input has been checked, on its way into a folder.
+
+    Only the chief reads and writes that folder. It tells the other workers what to train.
+    `format_1` names the models whose runs there were begun in format 1, each with its metric.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        out: Path,
+        only: Sequence[str] | None,
+        workers: Workers,
+        format_1: Mapping[str, str],
+    ) -> None:
+        self.out, self.workers, task = out, workers, recipe.shared.task
+        self.picked = [only] if isinstance(only, str) else list(only or recipe.models)
+        for name in self.picked:
+            if name not in [*recipe.models, *BASELINES.get(task, ())]:
+                raise unknown("model", name, recipe.models)
+        self.corpus = load_data(recipe.shared)
+        answers = [example[-1] for example in self.corpus.valid]
+        tested = [answer for test in self.corpus.tests for answer in test.references]
+        recorded = next((metric for metric in format_1.values() if metric in LABELS[task]), None)
+        self.metric = choose_metric(task, recipe.shared.metric or recorded, [*answers, *tested])
+        if blind := blindness(self.metric, answers):
+            log.warning(blind)
+        self.recipe = recipe = with_defaults(recipe.with_metric(self.metric), self.corpus, format_1)
+        self.trainer = Trainer(recipe, self.corpus, workers)
+        for name in recipe.models:
+            for model in self.trainer.candidates(name):
+                if name in self.picked:
+                    check_model(model, self.corpus, f"models.{name}")
+                if model.tokenizer is not None and model.tokenizer.model is not None:
+                    self.trainer.tokenizer(model)
+        self.digests = self.corpus.digests()
+        self.settings = {name: run_settings(recipe, name, self.digests) for name in recipe.models}
+
+    def tests(self) -> list[TestSet]:
+        """Return the test sets, with what the report checks them for."""
+        protect = self.recipe.shared.tokenizer.protect if self.corpus.task == "translate" else False
+        return [
+            dataclasses.replace(
+                test, seen=self.corpus.count_seen(test), placeholder=pattern_of(protect)
+            )
+            for test in self.corpus.tests
+        ]
+
+    def check_against_chief(self) -> None:
+        own = {name: self.settings[name] for name in self.picked}
+        chiefs = self.workers.from_chief(own)
+        if change := first_change(chiefs, own):
+            raise InputError(
+                f"this worker differs from the chief in `models.{change[0]}`. Give every worker "
+                "the same command, recipe and data."
+            )
+
+    def train(self) -> list[System]:
+        """Return the picked models, and any others that this folder holds finished."""
+        with self.workers.sharing_bad_input():
+            if self.workers.is_chief:
+                self._learn_tokenizers()
+        if not self.workers.is_chief:
+            self.trainer.follow()
+            return []
+        write_recipe(self.out, self.recipe)
+        self.corpus.save_made(self.out / DATA)
+        systems, baselines = [], self._baselines()
+        publisher = Publisher(self.out, self.recipe, self._recorded_without_models())
+        for name in self.recipe.models:
+            tuning, variant = self._tune(name), self.recipe.families[name].variant
+            of = dict(zip(("of", "key", "value"), variant, strict=True)) if variant else None
+            trial, trials = tuning.best, tuning.record()
+            seeds = [
+                dataclasses.replace(self._system(name, trial, seed, run), trials=trials, variant=of)
+                for seed, run in self._runs(name).items()
+                if name in self.picked or run.trained
+            ]
+            systems += publisher.publish(name, seeds, self._runs(name))
+        self.trainer.dismiss()
+        return systems + baselines
+
+    def _baselines(self) -> list[System]:
+        if self.corpus.task not in BASELINES:
+            return []
+        settings: dict[str, Any] = {"data": self.digests, "metric": self.metric}
+        if isinstance(self.corpus, SeriesCorpus):
+            settings |= self.corpus.forecast.model_dump()
+        else:
+            settings["class_weight"] = self.recipe.shared.training.class_weight
+        recorded = self._recorded_without_models()
+        return train_baselines(self.corpus, self.out / "savedmodels", settings, recorded)
+
+    def _recorded_without_models(self) -> dict[str, Any]:
+        return recorded_recipe(self.recipe, self.corpus.columns) | {"models": {}}
+
+    def _runs(self, name: str) -> dict[int, Run]:
+        return {seed: run_of(self.out, name, seed) for seed in self.recipe.shared.seeds}
+
+    def _learn_tokenizers(self) -> None:
+        """Learn them all now, so that a size that does not fit stops nothing halfway."""
+        for name in filter(self.picked.__contains__, self.recipe.models):
+            for run in self._runs(name).values():
+                for trial in () if run.trained else range(len(self.trainer.candidates(name))):
+                    self.trainer.tokenizer(self.trainer.recipe_of(name, trial, run.format_1))
+
+    def _tune(self, name: str) -> Tuning:
+        """Run the model's trials with the first seed, unless that seed's run is made already."""
+        tuning, seed = Tuning(self.recipe, name, self.out), self.recipe.shared.seeds[0]
+
+        def train(number: int, run: Run, label: str) -> None:
+            settings = self.settings[name] | {"budget": tuning.budget.model_dump()}
+            with self._display(label) as display:
+                self.trainer.train(name, number, seed, run, settings, display)
+
+        if name in self.picked:
+            tuning.run(train)
+        return tuning
+
+    def _display(self, label: str) -> Display:
+        return Display(label, LABELS[self.corpus.task][self.metric])
+
+    def _system(self, name: str, trial: int, seed: int, run: Run) -> System:
+        label = name if len(self.recipe.shared.seeds) == 1 else f"{name}, seed {seed}"
+        try:
+            self._complete(name, trial, seed, run, label)
+        except (InputError, RunError):
+            raise
+        except Exception as error:  # One model's failure must not cost the others their turn.
+            # Workers diverge together, but after a crash nobody knows where the others are.
+            extending = run.extension.folder.exists() and not run.extension.trained
+            out_of_step = self.workers.count > 1 and (extending or not run.trained)
+            if lack_of_space(error) or (out_of_step and not isinstance(error, DivergedError)):
+                raise
+            log.debug("Traceback", exc_info=True)
+            if isinstance(error, DivergedError):
+                run.checkpoints.discard()  # They lead nowhere, and would bar other settings.
+            log.warning(f"{label} failed. {describe_failure(error)}")
+            return System(name=name, seed=seed, chosen=False, error=describe_failure(error))
+        finally:
+            gc.collect()  # A model's graphs hang in reference cycles.
+        summary = run.summary()
+        return System(
+            name=name,
+            seed=seed,
+            chosen=False,
+            savedmodel=run.savedmodel,
+            keras=run.keras,
+            steps=summary["steps"],
+            train_seconds=summary["seconds"],
+            curve=[*filter(None, [summary.get("start")]), *summary["curve"]],
+            extended_from=summary.get("extended_from"),
+            kept_earlier=summary.get("kept_earlier", False),
+        )
+
+    def _complete(self, name: str, trial: int, seed: int, run: Run, label: str) -> None:
+        """Do what the run lacks: its training, a whole export, and an extension to the budget."""
+
+        def export(finished: Run, model: Any, display: Display) -> None:
+            finished.checkpoints.discard()
+            display.exporting()
+            own = {name: self.trainer.recipe_of(name, trial, run.format_1)}
+            shared = self.recipe.shared.model_copy(
+                update={"seeds": [seed], "budget": finished.budget}
+            )
+            recipe = dataclasses.replace(self.recipe, shared=shared, models=own)
+            (model or load_task(finished.keras)).export(
+                finished.savedmodel,
+                precision=shared.export.precision,
+                xla=shared.export.xla,
+                recipe=recorded_recipe(recipe, self.corpus.columns),
+            )
+
+        def needs_extension() -> bool:
+            larger = name in self.picked and self.recipe.shared.budget.exceeds(run.budget)
+            return larger or run.extension.trained
+
+        exported = run.trained and is_whole(run.savedmodel)
+        if exported and not needs_extension():
+            log.info(f"{label}: already trained")
+            return
+        with self._display(label) as display:
+            if not run.trained:
+                model = self.trainer.train(name, trial, seed, run, self.settings[name], display)
+                export(run, model, display)
+            elif not exported:
+                run.clear_damaged_export()
+                export(run, None, display)
+            while needs_extension():
+                extension, model = run.extension, None
+                if not extension.trained:
+                    extension.begin(self.settings[name])
+                    model = self.trainer.extend(name, trial, seed, run, display)
+                if not extension.kept_start and not is_whole(extension.savedmodel):
+                    export(extension, model, display)
+                run.adopt_extension()

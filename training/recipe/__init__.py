@@ -1,0 +1,1 @@
+"""A recipe: its schema, its models and their variants, and its plugins."""

@@ -1,0 +1,262 @@
+"""The sections of a recipe."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import pydantic
+
+from training.data.catalogue import DATA_SETS
+from zoo_io.columns import Columns
+from zoo_io.defaults import (
+    BATCH_TOKENS,
+    FINE_TUNING_TOKENS,
+    GAN_LEARNING_RATE,
+    MAX_LENGTH,
+    MUON_LEARNING_RATE,
+    MUON_WEIGHT_DECAY,
+    WARMUP_STEPS,
+    Precision,
+)
+from zoo_io.documents.translations import TRANSLATIONS
+from zoo_io.errors import InputError
+from zoo_io.exports.search_settings import MAX_BEAM, Searching
+from zoo_io.images import LARGEST_SIDE
+from zoo_io.options import Count, Options, Probability, unknown
+from zoo_io.tables.table import TABLES, suffix
+from zoo_io.text.placeholders import pattern_of
+
+LEARNING_RATES = {
+    "muon": MUON_LEARNING_RATE,
+    "adam": 0.002,
+    "adamw": 0.002,
+    "gan-adam": GAN_LEARNING_RATE,
+    "sgd": 0.5,
+}
+
+
+def _beside_the_recipe(path: Path, info: pydantic.ValidationInfo) -> Path:
+    return (Path(info.context or ".") / path.expanduser()).absolute()
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _words(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _languages(value: Any) -> Any:
+    """YAML reads Norwegian's `no` as false."""
+    value = _words(value)
+    return ["no" if one is False else one for one in value] if isinstance(value, list) else value
+
+
+def _patterns(value: Any) -> Any:
+    return value if isinstance(value, bool) else as_list(value)
+
+
+File = Annotated[Path, pydantic.AfterValidator(_beside_the_recipe)]
+
+
+class Files(Options):
+    """One `file`, or the two sides of parallel text."""
+
+    file: File | None = None
+    source: File | None = None
+    target: File | None = None
+    links: File | None = None
+    sheet: str | int | None = None
+    encoding: str | None = None
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _a_path_is_a_file(cls, value: Any) -> Any:
+        return {"file": value} if isinstance(value, str | Path) else value
+
+    @pydantic.model_validator(mode="after")
+    def _one_or_two(self) -> Self:
+        given = [one is not None for one in (self.file, self.source, self.target)]
+        if given not in ([True, False, False], [False, True, True]):
+            raise ValueError("give one file, or two as in {source: train.en, target: train.de}.")
+        if self.links and self.file:
+            raise ValueError("`links` go with two files of lines, `source` and `target`.")
+        return self
+
+
+ListOfFiles = Annotated[list[Files], pydantic.BeforeValidator(as_list)]
+
+
+class Data(Options):
+    """A catalogue name, or files."""
+
+    name: str | None = None
+    train: ListOfFiles = []
+    valid: ListOfFiles = []
+    test: ListOfFiles = []
+    columns: Columns = Columns()
+    languages: Annotated[list[str], pydantic.BeforeValidator(_languages)] = []
+    size: int | None = pydantic.Field(None, ge=8, le=LARGEST_SIDE, multiple_of=4)  # of images
+    sheet: str | int | None = None
+    encoding: str | None = None
+
+    def check_forms(self, task: str) -> None:
+        """Whether the files are of a kind that `task` reads."""
+        parts = {"train": self.train, "valid": self.valid, "test": self.test}
+        forms = set()
+        for part, files in ((name, one) for name in parts for one in parts[name]):
+            parallel = files.file is None or bool(self.columns.source)
+            forms.add(parallel)
+            if files.links and task != "translate":
+                raise InputError(f"data.{part}: `links` are for the task translate. Remove them.")
+            if task in ("language-model", "parse") and files.file is None:
+                raise InputError(
+                    f"data.{part}: give one file of {'trees' if task == 'parse' else 'text'}."
+                )
+            if task == "generate-images" and files.file is None:
+                raise InputError(f"data.{part}: give a folder of PNG or JPEG files.")
+            if task == "forecast" and files.file is None:
+                raise InputError(f"data.{part}: give one table that has the times and the values.")
+            if task in ("classify", "tag") and files.file is None:
+                raise InputError(f"data.{part}: give one file that has the texts and their labels.")
+            if (
+                task == "translate"
+                and not (parallel or (files.file and self.columns.source))
+                and suffix(files.file or "") not in (*TABLES, *TRANSLATIONS)
+            ):
+                raise InputError(
+                    f"data.{part}: give two files of lines, as in {{source: train.en, target: "
+                    "train.de}, a table, or a TMX, XLIFF or PO file."
+                )
+        if self.size and task != "generate-images":
+            raise InputError("data.size is for the task generate-images. Remove it.")
+        of_tables = task == "translate" and all(one.file for part in parts.values() for one in part)
+        if self.columns.record and not of_tables:
+            raise InputError("data.columns: a `record` is for a table, in the task translate.")
+        if self.columns.sources and not of_tables:
+            raise InputError("data.columns: `sources` are for a table, in the task translate.")
+        if task == "pretrain" and len(forms) > 1:
+            raise InputError("data: give either running text or parallel text, not both.")
+
+    @pydantic.model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if self.name is None and not self.train:
+            raise ValueError("add `train: FILE`, or `train: {source: FILE, target: FILE}`.")
+        if self.name is not None and self.name not in DATA_SETS:
+            raise unknown("data set", self.name, DATA_SETS)
+        if self.name is not None and (self.train or self.valid or self.test):
+            raise ValueError("give a data set's name or files, not both.")
+        return self
+
+
+class TokenizerSettings(Options):
+    kind: Literal["bpe", "unigram", "wordpiece", "character", "word", "sentencepiece"] = "bpe"
+    size: Count = 4000
+    min_examples: Count = 2  # A word that fewer distinct examples hold is spelt in smaller tokens.
+    model: File | None = None
+    protect: Annotated[bool | tuple[str, ...], pydantic.BeforeValidator(_patterns)] = False
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _a_file_is_sentencepiece(cls, values: Any) -> Any:
+        given = isinstance(values, Mapping) and values.get("model")
+        return {"kind": "sentencepiece", **values} if given else values
+
+    @pydantic.model_validator(mode="after")
+    def _sentencepiece_is_a_file(self) -> Self:
+        if (self.kind == "sentencepiece") != (self.model is not None):
+            raise ValueError("an existing model is given as {kind: sentencepiece, model: FILE}.")
+        if pattern_of(self.protect) and self.kind not in ("bpe", "unigram", "character"):
+            raise ValueError("`protect` needs the kind bpe, unigram or character.")
+        return self
+
+
+class Forecast(Options):
+    history: Count
+    horizon: Count
+    season: Count | None = None  # null: from the step between times
+
+
+class Budget(Options):
+    minutes: pydantic.PositiveFloat | None = None
+    steps: Count | None = None
+    epochs: pydantic.PositiveFloat | None = None
+
+    @pydantic.model_validator(mode="after")
+    def _one_unit(self) -> Self:
+        if [self.minutes, self.steps, self.epochs].count(None) != 2:
+            raise ValueError("give exactly one of minutes, steps and epochs.")
+        return self
+
+    @property
+    def unit(self) -> str:
+        return next(unit for unit, amount in self if amount is not None)
+
+    def exceeds(self, other: Self) -> bool:
+        """Return whether this budget is the larger of two in the same unit."""
+        return self.unit == other.unit and getattr(self, self.unit) > getattr(other, self.unit)
+
+    def __str__(self) -> str:
+        amount = getattr(self, self.unit)
+        return f"{amount:,.12g} {self.unit.removesuffix('s') if amount == 1 else self.unit}"
+
+
+class Training(Options):
+    optimizer: Literal["muon", "adam", "adamw", "gan-adam", "sgd"] = "muon"
+    schedule: Literal["linear", "inverse-sqrt", "constant"] = "linear"
+    learning_rate: pydantic.PositiveFloat | None = None  # null: from the width
+    warmup_steps: Count = WARMUP_STEPS
+    weight_decay: pydantic.NonNegativeFloat = 0.0
+    clip_norm: pydantic.PositiveFloat | None = 1.0
+    label_smoothing: Probability = 0.1
+    class_weight: Literal["balanced"] | None = None
+    batch_tokens: Count = BATCH_TOKENS
+    micro_batch_tokens: Count | None = None  # on one replica at once; null: its whole share
+    max_length: int = pydantic.Field(default=MAX_LENGTH, ge=2)
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    validations: Count = 8
+    patience: Count | None = 4
+    average: Count = 1
+
+    PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "paper": dict(
+            optimizer="adam",
+            schedule="inverse-sqrt",
+            learning_rate=None,
+            warmup_steps=4000,
+            weight_decay=0.0,
+            clip_norm=None,
+            validations=72,  # every ten minutes of the base model's twelve hours
+            patience=None,
+            average=5,
+        ),
+        "fine-tune": dict(
+            optimizer="adamw", learning_rate=None, batch_tokens=FINE_TUNING_TOKENS, validations=4
+        ),
+    }
+
+    @classmethod
+    def defaults_for(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        optimizer = str(values.get("optimizer", "muon"))
+        return {
+            "learning_rate": LEARNING_RATES.get(optimizer),
+            "weight_decay": MUON_WEIGHT_DECAY if optimizer == "muon" else 0.0,
+        }
+
+    @pydantic.model_validator(mode="after")
+    def _enough_to_average(self) -> Self:
+        if self.average > self.validations:
+            raise ValueError(
+                f"average {self.average} needs as many checkpoints, and there is one for each of "
+                f"{self.validations} validations. Raise validations or lower average."
+            )
+        return self
+
+
+class Export(Options):
+    precision: Precision = "float32"
+    also: Annotated[list[Precision], pydantic.BeforeValidator(_words)] = []
+    xla: bool = False
+    beam: int = pydantic.Field(default=Searching().beam, ge=1, le=MAX_BEAM)
+    length_penalty: pydantic.NonNegativeFloat = Searching().length_penalty

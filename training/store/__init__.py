@@ -1,0 +1,1 @@
+"""The output folder: runs, their checkpoints, and the published exports."""

@@ -1,0 +1,1 @@
+"""What trains every task: the base class, its objectives, replicas and the allocator."""

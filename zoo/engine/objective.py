@@ -1,0 +1,94 @@
+"""A loss and its gradients, the same however a batch is divided among replicas and passes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import keras
+import tensorflow as tf
+
+from zoo.engine.replicas import count_replicas, sum_over_replicas
+
+
+class Loss(NamedTuple):
+    """A sum and a count, so that the losses of unequal batches can be added up exactly."""
+
+    total: tf.Tensor
+    items: tf.Tensor
+
+    @classmethod
+    def of(cls, losses: tf.Tensor) -> "Loss":
+        return cls(tf.reduce_sum(losses), tf.cast(tf.size(losses), tf.float32))
+
+
+class Objective(NamedTuple):
+    name: str
+    loss: Callable[[Any, bool], Loss]  # of a batch, and whether this is training
+    variables: Sequence[keras.Variable]
+    optimizer: keras.Optimizer
+    rate: float = 1.0  # times the schedule's
+
+    def evaluate(self, batch: Any, passes: int | tf.Tensor) -> Loss:
+        """The loss of all replicas' batches."""
+        own = _in_passes(lambda rows: list(self.loss(rows, False)), batch, passes, [(), ()])
+        return Loss(*sum_over_replicas(own))
+
+    def differentiate(self, batch: Any, passes: int | tf.Tensor) -> tuple[Loss, list[tf.Tensor]]:
+        """The loss of all replicas' batches, and the gradients of its total over its count."""
+        if _always_one(passes) and count_replicas() == 1:  # A known count spares a division.
+            total, items, *gradients = self._gradients(batch, of_mean=True)
+            return Loss(total, items), gradients
+        shapes = [(), (), *(variable.shape for variable in self.variables)]
+        own = _in_passes(self._gradients, batch, passes, shapes)
+        total, items, *gradients = sum_over_replicas(own)
+        scale = tf.math.divide_no_nan(1.0, items)
+        return Loss(total, items), [gradient * scale for gradient in gradients]
+
+    def _gradients(self, batch: Any, of_mean: bool = False) -> list[tf.Tensor]:
+        """The loss's total and count, and then a dense gradient for each variable."""
+        with tf.GradientTape() as tape:
+            loss = self.loss(batch, True)
+        scale = tf.math.divide_no_nan(1.0, loss.items) if of_mean else None
+        gradients = tape.gradient(loss.total, self.variables, output_gradients=scale)
+        # The tape's own `unconnected_gradients="zero"` fails on a Keras variable, and sparse
+        # gradients fail under strategies (keras#21069).
+        dense = [
+            tf.zeros(variable.shape) if gradient is None else tf.convert_to_tensor(gradient)
+            for gradient, variable in zip(gradients, self.variables, strict=True)
+        ]
+        pairs = zip(dense, self.variables, strict=True)
+        return [*loss, *(tf.ensure_shape(one, variable.shape) for one, variable in pairs)]
+
+
+def _always_one(passes: int | tf.Tensor) -> bool:
+    return isinstance(passes, int) and passes == 1
+
+
+def _in_passes(
+    function: Callable[[Any], list[tf.Tensor]],
+    batch: Any,
+    passes: int | tf.Tensor,
+    shapes: Sequence[Any],
+) -> list[tf.Tensor]:
+    """The sums of `function`'s results over shares of the rows, with one share in memory."""
+    if _always_one(passes):
+        return [tf.ensure_shape(*one) for one in zip(function(batch), shapes, strict=True)]
+    rows = tf.shape(tf.nest.flatten(batch)[0])[0]
+
+    def add(number: tf.Tensor, sums: list[tf.Tensor]) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        start, end = rows * number // passes, rows * (number + 1) // passes
+        found = function(tf.nest.map_structure(lambda field: field[start:end], batch))
+        return number + 1, [one + other for one, other in zip(sums, found, strict=True)]
+
+    start = 0, [tf.zeros(shape) for shape in shapes]
+    return tf.while_loop(lambda number, _: number < passes, add, start, parallel_iterations=1)[1]
+
+
+def reward_for_draws(weights: tf.Tensor, excess: tf.Tensor) -> tf.Tensor:
+    """Zero, with the gradient Σₜ ∇ log p(drawₜ) Σₖ excessₖ over k ≥ t (Williams 1992).
+
+    `weights` [batch, head, time, source] are those of an attention that `draws`. `excess` [batch,
+    time] is each token's loss above a baseline: its loss when every choice is the likeliest.
+    """
+    drawn = tf.reduce_sum(tf.cast(weights, tf.float32), [1, 3])
+    later = tf.stop_gradient(tf.cumsum(excess, 1, reverse=True))
+    return tf.reduce_sum(later * (drawn - tf.stop_gradient(drawn)))

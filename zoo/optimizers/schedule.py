@@ -1,0 +1,61 @@
+"""The learning rate over the length of a run."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Literal
+
+import keras
+import pydantic
+
+from zoo_io.defaults import MUON_LEARNING_RATE, WARMUP_STEPS
+from zoo_io.options import Count, Options
+
+LONGEST_WARM_UP = 0.1  # of the run, in the linear schedule
+DECAY = 0.6  # of the run
+
+
+class Schedule(Options):
+    """A rise to `learning_rate` over `warmup_steps`, and then, by `kind`:
+
+    linear: level, and down to zero over the last 60% of the run. A short run's rise takes a tenth.
+    inverse-sqrt: down as 1 / sqrt(step) (Vaswani et al. 2017).
+    constant: level.
+    """
+
+    kind: Literal["linear", "inverse-sqrt", "constant"] = "linear"
+    learning_rate: pydantic.PositiveFloat = MUON_LEARNING_RATE
+    warmup_steps: Count = WARMUP_STEPS
+
+    def rate(self, step: int, progress: float) -> float:
+        """The rate of step `step` (from 1), when a share `progress` of the run lies behind."""
+        rise = step / self.warmup_steps
+        if self.kind == "linear":
+            factor = min(max(rise, progress / LONGEST_WARM_UP), 1, max(1 - progress, 0) / DECAY)
+        else:
+            factor = min(rise, 1 / math.sqrt(rise) if self.kind == "inverse-sqrt" else 1)
+        return self.learning_rate * factor
+
+
+class FollowSchedule(keras.callbacks.Callback):
+    """Sets the rate before each step. Progress is through `fit`'s epochs, unless it is given.
+
+    A Keras `LearningRateSchedule` sees only the step, and a budget in minutes has no last step.
+    """
+
+    def __init__(self, schedule: Schedule, progress: Callable[[], float] | None = None) -> None:
+        super().__init__()
+        self.schedule, self.progress = schedule, progress
+        self.epoch = 0
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self.epoch = epoch
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        if self.progress is not None:
+            progress = self.progress()
+        else:
+            within_epoch = batch / self.params["steps"] if self.params["steps"] else 0
+            progress = (self.epoch + within_epoch) / self.params["epochs"]
+        for objective in self.model.objectives():
+            step = int(objective.optimizer.iterations.numpy()) + 1
+            objective.optimizer.learning_rate = objective.rate * self.schedule.rate(step, progress)

@@ -1,0 +1,1 @@
+"""Annotated sentences: tagged words, trees and word alignments."""

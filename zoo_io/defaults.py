@@ -1,0 +1,16 @@
+"""The defaults that the Keras library and the recipes share."""
+
+from typing import Literal
+
+Precision = Literal["float32", "bfloat16", "int8"]  # of an export's matrices
+
+BATCH_TOKENS = 1500
+FINE_TUNING_TOKENS = 512  # in a batch, for a pretrained encoder
+BATCH_IMAGES = 32
+MAX_LENGTH = 256  # tokens
+LONGEST_TEXT = 4096  # the tokens of a text or pair that a model reads in windows
+
+MUON_LEARNING_RATE = 0.005
+MUON_WEIGHT_DECAY = 0.1
+GAN_LEARNING_RATE = 0.002
+WARMUP_STEPS = 150

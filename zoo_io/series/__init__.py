@@ -1,0 +1,1 @@
+"""Time series: their times, their step and their values."""

@@ -1,0 +1,69 @@
+"""The rows of a JSON Lines file, which has one object on each line."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from zoo_io.errors import InputError
+from zoo_io.tables.cells import name_key
+from zoo_io.text.lines import PathLike
+
+MAX_DEPTH = 100
+ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def read_json_lines(
+    path: PathLike, lines: Sequence[str]
+) -> tuple[list[str], list[tuple[int, list[Any]]]]:
+    """Return the keys, and each line's number and values.
+
+    Keys that differ only in letter case are one column, unless some line has both.
+    """
+    records = {
+        number: _record(line, f"{path}, line {number}")
+        for number, line in enumerate(lines, 1)
+        if line.strip()
+    }
+    layouts = dict.fromkeys(tuple(record) for record in records.values())
+    clashing: set[str] = set()
+    for names in layouts:
+        last = {name_key(name): name for name in names}
+        clashing.update(name_key(name) for name in names if last[name_key(name)] != name)
+    first_spelling: dict[str, str] = {}
+    column_of = {
+        name: name if (key := name_key(name)) in clashing else first_spelling.setdefault(key, name)
+        for names in layouts
+        for name in names
+    }
+    header, rows = list(dict.fromkeys(column_of.values())), []
+    for number, record in records.items():
+        cells = {column_of[name]: value for name, value in record.items()}
+        rows.append((number, [cells.get(name) for name in header]))
+    return header, rows
+
+
+def _record(line: str, where: str) -> dict[str, Any]:
+    too_deep = f"{where}: lists or objects are nested more than {MAX_DEPTH} deep. Flatten them."
+    try:
+        record = dict(json.loads(line).items())
+    except RecursionError:
+        raise InputError(too_deep) from None
+    except (ValueError, AttributeError) as error:
+        raise InputError(f"{where}: this is not a JSON object. Put one on each line.") from error
+    if line.count("[") + line.count("{") > MAX_DEPTH and _depth(record) > MAX_DEPTH:
+        raise InputError(too_deep)
+    if ESCAPED_SURROGATE.search(line):  # Text that was cut in JavaScript may end in half an emoji.
+        record = json.loads(SURROGATE.sub("\ufffd", json.dumps(record, ensure_ascii=False)))
+    return record
+
+
+def _depth(record: dict[str, Any]) -> int:
+    depth = 0
+    level: list[Any] = [record]
+    while level:
+        contents = (nest.values() if isinstance(nest, dict) else nest for nest in level)
+        level = [item for items in contents for item in items if isinstance(item, list | dict)]
+        depth += 1
+    return depth

@@ -1,0 +1,33 @@
+"""What a translation must carry over unchanged: placeholders and inline tags."""
+
+import collections
+import re
+from collections.abc import Iterable, Sequence
+
+from zoo_io.errors import InputError
+
+USUAL = (
+    r"</?[A-Za-z][\w:.-]*(?: [^<>]{0,200})?/?>",  # <b>, <x id="1"/>
+    r"\{\{ ?[\w.]+ ?\}\}|\$?\{[\w.]*(?::[^{} ]*)?\}",  # {{name}}, ${name}, {0}, {n:.2f}
+    r"%(?:\(\w+\)|\d+\$)?[-+#0]?\d*(?:\.\d+)?l{0,2}[sdifuxg@]|(?<!\d)%\d\b",  # %s, %(n)d, %1$s, %1
+    r"&(?:[a-z]+|#\d+);",
+)
+
+Protect = bool | Sequence[str]  # the usual ones, or these regular expressions
+
+
+def pattern_of(protect: Protect) -> str | None:
+    patterns = (
+        USUAL if protect is True else [protect] if isinstance(protect, str) else protect or ()
+    )
+    pattern = "|".join(f"(?:{one})" for one in patterns)
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise InputError(f"this is not a regular expression ({error}). Correct it.") from None
+    return pattern or None
+
+
+def placeholders(pattern: str, texts: Iterable[str]) -> collections.Counter[str]:
+    found = (match[0].strip() for text in texts for match in re.finditer(pattern, text))
+    return collections.Counter(filter(None, found))

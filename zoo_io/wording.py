@@ -1,0 +1,14 @@
+"""Lists of things as they are written within a message."""
+
+from collections.abc import Sequence
+
+
+def listed(noun: str, things: Sequence[object], most: int = 8) -> str:
+    """Write a noun and the things that it names, as in `rows 3, 5 and 20 more`."""
+    more = f" and {len(things) - most:,} more" if len(things) > most else ""
+    return f"{noun}{'s' * (len(things) > 1)} {', '.join(map(str, things[:most]))}{more}"
+
+
+def joined(names: Sequence[str]) -> str:
+    """Write names as in `a, b and c`."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
