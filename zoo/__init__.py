@@ -22,17 +22,18 @@ from zoo.architectures import (
 )
 from zoo.optimizers.schedule import Schedule
 from zoo.registry import register_attention, register_decoder, register_encoder
-from zoo.tasks.classifier import Classifier
+from zoo.tasks.classify import Classifier
+from zoo.tasks.embed import TextEmbedder
 from zoo.tasks.ensemble import Ensemble
-from zoo.tasks.forecaster import Forecaster
-from zoo.tasks.image_generator import ImageGenerator
-from zoo.tasks.language_model import LanguageModel
-from zoo.tasks.multi_source import MultiSourceTranslator
-from zoo.tasks.parser import Parser
-from zoo.tasks.pretrainer import Pretrainer
-from zoo.tasks.tagger import Tagger
-from zoo.tasks.text_embedder import TextEmbedder
-from zoo.tasks.translator import Translator
+from zoo.tasks.forecast.forecaster import Forecaster
+from zoo.tasks.generate_images import ImageGenerator
+from zoo.tasks.language_model.model import LanguageModel
+from zoo.tasks.parse import Parser
+from zoo.tasks.pretrain.pretrainer import Pretrainer
+from zoo.tasks.registry import register_task
+from zoo.tasks.tag import Tagger
+from zoo.tasks.translate.multi_source import MultiSourceTranslator
+from zoo.tasks.translate.translator import Translator
 from zoo_io.errors import InputError, RunError
 
 __all__ = [
@@ -69,5 +70,6 @@ __all__ = [
     "register_attention",
     "register_decoder",
     "register_encoder",
+    "register_task",
     "text",
 ]

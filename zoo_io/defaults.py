@@ -3,6 +3,7 @@
 from typing import Literal
 
 Precision = Literal["float32", "bfloat16", "int8"]  # of an export's matrices
+PretrainingObjective = Literal["bert", "roberta", "tlm"]
 
 BATCH_TOKENS = 1500
 FINE_TUNING_TOKENS = 512  # in a batch, for a pretrained encoder

@@ -11,10 +11,10 @@ from training.tasks.translate.source_corpus import SourceCorpus
 from zoo.keras_file import load_task, read_config
 from zoo.pretrained import open_source
 from zoo.registry import Registry
+from zoo.tasks.encoding.encoder_features import check_layer
 from zoo.tasks.ensemble import Ensemble
-from zoo.tasks.features import check_layer
-from zoo.tasks.loading import TASKS
-from zoo.tasks.multi_source import MultiSourceTranslator
+from zoo.tasks.registry import TASK_CLASSES
+from zoo.tasks.translate.multi_source import MultiSourceTranslator
 from zoo.text import Tokenizer, learn_brackets, learn_records
 from zoo_io.errors import InputError, at_key
 from zoo_io.options import unknown
@@ -103,7 +103,7 @@ def build_model(
     format_1: bool = False,
 ) -> Any:
     """Return the model of a run. One that was begun in `format_1` gets the options of that time."""
-    task: Any = MultiSourceTranslator if corpus.columns.sources else TASKS[corpus.task]
+    task: Any = MultiSourceTranslator if corpus.columns.sources else TASK_CLASSES[corpus.task]
     options: dict[str, Any] = {"max_length": recipe.training.max_length}
     if isinstance(corpus, SeriesCorpus):
         options = corpus.forecast.model_dump(exclude={"season"})

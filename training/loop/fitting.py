@@ -20,8 +20,8 @@ from training.store.run import Run
 from zoo.engine.replicas import is_chief
 from zoo.optimizers.named import OPTIMIZERS
 from zoo.optimizers.schedule import FollowSchedule, Schedule
-from zoo.tasks.generator import Generator
-from zoo.tasks.image_generator import ImageGenerator
+from zoo.tasks.decoding.generator import Generator
+from zoo.tasks.generate_images import ImageGenerator
 from zoo_io.errors import at_key
 
 log = logging.getLogger(__name__)

@@ -25,7 +25,7 @@ from training.recipe.schema import (
     as_list,
 )
 from training.recipe.variants import Family, Tune, changed, trials, variants
-from zoo.tasks.loading import TASKS as TASK_CLASSES
+from zoo.tasks.registry import TASK_CLASSES
 from zoo_io.errors import InputError, at_key
 from zoo_io.options import Options, unknown
 from zoo_io.text.lines import PathLike, read_lines

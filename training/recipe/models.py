@@ -11,9 +11,9 @@ import pydantic
 from training.recipe.schema import File, TokenizerSettings, Training, as_list
 from zoo.keras_file import read_config
 from zoo.registry import DECODERS, ENCODERS, Registry
-from zoo.tasks.features import FeatureOptions
-from zoo.tasks.image_generator import ImageGeneratorOptions
-from zoo.tasks.pretrainer import Objective
+from zoo.tasks.encoding.encoder_features import EncoderFeatureOptions
+from zoo.tasks.generate_images import ImageGeneratorOptions
+from zoo_io.defaults import PretrainingObjective
 from zoo_io.errors import InputError, at_key
 from zoo_io.options import Count, unknown
 
@@ -26,7 +26,7 @@ OF_TEXT = (*TRANSLATING, "classify", "tag", "pretrain", "language-model")
 # The tasks that a key is for, and then the keys that are options of the task itself.
 ONLY_FOR = {
     **dict.fromkeys(("pretrained", "tokenizer"), OF_TEXT),
-    **dict.fromkeys(FeatureOptions.names(), OF_TEXT[:-1]),
+    **dict.fromkeys(EncoderFeatureOptions.names(), OF_TEXT[:-1]),
     "encoder": READING,
     "sources": ("translate",),
     "decoder": (*TWO_SIDED, "language-model"),
@@ -44,7 +44,7 @@ CHOSEN_BY_THE_MODEL = ("window", "split_sentences", "cap_length")  # unless the 
 OF_THE_TASK = list(ONLY_FOR)[list(ONLY_FOR).index("tie_embeddings") :]
 
 
-class Entry(FeatureOptions):
+class Entry(EncoderFeatureOptions):
     """A model's own keys. All its other keys are options of its encoder, its decoder or both."""
 
     architecture: str | None = None
@@ -52,7 +52,7 @@ class Entry(FeatureOptions):
     decoder: dict[str, Any] = {}
     origin: File | None = pydantic.Field(None, alias="from")
     pretrained: str | None = None
-    objective: Objective | None = None
+    objective: PretrainingObjective | None = None
     tie_embeddings: bool = True
     alignment_weight: pydantic.NonNegativeFloat = 0.0
     sampled_softmax: pydantic.PositiveInt | None = None
@@ -167,7 +167,7 @@ def _check_keys(entry: Entry, values: Mapping[str, Any], task: str) -> None:
             raise InputError(f"'{key}' is for the task {' or '.join(ONLY_FOR[key])}. Remove it.")
         if entry.origin is not None and key not in ("from", "training"):
             raise InputError(f"`from` brings its own architecture and tokenizer. Remove '{key}'.")
-        if entry.pretrained is None and key in FeatureOptions.names():
+        if entry.pretrained is None and key in EncoderFeatureOptions.names():
             raise InputError(f"'{key}' is for a `pretrained` encoder. Remove it.")
         brought = {"architecture": task not in TWO_SIDED, "tokenizer": task != "translate"}
         if entry.pretrained and brought.get(key):

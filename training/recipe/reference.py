@@ -15,7 +15,7 @@ from training.recipe.loading import Shared
 from training.recipe.models import ONLY_FOR, Entry
 from training.recipe.variants import Family, Tune
 from zoo.registry import ATTENTION, DECODERS, ENCODERS
-from zoo.tasks.image_generator import ImageGeneratorOptions
+from zoo.tasks.generate_images import ImageGeneratorOptions
 from zoo_io.columns import Columns
 from zoo_io.options import Options
 

@@ -7,8 +7,8 @@ import tensorflow as tf
 from zoo.architectures.interfaces import Encoded, Encoder
 from zoo.architectures.rnn import RNNEncoder, RNNEncoderOptions
 from zoo.layers.attention.base import masked_softmax
+from zoo.layers.composite import CompositeLayer
 from zoo.layers.linear import Linear
-from zoo.layers.part import Part
 from zoo.registry import register_encoder
 from zoo_io.options import Count
 
@@ -18,7 +18,7 @@ class HierarchicalOptions(RNNEncoderOptions):
     width: Count = 128
 
 
-class Level(Part):
+class Level(CompositeLayer):
     """h = BiRNN(x)      α = softmax(uᵀ tanh(W h + b))      pooled = Σ α h"""
 
     def __init__(self, options: HierarchicalOptions) -> None:

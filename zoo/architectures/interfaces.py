@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 import keras
 import tensorflow as tf
 
+from zoo.layers.composite import ConfiguredLayer
 from zoo.layers.embedder import TokenEmbedder
-from zoo.layers.part import ConfiguredPart
 from zoo.loops import loop
 from zoo.pretrained import Brought, open_source
 from zoo_io.errors import InputError
@@ -34,7 +34,7 @@ def mean_state(states: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
     return tf.reduce_sum(states * real, 1) / tf.maximum(tf.reduce_sum(real, 1), 1)
 
 
-class SequenceLayer(ConfiguredPart):
+class SequenceLayer(ConfiguredLayer):
     """A layer that reads a sequence of embedded inputs."""
 
     brought: Brought | None = None

@@ -4,9 +4,9 @@ import math
 
 import tensorflow as tf
 
+from zoo.layers.composite import CompositeLayer
 from zoo.layers.map_attention import MapAttention
 from zoo.layers.norm import LayerNorm
-from zoo.layers.part import Part
 from zoo.layers.spectral import SpectralLayer
 from zoo_io.options import Count, Options
 
@@ -34,7 +34,7 @@ def attended_side(size: int) -> int:
     return next(side for side, _ in _maps(size, 1) if side <= LARGEST_MAP)
 
 
-class Stages(Part):
+class Stages(CompositeLayer):
     def __init__(self, size: int, options: SaganOptions) -> None:
         super().__init__()
         self.maps, self.attended = tuple(_maps(size, options.width)), attended_side(size)

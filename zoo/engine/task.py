@@ -40,11 +40,23 @@ class Task(ReplicatedModel):
     COMPILES = True  # whether it has an XLA export
     # A config that lacks one of these options is of format 1, and was trained with this value.
     FORMAT_1: ClassVar[Mapping[str, Any]] = {}
+    # Of the tasks that can take over a checkpoint, the one with the highest number is chosen.
+    CHECKPOINT_PRIORITY: ClassVar[int] = 0
     xla = False  # true while an XLA export is written
     options: Any
 
     def build(self, input_shape: Any) -> None:
         """Sublayers make their weights when data first reaches them."""
+
+    @classmethod
+    def can_take_over(cls, layer: keras.Layer) -> bool:
+        """Return whether a pretrained encoder or decoder brings all that this task needs."""
+        return False
+
+    @classmethod
+    def from_pretrained_layer(cls, layer: keras.Layer, pairs: bool = False) -> Self:
+        """Return a model that is ready for use, from a layer for which `can_take_over` is true."""
+        raise NotImplementedError
 
     @property
     def fine_tuning_rate(self) -> float | None:

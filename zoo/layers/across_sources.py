@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import tensorflow as tf
 
+from zoo.layers.composite import CompositeLayer
 from zoo.layers.linear import Linear
-from zoo.layers.part import Part
 
 ACROSS = "*"  # the key of its weights, beside those of each memory
 
 
-class AcrossSources(Part):
+class AcrossSources(CompositeLayer):
     """β = softmax(vᵀ tanh(W query + Uₖ cₖ))      context = Σ βₖ Vₖ cₖ
 
     cₖ is the context from source k (Libovický and Helcl 2017).

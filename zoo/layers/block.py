@@ -9,11 +9,11 @@ import pydantic
 import tensorflow as tf
 
 from zoo.layers.across_sources import ACROSS, AcrossSources
+from zoo.layers.composite import CompositeLayer
 from zoo.layers.dropout import Dropout
 from zoo.layers.linear import Linear
 from zoo.layers.multi_head import KeysAndValues, MultiHeadAttention, check_heads
 from zoo.layers.norm import LayerNorm
-from zoo.layers.part import Part
 from zoo.xla import written
 from zoo_io.options import Count, Options, Probability
 
@@ -56,7 +56,7 @@ class BlockOutput(NamedTuple):
     cross_weights: dict[str, tf.Tensor]
 
 
-class Residual(Part):
+class Residual(CompositeLayer):
     """Post-norm: x = norm(x + dropout(f(x))).  Pre-norm: x = x + dropout(f(norm(x))).
 
     The first is Vaswani et al.'s; the second trains with less warm-up (Xiong et al. 2020).
@@ -76,7 +76,7 @@ class Residual(Part):
         return x if self.pre_norm else self.norm(x)
 
 
-class TransformerBlock(Part):
+class TransformerBlock(CompositeLayer):
     """Self-attention, attention to each named memory in turn, and a feed-forward network.
 
     With `across`, it attends to the memories side by side, and then across them.

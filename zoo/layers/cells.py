@@ -10,13 +10,13 @@ from typing import Any, ClassVar
 import keras
 import tensorflow as tf
 
+from zoo.layers.composite import CompositeLayer
 from zoo.layers.linear import Linear
-from zoo.layers.part import Part
 
 State = tuple[tf.Tensor, ...]
 
 
-class Cell(Part):
+class Cell(CompositeLayer):
     """`project` makes x W + b; `call` takes that and the state [rows, width] to the next state."""
 
     GATES: ClassVar[int] = 1

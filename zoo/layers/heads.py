@@ -5,13 +5,13 @@ from typing import Any
 import tensorflow as tf
 
 from zoo.layers.block import ACTIVATIONS
+from zoo.layers.composite import CompositeLayer
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.linear import Linear
 from zoo.layers.norm import LayerNorm
-from zoo.layers.part import Part
 
 
-class MaskedLMHead(Part):
+class MaskedLMHead(CompositeLayer):
     """logits = norm(activation(W x)) Eᵀ + b, with the embedder's table E (Devlin et al. 2019)."""
 
     def __init__(self, embedder: TokenEmbedder, activation: str, epsilon: float) -> None:

@@ -2,11 +2,11 @@
 
 import tensorflow as tf
 
-from zoo.layers.part import Part
+from zoo.layers.composite import CompositeLayer
 from zoo.layers.spectral import SpectralLayer
 
 
-class MapAttention(Part):
+class MapAttention(CompositeLayer):
     """y = x + γ Wₒ softmax(Wq x · Wk x) Wv x, with γ = 0 at first (Zhang et al. 2019).
 
     As in the authors' code, keys and values are the maxima of 2 × 2 places.

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from zoo.layers.attention.base import masked_softmax
+from zoo.layers.composite import CompositeLayer
 from zoo.layers.dropout import Dropout
 from zoo.layers.linear import Linear, leading_sizes
-from zoo.layers.part import Part
 
 
 class KeysAndValues(NamedTuple):
@@ -34,7 +34,7 @@ class KeyProjection(Linear):
         return 0.0 * self.bias
 
 
-class MultiHeadAttention(Part):
+class MultiHeadAttention(CompositeLayer):
     """head = softmax(Q Kᵀ / sqrt(width / heads)) V      output = [head₁ … headₙ] Wₒ
 
     Vaswani et al. 2017. Keys and values come from `prepare`, so that a decoder can keep them.

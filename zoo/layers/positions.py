@@ -6,11 +6,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from zoo.layers.part import Part
+from zoo.layers.composite import CompositeLayer
 from zoo.xla import is_compiling
 
 
-class SinusoidalPositions(Part):
+class SinusoidalPositions(CompositeLayer):
     """P[t, 2i] = sin(t / 10000^(2i / width)), and cos for 2i + 1 (Vaswani et al. 2017)."""
 
     def call(self, vectors: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
@@ -29,7 +29,7 @@ class SinusoidalPositions(Part):
         return vectors + tf.gather(sinusoids(tf.range(last + 1)), positions)
 
 
-class LearnedPositions(Part):
+class LearnedPositions(CompositeLayer):
     """One trained vector for each of `count` positions (Gehring et al. 2017)."""
 
     def __init__(self, count: int, width: int, scale: float, **kwargs: Any) -> None:

@@ -9,11 +9,11 @@ import numpy as np
 import tensorflow as tf
 
 from zoo.data.batching import padded
+from zoo.layers.composite import CompositeLayer
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.linear import Linear
 from zoo.layers.norm import LayerNorm
 from zoo.layers.orientation import upright_and_resized
-from zoo.layers.part import Part
 from zoo.text import Tokenizer
 from zoo.text.words import framed
 from zoo_io.images import as_png, as_rgb, open_image, upright
@@ -26,7 +26,7 @@ PATCH = 8  # pixels
 Fed = tuple[tf.Tensor, tf.Tensor, tf.Tensor]  # padded values, their lengths, and which were cut
 
 
-class SourceEmbedder(Part):
+class SourceEmbedder(CompositeLayer):
     """`feed` takes the inputs in `specs`, and `call` turns its values into vectors and a mask."""
 
     def specs(self) -> list[tf.TensorSpec]:

@@ -34,7 +34,7 @@ class OwnModel:
         with at_key(self.path):
             config = {**task.encoder.get_config(), "trainable": True, **self.changes}
             encoder = type(task.encoder).from_config(config)
-        encoder.brought = task.bequeath(str(self.path))
+        encoder.brought = task.as_pretrained(str(self.path))
         encoder.brought.embedder.trainable = True
         encoder(tf.zeros([1, 1, encoder.embedding_width]))
         encoder.set_weights(task.encoder.get_weights())

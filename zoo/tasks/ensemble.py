@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import keras
 
-from zoo.tasks.generator import Generator
-from zoo.tasks.language_model import LanguageModel
-from zoo.tasks.translator import Translator
-from zoo.tasks.writer import describe_writing
+from zoo.tasks.decoding.generator import Generator
+from zoo.tasks.decoding.writer import describe_writing
+from zoo.tasks.language_model.model import LanguageModel
+from zoo.tasks.translate.translator import Translator
 from zoo_io.errors import InputError
 
 

@@ -18,7 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 from zoo.architectures import Decoder, Encoder
 from zoo.layers.dropout import GumbelNoise
-from zoo.tasks.translator import Translator
+from zoo.tasks.translate.translator import Translator
 from zoo.text import learn_words
 
 Make = Callable[[], tuple[Encoder, Decoder]]

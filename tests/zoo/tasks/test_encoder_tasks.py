@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose
 import zoo
 from zoo.optimizers.fused_adam import FRESH_FACTOR, FusedAdam
 from zoo.precision import computing_in
-from zoo.tasks.masking import mask_tokens
-from zoo.tasks.pretrainer import positions_by_segment
+from zoo.tasks.pretrain.masking import mask_tokens
+from zoo.tasks.pretrain.pretrainer import positions_by_segment
 from zoo.text.special import SpecialTokens
 from zoo_io.text.passages import pack_passages, with_next_sentences
 

@@ -19,7 +19,7 @@ from savedmodels.runtime.exported import Exported
 from savedmodels.runtime.generation import Request, align_lines
 from savedmodels.runtime.prediction import predict_lines
 from zoo.search.sampling import draw
-from zoo.tasks import alignment
+from zoo.tasks.translate import alignment
 from zoo_io.annotations.links import LINK, links_of
 
 SMALL = dict(layers=1, width=16, heads=2, feed_forward=16, dropout=0)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import zoo
-from zoo.data.windows import windows
+from zoo.data.context_windows import windows
 from zoo_io.text.passages import join_lines
 
 SMALL = dict(width=16, heads=2, feed_forward=16)

@@ -14,7 +14,7 @@ from scipy.special import logsumexp, softmax
 
 import zoo
 from zoo.export.savedmodel import IDS, traced
-from zoo.tasks.reading_windows import split_into_windows
+from zoo.tasks.encoding.reading_windows import split_into_windows
 from zoo_io.defaults import LONGEST_TEXT
 
 START, END, FIRST, SECOND = 1, 2, 1000, 2000

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 import zoo
 from savedmodels.runtime.exported import Exported
-from zoo.tasks.paragraphs import write_by_sentence
+from zoo.tasks.translate.paragraphs import write_by_sentence
 from zoo.text.sentences import Sentences
 
 SMALL = dict(layers=1, width=32, heads=2, feed_forward=64, dropout=0)

@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 from savedmodels.tasks.forecast.windows import as_values
 from training.tasks.forecast.corpus import SeriesCorpus
 from zoo.export.savedmodel import Signature, last_steps, traced
-from zoo.tasks.forecaster_signatures import with_float32
+from zoo.tasks.forecast.signatures import with_float32
 from zoo_io.series.reading import table_form
 
 PENALTIES = (1e-5, 1e-3, 1e-2, 1e-1, 1)  # for each window; chosen on validation data

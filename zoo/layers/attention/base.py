@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from zoo.layers.part import ConfiguredPart
+from zoo.layers.composite import ConfiguredLayer
 from zoo.xla import unfused
 
 
@@ -27,7 +27,7 @@ def masked_softmax(scores: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
     return tf.cast(weights, scores.dtype)
 
 
-class Attention(ConfiguredPart):
+class Attention(ConfiguredLayer):
     """weights = softmax(score(query, keys))      context = Σ weights · values
 
     Most kinds define `score`, and `prepare` for work that is done once per sentence. A kind that

@@ -7,7 +7,7 @@ import keras
 from zoo_io import options
 
 
-class Part(keras.layers.Layer):
+class CompositeLayer(keras.layers.Layer):
     """A layer whose sublayers make their weights when data first reaches them."""
 
     def build(self, input_shape: Any) -> None:
@@ -17,7 +17,7 @@ class Part(keras.layers.Layer):
         """A loaded model is built by running it, as a new one is."""
 
 
-class ConfiguredPart(Part):
+class ConfiguredLayer(CompositeLayer):
     """A layer whose keyword arguments are the fields of its `Options`, checked and saved.
 
     The dtype policy is not among them: a model computes in the global policy under which it is

@@ -1,7 +1,7 @@
 """What the classifier and the tagger share: named labels, and a linear head over them."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import keras
 import pydantic
@@ -10,7 +10,7 @@ import tensorflow as tf
 from zoo.architectures import Encoder
 from zoo.layers.dropout import Dropout
 from zoo.layers.linear import Linear
-from zoo.tasks.encoder_task import EncoderTask, EncoderTaskOptions
+from zoo.tasks.encoding.task import EncoderTask, EncoderTaskOptions
 from zoo.text import Tokenizer
 from zoo_io.errors import InputError
 from zoo_io.options import unknown
@@ -23,7 +23,8 @@ class LabellingOptions(EncoderTaskOptions):
 
 
 class LabellingTask(EncoderTask):
-    HEAD: str
+    HEAD: ClassVar[str]
+    CHECKPOINT_PRIORITY = 2
 
     def __init__(
         self,

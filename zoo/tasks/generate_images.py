@@ -18,7 +18,8 @@ from zoo.export.savedmodel import Signature, traced
 from zoo.layers.spectral import SpectralLayer
 from zoo.optimizers import named as optimizers
 from zoo.optimizers.schedule import Schedule
-from zoo.tasks.generator_signatures import Outputs, attention_outputs
+from zoo.tasks.decoding.signatures import Outputs, attention_outputs
+from zoo.tasks.registry import register_task
 from zoo_io.defaults import BATCH_IMAGES, GAN_LEARNING_RATE
 from zoo_io.errors import InputError
 from zoo_io.exports.by_length import call_in_batches
@@ -31,7 +32,7 @@ class ImageGeneratorOptions(SaganOptions):
     discriminator_rate: pydantic.PositiveFloat = 2.0  # times the generator's
 
 
-@keras.saving.register_keras_serializable("zoo")
+@register_task
 class ImageGenerator(Task):
     """SAGAN, for images of `shape`: (size, size, channels). A step minimises, in turn:
 

@@ -4,7 +4,6 @@ import functools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 
@@ -13,9 +12,10 @@ from zoo.engine.objective import Loss
 from zoo.engine.task import as_texts
 from zoo.export.savedmodel import TEXTS, traced
 from zoo.layers.heads import cross_entropy
-from zoo.tasks.encoder_signatures import EncoderSignatures, Outputs
-from zoo.tasks.encoder_task import Batch
-from zoo.tasks.labelling import LabellingOptions, LabellingTask
+from zoo.tasks.encoding.labelling import LabellingOptions, LabellingTask
+from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
+from zoo.tasks.encoding.task import Batch
+from zoo.tasks.registry import register_task
 from zoo.text.tokenizer import regrouped
 from zoo.text.words import word_pieces
 from zoo_io.annotations.tagged import as_line, split_words
@@ -25,7 +25,7 @@ from zoo_io.exports.by_length import map_by_length
 Sentence = str | Sequence[str]  # words between spaces, or a list of them
 
 
-@keras.saving.register_keras_serializable("zoo")
+@register_task
 class Tagger(LabellingTask):
     """logits = W state, at each word's first piece. Examples are (words, tags).
 

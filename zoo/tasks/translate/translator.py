@@ -15,11 +15,16 @@ from zoo.engine.task import describe_layer, warn_of_cuts
 from zoo.layers.embedder import TokenEmbedder
 from zoo.pretrained import Brought
 from zoo.search.beam import BeamSearch, Hypotheses
-from zoo.tasks import alignment
-from zoo.tasks.features import FeatureOptions, Features, fine_tuning_by_default
-from zoo.tasks.translator_signatures import TranslatorSignatures
-from zoo.tasks.writer import Batch, Writer, WriterOptions, describe_writing
-from zoo.tasks.writer_survey import SurveyedBatches, are_single_sentences
+from zoo.tasks.decoding.survey import SurveyedBatches, are_single_sentences
+from zoo.tasks.decoding.writer import Batch, Writer, WriterOptions, describe_writing
+from zoo.tasks.encoding.encoder_features import (
+    EncoderFeatureOptions,
+    EncoderFeatures,
+    fine_tuning_by_default,
+)
+from zoo.tasks.registry import register_task
+from zoo.tasks.translate import alignment
+from zoo.tasks.translate.signatures import TranslatorSignatures
 from zoo.text import Tokenizer
 from zoo.text.records import RecordTokenizer
 from zoo.text.words import by_word, framed, sentence_positions
@@ -29,14 +34,14 @@ from zoo_io.errors import InputError
 from zoo_io.exports.by_length import call_by_length
 
 
-class TranslatorOptions(FeatureOptions, WriterOptions):
+class TranslatorOptions(EncoderFeatureOptions, WriterOptions):
     tie_embeddings: bool = True
     max_length: int = pydantic.Field(default=MAX_LENGTH, ge=2)
     alignment_weight: pydantic.NonNegativeFloat = 0.0
     split_sentences: bool | None = None
 
 
-@keras.saving.register_keras_serializable("zoo")
+@register_task
 class Translator(Writer):
     """A sequence-to-sequence model over raw text. Its keyword options are:
 
@@ -73,7 +78,7 @@ class Translator(Writer):
     ) -> None:
         super().__init__(name=name)
         self.options = TranslatorOptions.parse(fine_tuning_by_default(encoder, options))
-        self.encoder, self.decoder, self.features = encoder, decoder, Features(self.options)
+        self.encoder, self.decoder, self.features = encoder, decoder, EncoderFeatures(self.options)
         brought = encoder.brought
         if brought is not None:
             target_tokenizer = tokenizer if target_tokenizer is None else target_tokenizer
@@ -116,7 +121,7 @@ class Translator(Writer):
         layers = [layer for layer in self.layers if layer not in brought]
         return [weight for layer in layers for weight in layer.trainable_weights]
 
-    def bequeath(self, source: str) -> Brought:
+    def as_pretrained(self, source: str) -> Brought:
         """What this model's encoder brings to another task."""
         return Brought(source, self.tokenizer, self.source_embedder, {})
 

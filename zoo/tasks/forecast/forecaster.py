@@ -18,7 +18,8 @@ from zoo.engine.task import Task, describe_layer
 from zoo.export.savedmodel import Signature
 from zoo.layers.linear import Linear
 from zoo.loops import loop
-from zoo.tasks.forecaster_signatures import ForecasterSignatures
+from zoo.tasks.forecast.signatures import ForecasterSignatures
+from zoo.tasks.registry import register_task
 from zoo_io.errors import InputError
 from zoo_io.exports.attention_maps import AttentionMaps
 from zoo_io.options import Count, Options
@@ -33,7 +34,7 @@ class ForecasterOptions(Options):
     apart: bool = False
 
 
-@keras.saving.register_keras_serializable("zoo")
+@register_task
 class Forecaster(Task):
     """The encoder reads `history` steps. The decoder starts from the last of them, and writes
     `horizon` steps, each from those before (Wu et al. 2020). The loss is the absolute error.

@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from zoo.export.savedmodel import Signature, last_steps, traced
-from zoo.tasks.generator_signatures import Outputs, attention_outputs
+from zoo.tasks.decoding.signatures import Outputs, attention_outputs
 
 
 def with_float32(function: Any) -> Any:

@@ -16,9 +16,9 @@ from zoo.engine.objective import Loss
 from zoo.engine.task import describe_layer, warn_of_cuts
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.source_embedders import ImageSource, SourceEmbedder, TextSource, VectorSource
-from zoo.tasks.multi_source_signatures import MultiSourceSignatures
-from zoo.tasks.writer import Batch, Writer, WriterOptions, describe_writing
-from zoo.tasks.writer_survey import SurveyedNumbered
+from zoo.tasks.decoding.survey import SurveyedNumbered
+from zoo.tasks.decoding.writer import Batch, Writer, WriterOptions, describe_writing
+from zoo.tasks.translate.multi_source_signatures import MultiSourceSignatures
 from zoo.text import Tokenizer
 from zoo.text.words import framed
 from zoo_io.errors import InputError

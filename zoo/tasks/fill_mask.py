@@ -1,15 +1,16 @@
 """A masked language model in use."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import keras
 import tensorflow as tf
 
 from zoo.architectures import Encoder
 from zoo.layers.heads import MaskedLMHead
-from zoo.tasks.encoder_signatures import EncoderSignatures, Outputs
-from zoo.tasks.encoder_task import Batch, EncoderTask
+from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
+from zoo.tasks.encoding.task import Batch, EncoderTask
+from zoo.tasks.registry import register_task
 from zoo.text import Tokenizer
 from zoo.text.special import SpecialTokens
 from zoo_io.errors import InputError
@@ -17,11 +18,13 @@ from zoo_io.errors import InputError
 CANDIDATES = 5
 
 
-@keras.saving.register_keras_serializable("zoo")
+@register_task
 class MaskFiller(EncoderTask):
     """The likeliest pieces for a text's first mask. A learnt tokenizer gains a mask id."""
 
     TASK = "fill-mask"
+    HEAD: ClassVar[str | None] = "masked_lm"
+    CHECKPOINT_PRIORITY = 1
 
     def __init__(
         self, encoder: Encoder, tokenizer: Tokenizer | None = None, **options: Any

@@ -9,15 +9,16 @@ import tensorflow as tf
 
 from zoo.architectures import Decoded, Decoder, ElmoEncoder
 from zoo.data.batching import Batches
-from zoo.data.windows import windows
+from zoo.data.context_windows import windows
 from zoo.engine.objective import Loss
 from zoo.engine.task import as_texts, describe_layer
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.sampled_softmax import VocabularySample
 from zoo.pretrained import Brought
-from zoo.tasks.features import RATE_TIMES_WIDTH
-from zoo.tasks.generator import Generator
-from zoo.tasks.language_model_signatures import LanguageModelSignatures
+from zoo.tasks.decoding.generator import Generator
+from zoo.tasks.encoding.encoder_features import RATE_TIMES_WIDTH
+from zoo.tasks.language_model.signatures import LanguageModelSignatures
+from zoo.tasks.registry import register_task
 from zoo.text import Tokenizer
 from zoo.text.tokenizer import regrouped
 from zoo.text.words import never_empty
@@ -45,7 +46,7 @@ class Prompted(NamedTuple):
     before: tf.Tensor  # [batch]: the number of ids before it
 
 
-@keras.saving.register_keras_serializable("zoo")
+@register_task
 class LanguageModel(Generator):
     """p(text) = Π p(token | those before). Examples are lines of running text.
 
@@ -119,7 +120,15 @@ class LanguageModel(Generator):
     def fine_tuning_rate(self) -> float | None:
         return RATE_TIMES_WIDTH / self.decoder.options.width if self.options.features else None
 
-    def bequeath(self, source: str) -> Brought:
+    @classmethod
+    def can_take_over(cls, layer: keras.Layer) -> bool:
+        return isinstance(layer, Decoder)
+
+    @classmethod
+    def from_pretrained_layer(cls, layer: keras.Layer, pairs: bool = False) -> Self:
+        return cls(layer, max_length=layer.max_positions)
+
+    def as_pretrained(self, source: str) -> Brought:
         return Brought(source, self.tokenizer, self.embedder, {})
 
     # Text to ids.

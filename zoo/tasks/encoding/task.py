@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import keras
 import pydantic
@@ -12,8 +12,12 @@ from zoo.architectures import Encoded, Encoder
 from zoo.engine.task import Task, as_texts, describe_layer, warn_of_cuts
 from zoo.export.savedmodel import Signature
 from zoo.pretrained.brought import Brought, weight_name
-from zoo.tasks.encoder_signatures import EncoderSignatures, Outputs
-from zoo.tasks.features import FeatureOptions, Features, fine_tuning_by_default
+from zoo.tasks.encoding.encoder_features import (
+    EncoderFeatureOptions,
+    EncoderFeatures,
+    fine_tuning_by_default,
+)
+from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
 from zoo.text import Tokenizer
 from zoo.text.words import sentence_positions
 from zoo_io.defaults import MAX_LENGTH
@@ -24,7 +28,7 @@ from zoo_io.exports.by_length import call_by_length
 Batch = dict[str, tf.Tensor]
 
 
-class EncoderTaskOptions(FeatureOptions):
+class EncoderTaskOptions(EncoderFeatureOptions):
     max_length: int = pydantic.Field(default=MAX_LENGTH, ge=6)
     second_segment: Literal[0, 1] = 1
 
@@ -46,6 +50,7 @@ class EncoderTask(Task):
     """
 
     Options: ClassVar[type[EncoderTaskOptions]] = EncoderTaskOptions
+    HEAD: ClassVar[str | None] = None  # the kind of a checkpoint's head that it can take over
     LABEL_SMOOTHING = 0.0
     FORMAT_1: ClassVar[Mapping[str, Any]] = {"second_segment": 1}
 
@@ -59,7 +64,7 @@ class EncoderTask(Task):
     ) -> None:
         super().__init__(name=name)
         self.options: Any = self.options_for(encoder, options)
-        self.encoder, self.features = encoder, Features(self.options)
+        self.encoder, self.features = encoder, EncoderFeatures(self.options)
         if encoder.brought is not None:
             if tokenizer not in (None, encoder.brought.tokenizer):
                 raise InputError("a pretrained encoder brings its own tokenizer. Give no other.")
@@ -74,6 +79,16 @@ class EncoderTask(Task):
         """Check the options, and fill in those whose defaults depend on the encoder."""
         segment = {"second_segment": second_segment_for(encoder, given)}
         return cls.Options.parse(fine_tuning_by_default(encoder, {**given, **segment}))
+
+    @classmethod
+    def can_take_over(cls, layer: keras.Layer) -> bool:
+        brought = layer.brought if isinstance(layer, Encoder) else None
+        return brought is not None and cls.HEAD in brought.heads
+
+    @classmethod
+    def from_pretrained_layer(cls, layer: keras.Layer, pairs: bool = False) -> Self:
+        options: dict[str, Any] = {"pairs": True} if pairs else {}
+        return cls(layer, max_length=layer.max_positions or 512, **options)
 
     def finish(self) -> None:
         """Make every weight, in the strategy's scope if there is one, and load what was brought."""
@@ -181,7 +196,7 @@ class EncoderTask(Task):
     def fine_tuning_rate(self) -> float | None:
         return self.features.fine_tuning_rate(self.encoder)
 
-    def bequeath(self, source: str) -> Brought:
+    def as_pretrained(self, source: str) -> Brought:
         """What this model's encoder brings to another task."""
         own = {} if self.features.frozen else self.heads()  # Those fit only the same features.
         heads = {

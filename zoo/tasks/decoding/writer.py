@@ -10,8 +10,8 @@ from zoo.architectures import Decoded, Decoder
 from zoo.data.epochs import Epochs
 from zoo.layers.embedder import TokenEmbedder
 from zoo.search.length_cap import LengthCap
-from zoo.tasks.generator import Generator
-from zoo.tasks.writer_survey import DataSummary, surveys_behind
+from zoo.tasks.decoding.generator import Generator
+from zoo.tasks.decoding.survey import DataSummary, surveys_behind
 from zoo.text.words import framed
 from zoo.xla import unfused
 from zoo_io.defaults import FINE_TUNING_TOKENS

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from zoo.loops import loop
 from zoo.search.beam import IMPOSSIBLE
-from zoo.tasks.generator_signatures import Outputs
+from zoo.tasks.decoding.signatures import Outputs
 from zoo.text.sentences import Sentences, with_separator
 from zoo_io.exports.by_length import BATCH_SIZE
 

@@ -9,14 +9,9 @@ from zoo.export.savedmodel import TEXTS, Signature, traced
 from zoo.search.beam import Hypotheses, put_rows
 from zoo.search.compiled import ROOMS, CompiledSearch
 from zoo.search.ensemble import mean_probability
-from zoo.tasks import alignment, paragraphs
-from zoo.tasks.generator_signatures import (
-    GeneratorSignatures,
-    Outputs,
-    Rules,
-    attention_outputs,
-)
-from zoo.tasks.writer import any_splits_sentences, shared_length_cap
+from zoo.tasks.decoding.signatures import GeneratorSignatures, Outputs, Rules, attention_outputs
+from zoo.tasks.decoding.writer import any_splits_sentences, shared_length_cap
+from zoo.tasks.translate import alignment, paragraphs
 from zoo.text.sentences import Sentences, split_sentences
 from zoo.xla import in_buckets, padded_to, rounded_up
 

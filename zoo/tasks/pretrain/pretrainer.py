@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import keras
 import pydantic
@@ -16,24 +16,24 @@ from zoo.engine.task import as_texts
 from zoo.export.savedmodel import TEXTS, Signature, traced
 from zoo.layers.heads import cross_entropy
 from zoo.layers.linear import Linear
-from zoo.tasks.encoder_signatures import Outputs
-from zoo.tasks.encoder_task import Batch, EncoderTaskOptions, second_segment_for
-from zoo.tasks.mask_filler import MaskFiller
-from zoo.tasks.masking import mask_tokens, never_masked
+from zoo.tasks.encoding.signatures import Outputs
+from zoo.tasks.encoding.task import Batch, EncoderTaskOptions, second_segment_for
+from zoo.tasks.fill_mask import MaskFiller
+from zoo.tasks.pretrain.masking import mask_tokens, never_masked
+from zoo.tasks.registry import register_task
 from zoo.text import Tokenizer
+from zoo_io.defaults import PretrainingObjective
 from zoo_io.errors import InputError
 from zoo_io.exports.by_length import call_by_length
 from zoo_io.text.passages import pack_passages, with_next_sentences
 
-Objective = Literal["bert", "roberta", "tlm"]
-
 
 class PretrainerOptions(EncoderTaskOptions):
     max_length: int = pydantic.Field(default=128, ge=6)
-    objective: Objective
+    objective: PretrainingObjective
 
 
-@keras.saving.register_keras_serializable("zoo")
+@register_task
 class Pretrainer(MaskFiller):
     """A masked language model in training. Its `objective` is one of:
 
@@ -47,6 +47,7 @@ class Pretrainer(MaskFiller):
     """
 
     TASK = "pretrain"
+    HEAD = None
     Options = PretrainerOptions
 
     def __init__(

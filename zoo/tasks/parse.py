@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-import keras
 import tensorflow as tf
 
 from zoo.architectures import Encoded
 from zoo.data.batching import Batches, padded
 from zoo.layers.linear import Linear
-from zoo.tasks.translator import Batch, Translator
-from zoo.tasks.writer_survey import SurveyedBatches
+from zoo.tasks.decoding.survey import SurveyedBatches
+from zoo.tasks.registry import register_task
+from zoo.tasks.translate.translator import Batch, Translator
 from zoo.text.brackets import BracketTokenizer
 from zoo.text.tokenizer import SPECIAL_PIECES
 from zoo.text.words import by_word, framed
@@ -29,7 +29,7 @@ class Sentence(NamedTuple):
     words: tf.Tensor  # [batch]: how many it has
 
 
-@keras.saving.register_keras_serializable("zoo")
+@register_task
 class Parser(Translator):
     """A translator into brackets and tags (Vinyals et al. 2015). Examples are (sentence, tree).
 

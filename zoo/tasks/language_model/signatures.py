@@ -5,12 +5,12 @@ from typing import Any
 import tensorflow as tf
 
 from zoo.data.batching import padded
-from zoo.data.windows import windows
+from zoo.data.context_windows import windows
 from zoo.export.savedmodel import IDS, TEXTS, Signature, traced
 from zoo.loops import loop
 from zoo.search.beam import Hypotheses, put_rows
 from zoo.search.ensemble import mean_probability
-from zoo.tasks.generator_signatures import GeneratorSignatures, Outputs, Rules, attention_outputs
+from zoo.tasks.decoding.signatures import GeneratorSignatures, Outputs, Rules, attention_outputs
 
 TOKENS_AT_ONCE = 1024  # in scoring: GPT-2's logits take 200 kB a token
 

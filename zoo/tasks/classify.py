@@ -2,7 +2,7 @@
 
 import collections
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import keras
 import numpy as np
@@ -13,15 +13,16 @@ from zoo.architectures import Encoder
 from zoo.data.batching import Batches, MinimumBatch
 from zoo.engine.objective import Loss
 from zoo.layers.heads import cross_entropy
-from zoo.tasks.encoder_signatures import EncoderSignatures, Outputs
-from zoo.tasks.encoder_task import Batch
-from zoo.tasks.labelling import LabellingOptions, LabellingTask
-from zoo.tasks.reading_windows import (
+from zoo.tasks.encoding.labelling import LabellingOptions, LabellingTask
+from zoo.tasks.encoding.reading_windows import (
     ReadingWindows,
     deciding_windows,
     log_mean_exp,
     split_into_windows,
 )
+from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
+from zoo.tasks.encoding.task import Batch
+from zoo.tasks.registry import register_task
 from zoo_io.defaults import LONGEST_TEXT
 from zoo_io.errors import InputError
 
@@ -39,7 +40,7 @@ class ClassifierOptions(LabellingOptions):
     class_weight: Literal["balanced"] | None = None
 
 
-@keras.saving.register_keras_serializable("zoo")
+@register_task
 class Classifier(LabellingTask):
     """logits = W summary. Examples are (text, label), or with `pairs` (text, text_pair, label).
 
@@ -71,6 +72,11 @@ class Classifier(LabellingTask):
             split = None  # It waits for the training data.
         lengths = dict(max_length=max_length, window=window, long_text_window=split)
         return options.model_copy(update=lengths)
+
+    @classmethod
+    def from_pretrained_layer(cls, layer: keras.Layer, pairs: bool = False) -> Self:
+        """It reads past its encoder's length, in windows."""
+        return cls(layer, pairs=pairs)
 
     @property
     def max_length(self) -> int:

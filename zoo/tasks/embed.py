@@ -9,12 +9,13 @@ import tensorflow as tf
 
 from zoo.architectures import Encoder
 from zoo.architectures.interfaces import mean_state
-from zoo.tasks.encoder_signatures import EncoderSignatures, Outputs
-from zoo.tasks.encoder_task import EncoderTask
+from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
+from zoo.tasks.encoding.task import EncoderTask
+from zoo.tasks.registry import register_task
 from zoo.text import Tokenizer
 
 
-@keras.saving.register_keras_serializable("zoo")
+@register_task
 class TextEmbedder(EncoderTask):
     """A trained encoder's states, and their mean over a text's tokens. It has nothing to train."""
 
@@ -25,6 +26,10 @@ class TextEmbedder(EncoderTask):
     ) -> None:
         super().__init__(encoder, tokenizer, **options)
         self.finish()
+
+    @classmethod
+    def can_take_over(cls, layer: keras.Layer) -> bool:
+        return isinstance(layer, Encoder)
 
     def serve(self, shared: EncoderSignatures, *texts: tf.Tensor) -> Outputs:
         encoded = shared.encode(*shared.feed(*texts))

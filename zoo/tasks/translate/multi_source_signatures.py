@@ -8,8 +8,8 @@ import tensorflow as tf
 from zoo.export.savedmodel import TEXTS, Signature, traced
 from zoo.layers.across_sources import ACROSS
 from zoo.search.beam import Hypotheses, put_rows
-from zoo.tasks.generator_signatures import GeneratorSignatures, Outputs, Rules, attention_outputs
-from zoo.tasks.translator_signatures import with_a_column
+from zoo.tasks.decoding.signatures import GeneratorSignatures, Outputs, Rules, attention_outputs
+from zoo.tasks.translate.signatures import with_a_column
 
 
 class MultiSourceSignatures(GeneratorSignatures):

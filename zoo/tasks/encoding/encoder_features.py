@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from zoo.architectures import Encoded, Encoder
 from zoo.architectures.interfaces import mean_state
-from zoo.layers.part import Part
+from zoo.layers.composite import CompositeLayer
 from zoo_io.errors import InputError
 from zoo_io.options import Options, unknown
 
@@ -17,7 +17,7 @@ NAMES = ("fine-tune", "last", "last-four", "mix")
 RATE_TIMES_WIDTH = 0.04  # 5e-5 for BERT-base and 3e-4 for BERT-Tiny
 
 
-class FeatureOptions(Options):
+class EncoderFeatureOptions(Options):
     features: Literal["fine-tune", "last", "last-four", "mix"] | int | None = None
     freeze_embeddings: bool = False
 
@@ -56,10 +56,10 @@ class LayerMix(keras.layers.Layer):
         return self.gain * tf.reduce_sum(standard * tf.nn.softmax(self.scores), axis=-1)
 
 
-class Features(Part):
+class EncoderFeatures(CompositeLayer):
     """Frozen features are one layer's states, the last four side by side, or a learnt mix."""
 
-    def __init__(self, options: FeatureOptions) -> None:
+    def __init__(self, options: EncoderFeatureOptions) -> None:
         super().__init__()
         self.choice, self.freeze_embeddings = options.features, options.freeze_embeddings
         self.frozen = self.choice not in (None, "fine-tune")

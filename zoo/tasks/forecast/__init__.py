@@ -1,0 +1,1 @@
+"""The `forecast` task: the past of time series to their next steps."""

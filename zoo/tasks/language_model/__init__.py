@@ -1,0 +1,1 @@
+"""The `language-model` task: predicting the next token of running text."""

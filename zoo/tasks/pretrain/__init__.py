@@ -1,0 +1,1 @@
+"""The `pretrain` task: training a masked language model."""

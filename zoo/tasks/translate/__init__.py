@@ -1,0 +1,1 @@
+"""The `translate` task: one or several sources to a line of text."""
