@@ -20,10 +20,16 @@ from zoo.architectures import (
     TransformerDecoder,
     TransformerEncoder,
 )
+from zoo.data.fields import Field
+from zoo.engine.objective import Loss
+from zoo.engine.task import Task
 from zoo.optimizers.schedule import Schedule
 from zoo.registry import register_attention, register_decoder, register_encoder
 from zoo.tasks.classify import Classifier
 from zoo.tasks.embed import TextEmbedder
+from zoo.tasks.encoding.options import WholeTextOptions
+from zoo.tasks.encoding.readout import TextReadout
+from zoo.tasks.encoding.task import EncoderTask
 from zoo.tasks.ensemble import Ensemble
 from zoo.tasks.forecast.forecaster import Forecaster
 from zoo.tasks.generate_images import ImageGenerator
@@ -45,13 +51,16 @@ __all__ = [
     "ElmoEncoder",
     "Encoded",
     "Encoder",
+    "EncoderTask",
     "Ensemble",
+    "Field",
     "Forecaster",
     "GPTDecoder",
     "HierarchicalEncoder",
     "ImageGenerator",
     "InputError",
     "LanguageModel",
+    "Loss",
     "MultiSourceTranslator",
     "Parser",
     "Pretrainer",
@@ -61,10 +70,13 @@ __all__ = [
     "RunError",
     "Schedule",
     "Tagger",
+    "Task",
     "TextEmbedder",
+    "TextReadout",
     "TransformerDecoder",
     "TransformerEncoder",
     "Translator",
+    "WholeTextOptions",
     "data",
     "layers",
     "register_attention",

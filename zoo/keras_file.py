@@ -30,7 +30,7 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def load_task(path: Path) -> Any:
-    """The model, without its optimizer."""
+    """Return the model, without its optimizer."""
     read_config(path)
     try:
         return keras.saving.load_model(path, compile=False)

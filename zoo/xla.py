@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import tensorflow as tf
-from tensorflow.compiler.tf2xla.python import xla
+
+from zoo.private_apis import dynamic_update_slice, is_compiling, optimization_barrier
 
 ROWS = (1, 2, 4, 8, 16, 32)
 SIZES = (8, *(factor << power for power in range(3, 29) for factor in (2, 3)))  # 8, 16, 24, 32, 48…
@@ -21,20 +22,15 @@ def compiled(function: Callable[..., Any]) -> Any:
     return tf.function(function, jit_compile=True, autograph=False)
 
 
-def is_compiling() -> bool:
-    """Whether the caller is being traced as part of a `compiled` function."""
-    return tf.__internal__.get_enclosing_xla_context() is not None
-
-
 def unfused(x: tf.Tensor) -> tf.Tensor:
     """XLA would fuse a product and the softmax after it into a loop that takes twice as long."""
-    return xla.optimization_barrier(x)[0] if is_compiling() else x
+    return optimization_barrier(x) if is_compiling() else x
 
 
 def written(tensor: tf.Tensor, part: tf.Tensor, start: Any, axis: int) -> tf.Tensor:
     """`tensor` with `part` from `start` on along `axis`. In a compiled loop nothing is copied."""
     corner = [start if one == axis else 0 for one in range(tensor.shape.rank)]
-    return xla.dynamic_update_slice(tensor, part, tf.stack(corner))
+    return dynamic_update_slice(tensor, part, tf.stack(corner))
 
 
 def rounded_up(size: Any, sizes: Sequence[int]) -> tf.Tensor:

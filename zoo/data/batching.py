@@ -24,6 +24,7 @@ POOL_SIZE = 32_768
 POOLS_AT_ONCE = 8
 
 Encode = Callable[[tf.Tensor], dict[str, Any]]
+Values = Callable[[slice], Mapping[str, Any]]
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class MinimumBatch(NamedTuple):
 def bucket_ends(
     lengths: Sequence[int], tokens: int, minimum: MinimumBatch | None = None
 ) -> list[int]:
-    """Where to cut lengths, longest first, so that no padded batch exceeds `tokens`.
+    """Return where to cut lengths, longest first, so that no padded batch exceeds `tokens`.
 
     A batch exceeds it only to hold one example, or to hold the `minimum`.
     """
@@ -51,16 +52,18 @@ def bucket_ends(
 
 
 def padded(rows: tf.RaggedTensor, value: int | str) -> tf.Tensor:
-    """With at least one column, even if there is no row: an RNN takes at least one step."""
+    """Pad the rows to at least one column, even if there is no row, since an RNN needs a step."""
     width = tf.maximum(tf.reduce_max(rows.row_lengths()), 1)
     return rows.to_tensor(value, shape=[rows.nrows(), width])
 
 
 class Batches(Epochs):
-    """Of text, which streams.
+    """Batches of examples that stream, each a sequence of texts.
 
-    `encode` turns texts [examples, fields] into named ids, each padded with its `padding`.
-    If it cuts examples to length, it says which under `cut`.
+    `encode` turns texts [examples, fields] into named tensors. Those in `padding` are the token
+    fields: ragged ids, whose longest row is the example's length. Its dense tensors have a row of
+    any type for each example, and do not count towards the length; nor do the arrays that `values`
+    gives for a slice of the examples. If `encode` cuts examples, it says which under `cut`.
 
     If `minimum` makes any batch larger than `tokens`, every batch has the field `passes` [rows]:
     the number of parts in which it must be taken for each to hold about `tokens`.
@@ -74,9 +77,11 @@ class Batches(Epochs):
         tokens: int,
         max_length: int,
         minimum: MinimumBatch | None = None,
+        values: Values | None = None,
     ) -> None:
         self._padding, self._tokens, self._minimum = dict(padding), tokens, minimum
         self._needs_passes = False
+        self._value_specs: dict[str, tf.TensorSpec] = {}
         self._length_counts: collections.Counter[int] = collections.Counter()
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (the data sets hold it open)
         self._pool_ends = [0]
@@ -86,10 +91,11 @@ class Batches(Epochs):
         encode = tf.function(encode, autograph=False).get_concrete_function(texts_spec)
         examples = iter(examples)
         while texts := list(itertools.islice(examples, POOL_SIZE)):
+            given = values(slice(read, read + len(texts))) if values else {}
             read += len(texts)
-            encoded = encode(tf.constant(texts))
-            cut += int(np.count_nonzero(encoded.get("cut", ())))
-            fits = self._write_pool({name: encoded[name] for name in padding}, max_length)
+            encoded = {**encode(tf.constant(texts)), **given}
+            cut += int(np.count_nonzero(encoded.pop("cut", ())))
+            fits = self._write_pool(encoded, max_length)
             kept += int(fits.sum())
             if first_too_long is None and not fits.all():
                 first_too_long = texts[fits.argmin()][0][:40]
@@ -111,9 +117,9 @@ class Batches(Epochs):
         lengths, counts = zip(*sorted(self._length_counts.items()), strict=True)
         return int(lengths[np.searchsorted(np.cumsum(counts), share * sum(counts))])
 
-    def _write_pool(self, ids: dict[str, tf.RaggedTensor], max_length: int) -> np.ndarray:
-        """Returns which examples were short enough."""
-        lengths = np.max([one.row_lengths().numpy() for one in ids.values()], axis=0)
+    def _write_pool(self, fields: dict[str, Any], max_length: int) -> np.ndarray:
+        """Store the examples that are short enough, and return which those are."""
+        lengths = np.max([fields[name].row_lengths().numpy() for name in self._padding], axis=0)
         fitting = np.flatnonzero(lengths <= max_length)
         longest_first = np.sort(lengths[fitting])[::-1]
         self._length_counts.update(longest_first.tolist())
@@ -122,9 +128,14 @@ class Batches(Epochs):
         self._needs_passes |= bool(np.any((rows > 1) & (rows * widths > self._tokens)))
         parts = [ends, lengths[fitting]]
         for name in self._padding:
-            kept = tf.gather(ids[name], fitting)
+            kept = tf.gather(fields[name], fitting)
             parts += [kept.values, kept.row_splits]
         serialized = [tf.io.serialize_tensor(tf.cast(part, tf.int32)) for part in parts]
+        for name, field in fields.items():
+            if not isinstance(field, tf.RaggedTensor):
+                kept = tf.gather(field, fitting)
+                self._value_specs[name] = tf.TensorSpec([None, *kept.shape[1:]], kept.dtype)
+                serialized.append(tf.io.serialize_tensor(kept))
         self._file.write(tf.io.serialize_tensor(serialized).numpy())
         self._file.flush()
         self._pool_ends.append(self._file.tell())
@@ -142,11 +153,15 @@ class Batches(Epochs):
         return tf.data.Dataset.from_tensor_slices(order).interleave(read, POOLS_AT_ONCE)
 
     def _read_pool(self, pool: tf.Tensor, seed: tf.Tensor, number: tf.Tensor) -> tf.data.Dataset:
-        serialized = tf.io.parse_tensor(pool, tf.string)
+        count = 2 + 2 * len(self._padding)
+        stored = tf.unstack(tf.io.parse_tensor(pool, tf.string), count + len(self._value_specs))
         ends, lengths, *parts = (
-            tf.reshape(tf.io.parse_tensor(part, tf.int32), [-1])
-            for part in tf.unstack(serialized, 2 + 2 * len(self._padding))
+            tf.reshape(tf.io.parse_tensor(part, tf.int32), [-1]) for part in stored[:count]
         )
+        values = {
+            name: tf.ensure_shape(tf.io.parse_tensor(part, spec.dtype), spec.shape)
+            for (name, spec), part in zip(self._value_specs.items(), stored[count:], strict=True)
+        }
         # Examples of one length change places, so batches differ but their number does not.
         mixed = permutation(tf.size(lengths), seed, 2 * number)
         order = tf.gather(mixed, tf.argsort(-tf.gather(lengths, mixed), stable=True))
@@ -160,6 +175,7 @@ class Batches(Epochs):
                 ).to_tensor(pad_id)
                 for (name, pad_id), *ids in fields
             }
+            found |= {name: tf.gather(field, rows) for name, field in values.items()}
             if self._needs_passes:
                 size = tf.size(rows) * lengths[rows[0]]
                 found["passes"] = tf.fill(tf.shape(rows), (size - 1) // self._tokens + 1)

@@ -1,4 +1,4 @@
-"""All that Keras needs to be told, for `fit` to be right under `tf.distribute`."""
+"""The workarounds that make Keras's `fit` and saving right under `tf.distribute`."""
 
 import concurrent.futures
 import contextlib
@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import keras
 import tensorflow as tf
 
+from zoo.private_apis import seed_states, skip_gradient_sum, was_made_under_a_strategy
 from zoo_io.errors import InputError
 
 Result = TypeVar("Result")
@@ -48,67 +49,65 @@ def outside_any_scope(function: Callable[[], Result]) -> Result:
         return thread.submit(function).result()
 
 
-class ReplicatedModel(keras.Model):
-    """A model that is built when made, and whose steps add up losses and gradients themselves."""
+@contextlib.contextmanager
+def making_mirrored_metrics(strategy: tf.distribute.Strategy) -> Iterator[None]:
+    """Make metrics that are equal on all replicas. Each replica must give them the same updates.
 
-    def _maybe_symbolic_build(self, *args: Any, **kwargs: Any) -> None:
-        """Keras would average the replicas' first batches, which crashes (keras#20585)."""
+    Keras's metrics are added up when read, so a worker that read or saved one alone would hang.
+    """
 
-    @contextlib.contextmanager
-    def _making_mirrored_metrics(self) -> Iterator[None]:
-        """Metrics made in this block must get the same updates on every replica.
+    def mirrored(create: Callable[..., tf.Variable], **options: Any) -> tf.Variable:
+        if options.get("synchronization") == tf.VariableSynchronization.ON_READ:
+            options["synchronization"] = tf.VariableSynchronization.AUTO
+            options["aggregation"] = tf.VariableAggregation.NONE
+        return create(**options)
 
-        Keras's are added up when read, so a worker that read or saved one alone would hang.
-        """
-
-        def mirrored(create: Callable[..., tf.Variable], **options: Any) -> tf.Variable:
-            if options.get("synchronization") == tf.VariableSynchronization.ON_READ:
-                options["synchronization"] = tf.VariableSynchronization.AUTO
-                options["aggregation"] = tf.VariableAggregation.NONE
-            return create(**options)
-
-        with self.distribute_strategy.scope(), tf.variable_creator_scope(mirrored):
-            yield
-
-    def _give_summed_gradients_to(self, optimizer: keras.Optimizer) -> None:
-        """Keras clips each replica's gradients before adding them, so their number would matter."""
-        optimizer._all_reduce_sum_gradients = list
-        if optimizer.gradient_accumulation_steps and self._distribute_strategy is not None:
-            raise InputError(  # keras#20582
-                "an optimizer's gradient_accumulation_steps fails under a strategy. "
-                "Use compile(accumulation_steps=N), with batches N times as large."
-            )
-
-    def _as_logs(self, values: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
-        """Across workers, Keras averages logs along an axis 0 that scalars lack (keras#20585)."""
-        if count_workers(self.distribute_strategy) == 1:
-            return values
-        return {name: value[None] for name, value in values.items()}
-
-    @contextlib.contextmanager
-    def _own_randomness(self) -> Iterator[None]:
-        """Replicas share their seeds, and so would drop the same units.
-
-        The seeds are equal again after the block, so any one replica's are a whole checkpoint.
-        """
-        if count_replicas() == 1:
-            yield
-            return
-        seeds = [one.state for layer in self._flatten_layers() for one in layer._seed_generators]
-        replica = tf.distribute.get_replica_context().replica_id_in_sync_group
-        for seed in seeds:
-            seed.assign(seed + tf.cast([SEED_STRIDE * replica, 0], seed.dtype))
+    with strategy.scope(), tf.variable_creator_scope(mirrored):
         yield
-        for seed in seeds:
-            seed.assign(seed - tf.cast([SEED_STRIDE * replica, 0], seed.dtype))
 
-    def save(self, *args: Any, **kwargs: Any) -> None:
-        self._write_alone(super().save, *args, **kwargs)
 
-    def save_weights(self, *args: Any, **kwargs: Any) -> None:
-        self._write_alone(super().save_weights, *args, **kwargs)
+def expect_summed_gradients(optimizer: keras.Optimizer, model: keras.Model) -> None:
+    """Prepare an optimizer for gradients that are already summed over the replicas.
 
-    def _write_alone(self, write: Callable[..., None], *args: Any, **kwargs: Any) -> None:
-        """Several workers would garble a shared file. Keras makes an optimizer while it saves."""
-        if is_chief(self.distribute_strategy):
-            outside_any_scope(lambda: write(*args, **kwargs))
+    Keras clips each replica's gradients before adding them, so their number would matter.
+    """
+    skip_gradient_sum(optimizer)
+    if optimizer.gradient_accumulation_steps and was_made_under_a_strategy(model):
+        raise InputError(  # keras#20582
+            "an optimizer's gradient_accumulation_steps fails under a strategy. "
+            "Use compile(accumulation_steps=N), with batches N times as large."
+        )
+
+
+def as_logs(values: dict[str, tf.Tensor], strategy: tf.distribute.Strategy) -> dict[str, tf.Tensor]:
+    """Give a step's scalars the axis along which Keras averages across workers (keras#20585)."""
+    if count_workers(strategy) == 1:
+        return values
+    return {name: value[None] for name, value in values.items()}
+
+
+@contextlib.contextmanager
+def own_randomness(model: keras.Model) -> Iterator[None]:
+    """Give each replica other seeds in this block, so that they do not drop the same units.
+
+    The seeds are equal again after the block, so any one replica's are a whole checkpoint.
+    """
+    if count_replicas() == 1:
+        yield
+        return
+    seeds = seed_states(model)
+    replica = tf.distribute.get_replica_context().replica_id_in_sync_group
+    for seed in seeds:
+        seed.assign(seed + tf.cast([SEED_STRIDE * replica, 0], seed.dtype))
+    yield
+    for seed in seeds:
+        seed.assign(seed - tf.cast([SEED_STRIDE * replica, 0], seed.dtype))
+
+
+def write_on_chief(write: Callable[[], None], strategy: tf.distribute.Strategy) -> None:
+    """Call `write` in one process only, since several workers would garble a shared file.
+
+    It runs outside the strategy's scope, because Keras makes an optimizer while it saves.
+    """
+    if is_chief(strategy):
+        outside_any_scope(write)

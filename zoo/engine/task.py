@@ -1,5 +1,7 @@
 """What all tasks share: one training step, compiling, and export."""
 
+import functools
+import gc
 import hashlib
 import logging
 import os
@@ -11,100 +13,136 @@ from typing import Any, ClassVar, Self, get_args
 import keras
 import tensorflow as tf
 
+from zoo.architectures.interfaces import SequenceLayer
 from zoo.data.epochs import Epochs
+from zoo.data.fields import Field
 from zoo.engine.allocator import ReuseMemory
 from zoo.engine.objective import Loss, Objective
-from zoo.engine.replicas import ReplicatedModel, is_chief, outside_any_scope
-from zoo.export.precisions import lowered
+from zoo.engine.replicas import (
+    as_logs,
+    expect_summed_gradients,
+    is_chief,
+    making_mirrored_metrics,
+    outside_any_scope,
+    own_randomness,
+    write_on_chief,
+)
+from zoo.export.copying import copy_model, weight_values
+from zoo.export.precisions import lower_matrices
 from zoo.export.savedmodel import Signature, write_savedmodel
 from zoo.optimizers import named as optimizers
 from zoo.optimizers.fused_adam import FusedAdam
 from zoo.optimizers.schedule import FollowSchedule, Schedule
 from zoo.precision import computing_in
+from zoo.pretrained import Brought
+from zoo.private_apis import nested_layers, was_made_under_a_strategy, without_symbolic_build
 from zoo.text import Tokenizer
 from zoo_io.defaults import BATCH_TOKENS, FINE_TUNING_TOKENS, Precision
 from zoo_io.errors import InputError
-from zoo_io.options import unknown
+from zoo_io.options import Options, unknown
 
 PARTS = ("encoder", "decoder", "tokenizer", "target_tokenizer")
 
 log = logging.getLogger(__name__)
 
 
-class Task(ReplicatedModel):
-    """A model that owns its tokenizers, batches, objectives and serving signatures."""
+@without_symbolic_build
+class Task(keras.Model):
+    """A model that owns its tokenizers, batches, objectives and serving signatures.
 
-    TASK: ClassVar[str]
-    LABEL_SMOOTHING = 0.1
-    BATCH_TOKENS = BATCH_TOKENS
-    COMPILES = True  # whether it has an XLA export
+    It is built when it is made, and its steps add up losses and gradients over replicas themselves.
+    """
+
+    TASK: ClassVar[str]  # its name in recipes, commands and `zoo.json`
+    LABEL_SMOOTHING: ClassVar[float] = 0.1
+    BATCH_TOKENS: ClassVar[int] = BATCH_TOKENS
+    COMPILES: ClassVar[bool] = True  # whether it has an XLA export
     # A config that lacks one of these options is of format 1, and was trained with this value.
     FORMAT_1: ClassVar[Mapping[str, Any]] = {}
     # Of the tasks that can take over a checkpoint, the one with the highest number is chosen.
     CHECKPOINT_PRIORITY: ClassVar[int] = 0
-    xla = False  # true while an XLA export is written
-    options: Any
+
+    options: Options
 
     def build(self, input_shape: Any) -> None:
         """Sublayers make their weights when data first reaches them."""
 
     @classmethod
-    def can_take_over(cls, layer: keras.Layer) -> bool:
+    def can_take_over(cls, layer: SequenceLayer) -> bool:
         """Return whether a pretrained encoder or decoder brings all that this task needs."""
         return False
 
     @classmethod
-    def from_pretrained_layer(cls, layer: keras.Layer, pairs: bool = False) -> Self:
+    def from_pretrained_layer(cls, layer: SequenceLayer, pairs: bool = False) -> Self:
         """Return a model that is ready for use, from a layer for which `can_take_over` is true."""
         raise NotImplementedError
 
     @property
+    def fields(self) -> tuple[Field, ...]:
+        """The name and kind of each cell of a training example, in order."""
+        raise NotImplementedError
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The names of its outputs, if it chooses among labels."""
+        return ()
+
+    @property
     def fine_tuning_rate(self) -> float | None:
-        """The learning rate that suits it, if it goes on training a pretrained encoder."""
+        """The learning rate that suits its pretrained encoder, or None if it trains none."""
         return None
 
     def fresh_weights(self) -> list[keras.Variable]:
-        """Those that a pretrained encoder does not bring."""
+        """Return the weights that start random beside a pretrained encoder. They learn faster."""
         return []
 
+    def as_pretrained(self, source: str) -> Brought:
+        """Return what this model's encoder brings to another task. `source` names its file."""
+        raise InputError(f"{source} has no encoder of text that another task could start from.")
+
     def plan_batches(self, examples: Any, tokens: int) -> Epochs:
+        """Return the training examples in batches of at most `tokens` tokens."""
         raise NotImplementedError
 
     def batches(
         self, pairs: Iterable[Any], tokens: int | None = None, seed: int = 0
     ) -> tf.data.Dataset:
-        """One epoch of the task's examples for `fit`, shuffled anew each time it is read.
+        """Return one epoch of the task's examples for `fit`, shuffled anew each time it is read.
 
         A batch holds at most `tokens` ids on each side, padding included, over all replicas:
         by default 1,500, and 512 for fine-tuning.
         """
-        usual = FINE_TUNING_TOKENS if self.fine_tuning_rate else self.BATCH_TOKENS
-        return self.plan_batches(pairs, tokens or usual).epoch(seed)
+        return self.plan_batches(pairs, tokens or self.default_batch_tokens).epoch(seed)
+
+    @property
+    def default_batch_tokens(self) -> int:
+        return FINE_TUNING_TOKENS if self.fine_tuning_rate else self.BATCH_TOKENS
 
     def batch_loss(self, batch: Any, training: bool) -> Loss:
+        """Return the sum of a batch's losses, and their number."""
         raise NotImplementedError
 
     def objectives(self) -> list[Objective]:
-        """What a training step minimises, in order."""
+        """Return what a training step minimises, in order."""
         return [Objective("loss", self.batch_loss, self.trainable_weights, self.optimizer)]
 
     def passes(self, batch: Any) -> int | tf.Tensor:
-        """The number of parts in which a replica takes its share of this batch."""
+        """Return the number of parts in which a replica takes its share of this batch."""
         return self.accumulation_steps
 
     def before_step(self) -> None:
         """Change what has no gradient, once a step, and alike on every replica."""
 
-    def signatures(self) -> dict[str, Signature]:
-        """The functions that an export offers."""
+    def signatures(self, xla: bool = False) -> dict[str, Signature]:
+        """Return the functions that an export offers. `xla` is only for a task that `COMPILES`."""
         raise NotImplementedError
 
     def description(self) -> dict[str, Any]:
-        """The task's part of an export's `zoo.json`."""
+        """Return the task's part of an export's `zoo.json`."""
         raise NotImplementedError
 
     def parts(self) -> dict[str, keras.Layer]:
-        """The layers that it is made from, by their names in `PARTS`."""
+        """Return the layers that it is made from, by their names in `PARTS`."""
         return {}
 
     def compile(
@@ -127,7 +165,7 @@ class Task(ReplicatedModel):
         if not isinstance(accumulation_steps, int) or accumulation_steps < 1:
             raise InputError(f"accumulation_steps is a count from 1, not {accumulation_steps!r}.")
         self.accumulation_steps = accumulation_steps
-        with self._making_mirrored_metrics():
+        with making_mirrored_metrics(self.distribute_strategy):
             if optimizer is None and self.fine_tuning_rate:
                 gentle = Schedule(learning_rate=self.fine_tuning_rate)
                 optimizer, schedule = optimizers.adamw(), schedule or gentle
@@ -145,12 +183,12 @@ class Task(ReplicatedModel):
                 auto_scale_loss=False,
             )
             # In a namespace, Keras does not take them for state to lock and to save.
-            means = {one.name: keras.metrics.Mean(one.name) for one in self.objectives()}
+            means = {name: keras.metrics.Mean(name) for name, *_ in self.objectives()}
             self._means = types.SimpleNamespace(**means)
             for objective in self.objectives():
                 if not objective.optimizer.built:
                     objective.optimizer.build(objective.variables)
-                self._give_summed_gradients_to(objective.optimizer)
+                expect_summed_gradients(objective.optimizer, self)
             if isinstance(self.optimizer, FusedAdam) and self.fine_tuning_rate:
                 self.optimizer.hasten(self.fresh_weights())
 
@@ -163,7 +201,7 @@ class Task(ReplicatedModel):
         scheduled = any(isinstance(callback, FollowSchedule) for callback in callbacks)
         if self.compiled and self.schedule is not None and not scheduled:
             callbacks.insert(0, FollowSchedule(self.schedule))
-        if self._distribute_strategy is not None:
+        if was_made_under_a_strategy(self):
             callbacks.append(ReuseMemory())
         # Batches come shuffled; Keras would warn that it cannot shuffle a data set.
         return super().fit(*args, callbacks=callbacks, **{"shuffle": False, **kwargs})
@@ -172,27 +210,28 @@ class Task(ReplicatedModel):
         self.before_step()
         logs = {}
         for objective in self.objectives():
-            with self._own_randomness():
+            with own_randomness(self):
                 loss, gradients = objective.differentiate(batch, self.passes(batch))
             objective.optimizer.apply(gradients, objective.variables)
             logs[objective.name] = self._record(objective, loss)
-        return self._as_logs(logs)
+        return as_logs(logs, self.distribute_strategy)
 
     def test_step(self, batch: Any) -> dict[str, tf.Tensor]:
         logs = {
-            one.name: self._record(one, one.evaluate(batch, self.passes(batch)))
-            for one in self.objectives()
+            objective.name: self._record(objective, objective.evaluate(batch, self.passes(batch)))
+            for objective in self.objectives()
         }
-        return self._as_logs(logs)
+        return as_logs(logs, self.distribute_strategy)
 
     def _record(self, objective: Objective, loss: Loss) -> tf.Tensor:
-        """Returns the step's mean. Every replica adds it to the epoch's, with the same weight."""
+        """Return the step's mean. Every replica adds it to the epoch's, with the same weight."""
         mean = tf.math.divide_no_nan(*loss)
         getattr(self._means, objective.name).update_state(mean, loss.items)
         return mean
 
     def get_config(self) -> dict[str, Any]:
-        saved = {key: keras.saving.serialize_keras_object(one) for key, one in self.parts().items()}
+        serialize = keras.saving.serialize_keras_object
+        saved = {key: serialize(layer) for key, layer in self.parts().items()}
         return {"name": self.name, **saved, **self.options.model_dump(mode="json")}
 
     @classmethod
@@ -217,6 +256,14 @@ class Task(ReplicatedModel):
     def compile_from_config(self, config: dict[str, Any]) -> None:
         self.compile(**keras.saving.deserialize_keras_object(config))
 
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        write = functools.partial(super().save, *args, **kwargs)
+        write_on_chief(write, self.distribute_strategy)
+
+    def save_weights(self, *args: Any, **kwargs: Any) -> None:
+        write = functools.partial(super().save_weights, *args, **kwargs)
+        write_on_chief(write, self.distribute_strategy)
+
     def export(
         self,
         filepath: str | os.PathLike[str],
@@ -231,6 +278,7 @@ class Task(ReplicatedModel):
         With `xla`, all of `serving_default` between text and text is compiled.
         An earlier export at `filepath` is replaced; any other file or folder is refused.
         `recipe` is recorded in its `zoo.json`. Of several workers, only the chief writes.
+        The export is made from a copy, so this model stays as it is.
         """
         if precision not in get_args(Precision):
             raise unknown("precision", precision, get_args(Precision))
@@ -239,32 +287,25 @@ class Task(ReplicatedModel):
         if not is_chief(self.distribute_strategy):
             return
 
-        def write(model: Task) -> None:
-            described = model.description() | {
-                "parameters": model.count_params(),
-                "weights": weights_digest(model),
+        values = weight_values(self)
+
+        def write() -> None:
+            with computing_in("float32"):
+                copy = copy_model(self, values)
+            lower_matrices(copy, precision, xla)
+            described = copy.description() | {
+                "parameters": copy.count_params(),
+                "weights": weights_digest(copy),
                 "recipe": recipe,
                 "precision": precision,
                 "xla": xla,
                 "needs_xla": xla or precision == "int8",
             }
-            tokenizers = [one for one in model._flatten_layers() if isinstance(one, Tokenizer)]
-            with lowered(model, precision, xla):
-                write_savedmodel(Path(filepath), tokenizers, model.signatures(), described)
+            tokenizers = [layer for layer in nested_layers(copy) if isinstance(layer, Tokenizer)]
+            write_savedmodel(Path(filepath), tokenizers, copy.signatures(xla), described)
 
-        def write_plain_copy(weights: list[Any]) -> None:
-            with computing_in("float32"):
-                model = self.from_config(self.get_config())
-            model.set_weights(weights)
-            weights.clear()  # The caller holds this list, and it is as large as the model.
-            write(model)
-
-        distributed = tf.distribute.has_strategy() or self._distribute_strategy is not None
-        if distributed or self.compute_dtype != "float32":
-            weights = self.get_weights()
-            outside_any_scope(lambda: write_plain_copy(weights))
-        else:
-            write(self)
+        outside_any_scope(write)
+        gc.collect()  # The copy and its graphs refer to each other, and are as large as the model.
 
 
 def weights_digest(model: keras.Model) -> str:
@@ -276,8 +317,8 @@ def weights_digest(model: keras.Model) -> str:
     return digest.hexdigest()
 
 
-def describe_layer(layer: Any) -> dict[str, Any]:
-    """An encoder or decoder, as a recipe would spell it."""
+def describe_layer(layer: SequenceLayer) -> dict[str, Any]:
+    """Describe an encoder or decoder as a recipe would spell it."""
     name = keras.saving.get_registered_name(type(layer)).rpartition(":")[2]
     origin = {"pretrained": layer.origin} if layer.origin else {}
     return {"architecture": name, **origin, **layer.options.model_dump()}

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import keras
 import tensorflow as tf
 
 from zoo.layers.block import ACTIVATIONS
@@ -9,6 +10,15 @@ from zoo.layers.composite import CompositeLayer
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.linear import Linear
 from zoo.layers.norm import LayerNorm
+
+HEAD_DROPOUT = 0.1
+HEAD_DEVIATION = 0.02  # of a new head's weights, as in BERT
+
+
+def new_head(outputs: int, name: str) -> Linear:
+    """Return a linear head whose first outputs are close to zero."""
+    small = keras.initializers.RandomNormal(stddev=HEAD_DEVIATION)
+    return Linear(outputs, kernel_initializer=small, name=name)
 
 
 class MaskedLMHead(CompositeLayer):

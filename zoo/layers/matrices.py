@@ -5,7 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from zoo.xla import SIZES, compiled, is_compiling, padded_to, rounded_up
+from zoo.private_apis import is_compiling
+from zoo.xla import SIZES, compiled, padded_to, rounded_up
 
 Activation = Callable[[tf.Tensor], tf.Tensor]
 

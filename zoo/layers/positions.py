@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from zoo.layers.composite import CompositeLayer
-from zoo.xla import is_compiling
+from zoo.private_apis import is_compiling
 
 
 class SinusoidalPositions(CompositeLayer):

@@ -6,6 +6,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from zoo.private_apis import adam_moments, variable_index
+
 FRESH_FACTOR = 20
 
 
@@ -19,14 +21,15 @@ class FusedAdam(keras.optimizers.Adam):
     _fresh: frozenset[int] = frozenset()
 
     def hasten(self, weights: Iterable[keras.Variable]) -> None:
-        self._fresh = frozenset(map(self._get_variable_index, weights))
+        self._fresh = frozenset(variable_index(self, weight) for weight in weights)
 
     def update_step(self, gradient: tf.Tensor, variable: tf.Variable, learning_rate: Any) -> None:
-        index, step = self._get_variable_index(variable), tf.cast(self.iterations + 1, tf.float32)
+        index, step = variable_index(self, variable), tf.cast(self.iterations + 1, tf.float32)
+        momentum, velocity = adam_moments(self, index)
         tf.raw_ops.ResourceApplyAdam(
             var=variable.handle,
-            m=self._momentums[index].value.handle,
-            v=self._velocities[index].value.handle,
+            m=momentum.handle,
+            v=velocity.handle,
             beta1_power=self.beta_1**step,
             beta2_power=self.beta_2**step,
             lr=tf.cast(learning_rate, tf.float32) * (FRESH_FACTOR if index in self._fresh else 1),

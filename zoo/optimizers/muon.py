@@ -8,6 +8,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from zoo.private_apis import WholeStepOptimizer
+
 NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315
 NEWTON_SCHULZ_STEPS = 5
 # With one of these set, oneDNN may round float32 to bfloat16 or TF32 before it multiplies.
@@ -64,7 +66,7 @@ def _iterate_on_gram(x: tf.Tensor, tall: bool) -> tf.Tensor:
 
 
 @keras.saving.register_keras_serializable("zoo")
-class Muon(keras.Optimizer):
+class Muon(WholeStepOptimizer):
     """Orthogonalised momentum for matrices, Adam for the rest (Jordan et al. 2024).
 
     The updates are those of `keras.optimizers.Muon`, with weight decay on the matrices only. That
@@ -96,23 +98,12 @@ class Muon(keras.Optimizer):
             for (is_matrix, shape), members in groups.items()
         ]
 
-    def _apply_weight_decay(self, variables: Any) -> None:
-        """It is part of the stacked update."""
-
-    def _distributed_tf_update_step(self, strategy: Any, pairs: Any, learning_rate: Any) -> None:
-        gradients = {self._get_variable_index(variable): gradient for gradient, variable in pairs}
-        # Inside `update`, which runs once on each device, every variable is that device's copy.
-        strategy.extended.update(
-            pairs[0][1],
-            lambda _, *arguments: self._update(*arguments),
-            args=(gradients, learning_rate),
-            group=False,
-        )
-
-    def _update(self, gradients: dict[int, tf.Tensor], learning_rate: Any) -> None:
-        rate = tf.cast(learning_rate, tf.float32)
+    def update_all(
+        self, variables: Sequence[keras.Variable], gradients: dict[int, tf.Tensor], rate: Any
+    ) -> None:
+        rate = tf.cast(rate, tf.float32)
         for members, moments in zip(self._groups, self._moments, strict=True):
-            weights = [self._trainable_variables[index].value for index in members]
+            weights = [variables[index].value for index in members]
             gradient = tf.stack([gradients[index] for index in members])
             if len(moments) == 1:
                 update = self._muon(gradient, moments[0].value)

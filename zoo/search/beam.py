@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from zoo.loops import loop
+from zoo.private_apis import is_compiling
 from zoo.search.top import best_candidates
-from zoo.xla import InPlace, is_compiling
+from zoo.xla import InPlace
 
 IMPOSSIBLE = float("-inf")
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from zoo.xla import is_compiling
+from zoo.private_apis import is_compiling
 
 BLOCK = 32
 MOST_UNROLLED = 24

@@ -1,14 +1,17 @@
 """Several trained models that write as one."""
 
-import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import keras
 
+from zoo.data.fields import Field
+from zoo.export.copying import copy_model, weight_values
 from zoo.tasks.decoding.generator import Generator
-from zoo.tasks.decoding.writer import describe_writing
+from zoo.tasks.decoding.limits import describe_writing
+from zoo.tasks.decoding.signatures import GeneratorSignatures
 from zoo.tasks.language_model.model import LanguageModel
+from zoo.tasks.parse import Parser
 from zoo.tasks.translate.translator import Translator
 from zoo_io.errors import InputError
 
@@ -23,12 +26,12 @@ class Ensemble(Generator):
 
     COMPILES = False
 
-    def __init__(self, members: Sequence[Any], *, name: str | None = None) -> None:
+    def __init__(self, members: Sequence[Generator], *, name: str | None = None) -> None:
         super().__init__(name=name)
         if len(members) < 2:
             raise InputError("an ensemble needs two models or more.")
         for number, member in enumerate(members, 1):
-            if not isinstance(member, Translator | LanguageModel):
+            if not isinstance(member, Translator | Parser | LanguageModel):
                 raise InputError(
                     f"model {number} is a {type(member).__name__}. An ensemble is made of "
                     "translators with one source, parsers or language models."
@@ -39,19 +42,21 @@ class Ensemble(Generator):
                         f"model {number} has another {what} than model 1. Give models that were "
                         "trained with the same, such as those of one recipe."
                     )
-        self.members, self.built = [_copy(member) for member in members], True
+        # The copies have no layers in common, which Keras would save only once.
+        self.members = [copy_model(member, weight_values(member)) for member in members]
+        self.built = True
         self.TASK = members[0].TASK  # type: ignore[misc]
 
     @property
     def default_search(self) -> tuple[int, float, int]:
         return self.members[0].default_search
 
-    @functools.cached_property
-    def _signatures(self) -> Any:
-        return self.members[0].Signatures(*self.members)
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return self.members[0].fields
 
-    def translate(self, texts: Iterable[str], **search: Any) -> list[str]:
-        return self.generate(texts, **search)
+    def make_signatures(self, xla: bool = False) -> GeneratorSignatures:
+        return self.members[0].Signatures(*self.members, xla=xla)
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
         raise InputError("an ensemble is not trained. Train each of its members.")
@@ -59,7 +64,7 @@ class Ensemble(Generator):
     def description(self) -> dict[str, Any]:
         members = [member.description() for member in self.members]
         architecture = {"ensemble": [member["architecture"] for member in members]}
-        writing = describe_writing(self.members) if isinstance(self.members[0], Translator) else {}
+        writing = {} if self.members[0].OPEN_ENDED else describe_writing(self.members)
         return members[0] | writing | {"architecture": architecture}
 
     def get_config(self) -> dict[str, Any]:
@@ -70,13 +75,6 @@ class Ensemble(Generator):
     def from_config(cls, config: dict[str, Any]) -> Self:
         members = [keras.saving.deserialize_keras_object(one) for one in config["members"]]
         return cls(members, name=config["name"])
-
-
-def _copy(model: Generator) -> Any:
-    """Without an optimizer, and without layers in common, which Keras would save only once."""
-    copy = model.from_config(model.get_config())
-    copy.set_weights(model.get_weights())
-    return copy
 
 
 def _shared(model: Generator) -> dict[str, Any]:

@@ -12,12 +12,14 @@ import tensorflow as tf
 
 from zoo.architectures.sagan import Critic, Painter, SaganOptions
 from zoo.data.epochs import Numbered
+from zoo.data.fields import Field
 from zoo.engine.objective import Loss, Objective
 from zoo.engine.task import Task
 from zoo.export.savedmodel import Signature, traced
 from zoo.layers.spectral import SpectralLayer
 from zoo.optimizers import named as optimizers
 from zoo.optimizers.schedule import Schedule
+from zoo.private_apis import nested_layers
 from zoo.tasks.decoding.signatures import Outputs, attention_outputs
 from zoo.tasks.registry import register_task
 from zoo_io.defaults import BATCH_IMAGES, GAN_LEARNING_RATE
@@ -43,7 +45,9 @@ class ImageGenerator(Task):
     LABEL_SMOOTHING = 0.0
     COMPILES = False
     BATCH_TOKENS = BATCH_IMAGES
-    discriminator_optimizer: Any
+
+    options: ImageGeneratorOptions
+    discriminator_optimizer: keras.Optimizer | None
 
     def __init__(self, shape: Sequence[int], *, name: str | None = None, **options: Any) -> None:
         super().__init__(name=name)
@@ -58,6 +62,10 @@ class ImageGenerator(Task):
         self.discriminator = Critic(self.shape[0], self.options)
         # One pass makes every weight, in the strategy's scope if there is one.
         self.discriminator(self(tf.zeros([1, self.options.noise])))
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return (Field("image", "image", is_answer=True),)
 
     def call(self, noise: tf.Tensor) -> tf.Tensor:
         return self.generator(noise)[0]
@@ -123,7 +131,7 @@ class ImageGenerator(Task):
         super().compile(optimizer, schedule=schedule, **options)
 
     def before_step(self) -> None:
-        for layer in self._flatten_layers():
+        for layer in nested_layers(self):
             if isinstance(layer, SpectralLayer):
                 layer.refine()
 
@@ -161,7 +169,7 @@ class ImageGenerator(Task):
         more = {"attention": traced(self._attention, seed=seeds)} if self.options.attention else {}
         return {"serving_default": traced(self._image, seed=seeds), **more}
 
-    def signatures(self) -> dict[str, Signature]:
+    def signatures(self, xla: bool = False) -> dict[str, Signature]:
         return {name: Signature(one, {"seed": [1, 2]}) for name, one in self.serving.items()}
 
     def generate(self, seeds: Iterable[int]) -> np.ndarray:

@@ -1,16 +1,22 @@
 """A sentence to its constituency tree."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
 
+import keras
 import tensorflow as tf
 
-from zoo.architectures import Encoded
+from zoo.architectures import Decoded, Decoder, Encoded, Encoder
 from zoo.data.batching import Batches, padded
+from zoo.data.fields import Field
 from zoo.layers.linear import Linear
+from zoo.pretrained import Brought
+from zoo.tasks.decoding.generator import Batch, Generator
+from zoo.tasks.decoding.sides import TextToTextOptions, add_sides, describe_sides, parts_of_sides
 from zoo.tasks.decoding.survey import SurveyedBatches
 from zoo.tasks.registry import register_task
-from zoo.tasks.translate.translator import Batch, Translator
+from zoo.tasks.translate.signatures import TranslatorSignatures
+from zoo.text import Tokenizer
 from zoo.text.brackets import BracketTokenizer
 from zoo.text.tokenizer import SPECIAL_PIECES
 from zoo.text.words import by_word, framed
@@ -18,6 +24,7 @@ from zoo_io.annotations.trees import ESCAPES
 from zoo_io.errors import InputError
 
 OPEN, WORD, CLOSE, END, NEVER = range(5)
+BATCH_FIELDS = ("source", "words", "target")
 FRAME = 3  # The root's two brackets and the end id are in every output.
 
 
@@ -30,26 +37,55 @@ class Sentence(NamedTuple):
 
 
 @register_task
-class Parser(Translator):
+class Parser(Generator):
     """A translator into brackets and tags (Vinyals et al. 2015). Examples are (sentence, tree).
 
     `target_tokenizer` is from `zoo.text.learn_brackets`. The memory has the mean state of each
     word. With each symbol, the decoder also reads the states of the last word that was tagged and
     of the next, so it need not learn to count. The search allows only well-formed trees.
+    The options are those of a `Translator`.
     """
 
     TASK = "parse"
-    FIELDS = ("source", "words", "target")
     COMPILES = False
-    aligns = False
-    splits_sentences = False
+    FORMAT_1: ClassVar[Mapping[str, Any]] = {**Generator.FORMAT_1, "split_sentences": False}
+    Signatures = TranslatorSignatures
 
-    def make_layers(self) -> None:
+    options: TextToTextOptions
+    aligns = False
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        decoder: Decoder,
+        tokenizer: Tokenizer,
+        target_tokenizer: Tokenizer | None = None,
+        *,
+        name: str | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(name=name)
+        self.source = add_sides(self, encoder, decoder, tokenizer, target_tokenizer, options)
         if not isinstance(self.target_tokenizer, BracketTokenizer):
             raise InputError("a parser needs target_tokenizer=zoo.text.learn_brackets(examples).")
-        if self.source_room < 1 or self.max_length <= FRAME:
+        if self.source.room < 1 or self.max_length <= FRAME:
             raise InputError(f"max_length {self.max_length} holds no tree. Raise it.")
-        self.point = Linear(self.decoder.embedding_width)
+        self.point = Linear(decoder.embedding_width)
+        self.source.build(self, BATCH_FIELDS)
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return Field("sentence", "words"), Field("tree", "tree", is_answer=True)
+
+    @property
+    def fine_tuning_rate(self) -> float | None:
+        return self.source.fine_tuning_rate
+
+    def fresh_weights(self) -> list[keras.Variable]:
+        return self.source.weights_beside(self)
+
+    def as_pretrained(self, source: str) -> Brought:
+        return self.source.as_pretrained(source)
 
     def _kinds(self, ids: tf.Tensor) -> tf.Tensor:
         symbols = self.target_tokenizer.vocabulary[len(SPECIAL_PIECES) :]
@@ -69,7 +105,7 @@ class Parser(Translator):
         return by_word(self.tokenizer, text, self.tokenizer.opens, room)
 
     def feed(self, text: tf.Tensor) -> Batch:
-        ids, words = self._by_word(text, self.source_room)
+        ids, words = self._by_word(text, self.source.room)
         words = padded(words, -1)
         read = tf.minimum(tf.reduce_max(words, 1) + 1, self.max_length - FRAME)
         cut = tf.strings.split(text).row_lengths() > tf.cast(read, tf.int64)
@@ -86,14 +122,14 @@ class Parser(Translator):
             return {"source": ids, "words": words, "target": target}
 
         pads = self.tokenizer.pad_id, -1, self.target_tokenizer.pad_id
-        padding = dict(zip(self.FIELDS, pads, strict=True))
+        padding = dict(zip(BATCH_FIELDS, pads, strict=True))
         arguments = pairs, encode, padding, tokens, self.max_length
         return SurveyedBatches(*arguments, source_lengths=self.source_lengths, of_text=False)
 
     # Ids to probabilities.
 
     def read(self, batch: Batch, training: bool = False) -> Encoded:
-        encoded, words = self.encode(batch["source"], training), batch["words"]
+        encoded, words = self.source.encode(batch["source"], training), batch["words"]
         count = tf.maximum(tf.reduce_max(words), 0) + 1
         members = tf.one_hot(words, count, axis=1, dtype=encoded.states.dtype)
         sizes = tf.reduce_sum(members, 2, keepdims=True)
@@ -115,13 +151,16 @@ class Parser(Translator):
         tagged = tf.minimum(tagged, tf.shape(around)[1] - 1)
         return self.target_embedder(ids) + tf.gather(around, tagged, batch_dims=1)
 
-    def embed(self, before: tf.Tensor, encoded: Encoded) -> tf.Tensor:
-        return self._pointed(before, self._around(encoded), tf.cumsum(self._count(before, WORD), 1))
+    def decode(self, encoded: Encoded, target: tf.Tensor, training: bool = False) -> Decoded:
+        before = self.shifted(target)
+        tagged = tf.cumsum(self._count(before, WORD), 1)
+        vectors = self._pointed(before, self._around(encoded), tagged)
+        return self.decoder(vectors, {"source": encoded}, training=training)
 
     # The search.
 
     def start(self, encoded: Encoded, beam: Any) -> tuple[Any, Any]:
-        fixed, state = super().start(encoded, beam)
+        fixed, state = self.decoder.start({"source": encoded}, tf.shape(encoded.mask)[0], beam)
         words = tf.reduce_sum(tf.cast(encoded.mask, tf.int32), 1)
         tagged = tf.zeros([tf.size(words), beam], tf.int32)
         return Sentence(fixed, self._around(encoded), words), (state, tagged)
@@ -177,3 +216,11 @@ class Parser(Translator):
     def parse(self, sentences: Iterable[str], **search: Any) -> list[str]:
         """For each sentence of words between spaces, a tree on one line."""
         return self.generate(sentences, **search)
+
+    # Saving.
+
+    def description(self) -> dict[str, Any]:
+        return describe_sides(self, self.source)
+
+    def parts(self) -> dict[str, keras.Layer]:
+        return parts_of_sides(self, self.source)

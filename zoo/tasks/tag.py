@@ -2,20 +2,27 @@
 
 import functools
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
+import keras
 import numpy as np
+import pydantic
 import tensorflow as tf
 
+from zoo.architectures import Encoder
 from zoo.data.batching import Batches, padded
+from zoo.data.fields import Field
 from zoo.engine.objective import Loss
 from zoo.engine.task import as_texts
 from zoo.export.savedmodel import TEXTS, traced
-from zoo.layers.heads import cross_entropy
-from zoo.tasks.encoding.labelling import LabellingOptions, LabellingTask
+from zoo.layers.dropout import Dropout
+from zoo.layers.heads import HEAD_DROPOUT, cross_entropy, new_head
+from zoo.tasks.encoding.labels import label_id, labels_for
+from zoo.tasks.encoding.options import EncoderTaskOptions
 from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
-from zoo.tasks.encoding.task import Batch
+from zoo.tasks.encoding.task import Batch, EncoderTask
 from zoo.tasks.registry import register_task
+from zoo.text import Tokenizer
 from zoo.text.tokenizer import regrouped
 from zoo.text.words import word_pieces
 from zoo_io.annotations.tagged import as_line, split_words
@@ -25,16 +32,52 @@ from zoo_io.exports.by_length import map_by_length
 Sentence = str | Sequence[str]  # words between spaces, or a list of them
 
 
+class TaggerOptions(EncoderTaskOptions):
+    labels: tuple[str, ...] = pydantic.Field(min_length=2)
+
+
 @register_task
-class Tagger(LabellingTask):
+class Tagger(EncoderTask):
     """logits = W state, at each word's first piece. Examples are (words, tags).
 
     A sentence longer than `max_length` is read in windows that end between words.
     """
 
     TASK = "tag"
-    HEAD = "tagger"
-    Options = LabellingOptions
+    HEAD: ClassVar[str] = "tagger"
+    CHECKPOINT_PRIORITY = 2
+    Options = TaggerOptions
+
+    options: TaggerOptions
+
+    def __init__(
+        self,
+        encoder: Encoder,
+        tokenizer: Tokenizer | None = None,
+        labels: Iterable[Any] | None = None,
+        **options: Any,
+    ) -> None:
+        tags = labels_for(encoder, self.HEAD, labels)
+        super().__init__(encoder, tokenizer, labels=tags, **options)
+        self.dropout, self.head = Dropout(HEAD_DROPOUT), new_head(len(tags), self.HEAD)
+        self.finish()
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return Field("words", "words"), Field("tags", "tags", is_answer=True)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.options.labels
+
+    def heads(self) -> dict[str, keras.Layer]:
+        return {self.HEAD: self.head}
+
+    def fresh_weights(self) -> list[keras.Variable]:
+        return self.head.trainable_weights
+
+    def logits(self, states: tf.Tensor, training: bool = False) -> tf.Tensor:
+        return tf.cast(self.head(self.dropout(states, training=training)), tf.float32)
 
     def _word_pieces(self, text: tf.Tensor) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
         words, pieces = word_pieces(self.tokenizer, text)
@@ -52,7 +95,7 @@ class Tagger(LabellingTask):
         return self.frame(self.pieces(texts[0]), limit=2**30)
 
     def windows(self, text: tf.Tensor) -> tuple[tf.RaggedTensor, dict[str, Any]]:
-        """The words, and framed windows in which `first` is 1 at each word's first piece."""
+        """Return the words, and framed windows in which `first` is 1 at each word's first piece."""
         words, pieces = self._word_pieces(text)
         whole, sentence, room = regrouped(pieces, words), words.value_rowids(), self.max_length - 2
         offset = pieces.row_starts() - tf.gather(whole.row_starts(), sentence)
@@ -74,7 +117,7 @@ class Tagger(LabellingTask):
             line, tags = as_line(sentence), tags.split() if isinstance(tags, str) else tags
             if (words := len(split_words(line))) != len(tags):
                 raise InputError(f"example {number} has {words} words but {len(tags)} tags.")
-            return line, " ".join(str(self.label_id(tag)) for tag in tags)
+            return line, " ".join(str(label_id(self.labels, tag)) for tag in tags)
 
         def encode(texts: tf.Tensor) -> dict[str, Any]:
             framed = self.windows(texts[:, 0])[1]
@@ -83,7 +126,7 @@ class Tagger(LabellingTask):
             placed = tf.tensor_scatter_nd_update(-tf.ones_like(first), tf.where(first == 1), tags)
             return framed | {"tags": framed["first"].with_values(placed)}
 
-        numbered = (fields(number, *one) for number, one in enumerate(examples, 1))
+        numbered = (fields(number, *example) for number, example in enumerate(examples, 1))
         return Batches(numbered, encode, self.padding | {"tags": -1}, tokens, self.max_length)
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
@@ -98,32 +141,32 @@ class Tagger(LabellingTask):
         losses = cross_entropy(logits, tags, self.label_smoothing * training)
         return Loss.of(losses)
 
-    def _word_probabilities(self, text: tf.Tensor) -> tf.RaggedTensor:
+    def _word_probabilities(self, shared: EncoderSignatures, text: tf.Tensor) -> tf.RaggedTensor:
         words, framed = self.windows(text)
         batch = (padded(framed[name], value) for name, value in self.padding.items())
-        states = self._signatures.encode(*batch).states
+        states = shared.encode(*batch).states
         logits = self.logits(tf.gather_nd(states, tf.where(padded(framed["first"], 0) == 1)))
         return words.with_values(tf.nn.softmax(logits))
 
     @functools.cached_property
     def _probabilities(self) -> Any:
-        return traced(self._word_probabilities, text=TEXTS)
+        return traced(lambda text: self._word_probabilities(self._signatures, text), text=TEXTS)
 
-    def serve(self, shared: EncoderSignatures, *texts: tf.Tensor) -> Outputs:
-        found = self._probabilities(texts[0])
+    def serve(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> Outputs:
+        found = self._word_probabilities(shared, *inputs)
         tags = tf.gather(tf.constant(self.labels), tf.argmax(found.values, axis=1))
         return {"tags": tf.strings.reduce_join(found.with_values(tags), axis=1, separator=" ")}
 
     def probabilities(self, sentences: Iterable[Sentence]) -> list[np.ndarray]:
-        """For each sentence [word, tag], in the order of `labels`."""
+        """Return each sentence's probabilities [word, tag], in the order of `labels`."""
 
         def of_batch(lines: list[str]) -> list[np.ndarray]:
             found = self._probabilities(lines)
             return np.split(found.values.numpy(), found.row_splits.numpy()[1:-1])
 
-        return map_by_length(of_batch, [as_line(one) for one in as_texts(sentences)])
+        return map_by_length(of_batch, [as_line(words) for words in as_texts(sentences)])
 
     def tag(self, sentences: Iterable[Sentence]) -> list[list[str]]:
-        """For each sentence, exactly one tag for each of its words."""
+        """Return exactly one tag for each word of each sentence."""
         found = self.probabilities(sentences)
-        return [[self.labels[best] for best in one.argmax(axis=1)] for one in found]
+        return [[self.labels[best] for best in rows.argmax(axis=1)] for rows in found]

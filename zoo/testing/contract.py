@@ -18,6 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 from zoo.architectures import Decoder, Encoder
 from zoo.layers.dropout import GumbelNoise
+from zoo.private_apis import nested_layers
 from zoo.tasks.translate.translator import Translator
 from zoo.text import learn_words
 
@@ -204,7 +205,7 @@ def two_replicas_give_the_weights_of_one(make: Make) -> None:
         with strategy.scope():
             model = _model(make)
             model.set_weights(first_weights)
-            for layer in model._flatten_layers():
+            for layer in nested_layers(model):
                 if isinstance(layer, keras.layers.Dropout | GumbelNoise):
                     layer.rate = 0.0
             # Plain SGD shows a wrong scale, which Adam and Muon would hide.

@@ -1,6 +1,7 @@
 import gc
 import itertools
 
+import numpy as np
 import pytest
 import tensorflow as tf
 from hypothesis import given
@@ -64,3 +65,19 @@ def test_over_long_examples_are_left_out_with_a_note(make, caplog):
     assert "The first begins '8 8 8 " in caplog.text
     with pytest.raises(InputError, match="raise max_length"):
         make([("1 1 1",)], limit=2)
+
+
+def test_values_stay_with_their_examples_and_do_not_count_towards_the_length(monkeypatch):
+    monkeypatch.setattr(batching, "POOL_SIZE", 70)
+    wide = np.arange(1, 201, dtype=np.float32)[:, None] + np.full(50, 0.5, np.float32)
+
+    def encode(texts):
+        ids = tf.strings.to_number(tf.strings.split(texts[:, 0]), tf.int32)
+        return {"ids": ids, "is_even": tf.reduce_max(ids, 1) % 2 == 0}
+
+    arguments = EXAMPLES, encode, {"ids": 0}, 40, 8
+    batches = batching.Batches(*arguments, values=lambda rows: {"wide": wide[rows]})
+    assert batches.per_epoch == batching.Batches(*arguments).per_epoch
+    for batch in batches.epoch(0).as_numpy_iterator():
+        assert (batch["wide"] == batch["ids"][:, :1] + 0.5).all()
+        assert (batch["is_even"] == (batch["ids"][:, 0] % 2 == 0)).all()

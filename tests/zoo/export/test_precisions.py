@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import zoo
-from zoo.export.precisions import MATRICES, lowered
+from zoo.export.copying import copy_model, weight_values
+from zoo.export.precisions import MATRICES, lower_matrices
 from zoo.layers.matrices import Int8Matrix, OutputTable
 
 BARE = """
@@ -74,9 +75,26 @@ def test_encoders_keep_their_states(kind, precision, trained):
     whole.set_weights([one + random.normal(0, 0.1, one.shape) for one in whole.get_weights()])
     texts = ["one two", "five four three"]
     before = whole.embed(texts)
-    with lowered(whole, precision):
-        assert 0 < np.abs(whole.embed(texts) - before).max() < 0.1
+    copy = copy_model(whole, weight_values(whole))
+    lower_matrices(copy, precision, xla=False)
+    assert 0 < np.abs(copy.embed(texts) - before).max() < 0.1
     assert_array_equal(whole.embed(texts), before)
+
+
+def test_an_export_leaves_the_live_model_alone_while_it_is_written(trained, tmp_path, monkeypatch):
+    model = zoo.TextEmbedder(zoo.BertEncoder(width=8, layers=1), trained.tokenizer)
+    batch = {"ids": tf.constant([[2, 9, 3]]), "segments": tf.zeros([1, 3], tf.int32)}
+    before, traced, meanwhile = model(batch), model.signatures()["serving_default"].function, []
+
+    def write(path, held, signatures, description):
+        meanwhile.append(model(batch))
+        assert (description["precision"], description["xla"]) == ("int8", True)
+        assert signatures["serving_default"].function is not traced
+
+    monkeypatch.setattr("zoo.engine.task.write_savedmodel", write)
+    model.export(tmp_path, precision="int8", xla=True)
+    assert_array_equal(meanwhile, [before])
+    assert model.signatures()["serving_default"].function is traced
 
 
 def test_large_float32_matrices_are_stored_once_and_give_the_same(trained, tmp_path):

@@ -14,7 +14,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import zoo
 from zoo import xla
-from zoo.export.precisions import lowered
 from zoo.search.top import best_candidates
 
 BARE = """
@@ -31,8 +30,7 @@ print(json.dumps([line.decode() for line in serve(*sys.argv[2:])["text"].numpy()
 def plain_and_compiled(model):
     random = np.random.default_rng(0)
     model.set_weights([one + random.normal(0, 0.2, one.shape) for one in model.get_weights()])
-    with lowered(model, "float32", xla=True):
-        compiled = model.signatures()["serving_default"].function.get_concrete_function()
+    compiled = model.signatures(xla=True)["serving_default"].function.get_concrete_function()
     return model.signatures()["serving_default"].function, compiled
 
 

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from nltk.tree import Tree
 
 import zoo
-from zoo.export.precisions import lowered
 from zoo.search.length_cap import LengthCap
 
 SMALL = dict(layers=1, width=16, heads=2, feed_forward=16, dropout=0)
@@ -67,8 +66,7 @@ def test_searching_sampling_and_xla_stop_at_each_sources_own_cap():
     model, expected = repeating(translator(PAIRS), "b"), list(MOST_WORDS.values())
     assert count_words(model.translate(MOST_WORDS)) == expected
     assert count_words(model.sample(MOST_WORDS)) == expected
-    with lowered(model, "float32", xla=True):
-        compiled = model.signatures()["serving_default"].function(["a"])
+    compiled = model.signatures(xla=True)["serving_default"].function(["a"])
     assert count_words(compiled["text"].numpy()) == expected[:1]
 
 

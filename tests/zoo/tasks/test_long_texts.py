@@ -75,7 +75,7 @@ def test_a_long_text_pools_its_windows_and_a_short_one_is_read_whole(words):
 
     def logits(text):
         ids = tf.constant([[words.start_id, *words.encode([text])[0].numpy(), words.end_id]])
-        return model.logits(model.encode({"ids": ids, "segments": 0 * ids}).summary)[0]
+        return model.head(model.encode({"ids": ids, "segments": 0 * ids}).summary)[0]
 
     pooled = logsumexp([logits("a b c"), logits("good bad a")], axis=0)
     expected = softmax([pooled, logits("bad")], axis=1)
@@ -111,7 +111,8 @@ def test_an_rnn_reads_a_long_text_in_windows_like_those_it_was_trained_on(words)
         model.batches([("a " * (tokens - 2), "x") for tokens in trained_on])
         model.batches([("a " * 70, "x")])  # Those for validation change nothing.
         ids = tf.ones([1, length], tf.int32)
-        return zoo.Classifier.from_config(model.get_config()).windows(ids, 0 * ids).ids.shape[1]
+        copy = zoo.Classifier.from_config(model.get_config())
+        return copy.readout.windows(ids, 0 * ids).ids.shape[1]
 
     assert widest(256, [300]) == 256
     assert 28 < widest(257, [150] * 8 + [300] * 2) <= 32

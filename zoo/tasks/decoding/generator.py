@@ -1,29 +1,139 @@
-"""What the tasks that write token by token share: translators, parsers and language models."""
+"""The base class of the tasks that write token by token: translators, parsers, language models."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
+import keras
 import tensorflow as tf
 
+from zoo.architectures import Decoded, Decoder
+from zoo.data.epochs import Epochs
+from zoo.engine.objective import Loss, reward_for_draws
 from zoo.engine.task import Task, as_texts, warn_of_cuts
 from zoo.export.savedmodel import Signature
+from zoo.layers.embedder import TokenEmbedder
+from zoo.search.length_cap import LengthCap
+from zoo.tasks.decoding.signatures import GeneratorSignatures
+from zoo.tasks.decoding.survey import WritingOptions, surveys_behind
 from zoo.text import Tokenizer
+from zoo.text.words import framed
+from zoo.xla import unfused
 from zoo_io.errors import InputError
 from zoo_io.exports.attention_maps import AttentionMaps
 from zoo_io.exports.by_length import call_by_length
 from zoo_io.exports.search_settings import Sampling, Searching
 
+Batch = dict[str, tf.Tensor]
+
 
 class Generator(Task):
-    """A subclass defines `step`, and names the class of its signatures."""
+    """A decoder writes a `target`, given what `read` makes of the rest of an example.
 
-    Signatures: ClassVar[Any]
-    OPEN_ENDED = False  # whether an output may simply be cut off
+    A subclass defines `batches_of`, `read` and `decode`, and names the class of its signatures.
+    """
+
+    Signatures: ClassVar[type[GeneratorSignatures]]
+    OPEN_ENDED: ClassVar[bool] = False  # whether an output may simply be cut off
+    FORMAT_1: ClassVar[Mapping[str, Any]] = {"cap_length": False}
 
     max_length: int
     tokenizer: Tokenizer
     target_tokenizer: Tokenizer
+    decoder: Decoder
+    target_embedder: TokenEmbedder
+    head: TokenEmbedder
+
+    # Batches, and what they show of the training data.
+
+    def batches_of(self, examples: Any, tokens: int) -> Epochs:
+        """Return batches of any examples, with their `survey`. The model does not change."""
+        raise NotImplementedError
+
+    def plan_batches(self, examples: Any, tokens: int) -> Epochs:
+        """Return batches of training examples, and count them among those the model has seen.
+
+        A run may validate and save the model before any call to `fit`.
+        """
+        batches = self.batches_of(examples, tokens)
+        self._note_training_data(batches)
+        return batches
+
+    def batches(
+        self, pairs: Iterable[Any], tokens: int | None = None, seed: int = 0
+    ) -> tf.data.Dataset:
+        """Return one epoch, as any task does. Its pairs count as seen once `fit` trains on it."""
+        return self.batches_of(pairs, tokens or self.default_batch_tokens).epoch(seed)
+
+    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        self._note_training_data(x)
+        return super().fit(x, *args, **kwargs)
+
+    def _note_training_data(self, data: Any) -> None:
+        for survey in surveys_behind(data):
+            summary, options = survey.summary(), self.options
+            if isinstance(options, WritingOptions) and summary not in options.trained_on:
+                trained_on = (*options.trained_on, summary)
+                self.options = options.model_copy(update={"trained_on": trained_on})
+                self.__dict__.pop("_signatures", None)  # Their graphs hold the earlier values.
+
+    @property
+    def length_cap(self) -> LengthCap | None:
+        """What limits an output besides `max_length`. An untrained model has no cap."""
+        return self.options.length_cap if isinstance(self.options, WritingOptions) else None
+
+    @property
+    def splits_sentences(self) -> bool:
+        """Whether it translates each sentence of a text by itself."""
+        return False
+
+    # Targets and their loss.
+
+    def read(self, batch: Batch, training: bool = False) -> Any:
+        """Return the memory that the decoder attends to."""
+        raise NotImplementedError
+
+    def decode(self, memory: Any, target: tf.Tensor, training: bool = False) -> Decoded:
+        """Run the decoder over the padded `target` ids [batch, time], by teacher forcing."""
+        raise NotImplementedError
+
+    def target_ids(self, text: tf.Tensor) -> tf.Tensor:
+        """Strings [batch] -> padded ids [batch, time], cut to `max_length`, with the end id."""
+        tokenizer = self.target_tokenizer
+        ids = framed(tokenizer, tokenizer.encode(text), room=self.max_length - 1)
+        return ids.to_tensor(tokenizer.pad_id)
+
+    def shifted(self, target: tf.Tensor) -> tf.Tensor:
+        """Return the decoder's inputs, in which position t has the target's id at t - 1."""
+        start_id = self.target_tokenizer.start_id
+        return tf.pad(target, [[0, 0], [1, 0]], constant_values=start_id)[:, :-1]
+
+    def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
+        """Padded sources and `target` ids -> each target id's logits [batch, time, vocabulary]."""
+        decoded = self.decode(self.read(batch, training), batch["target"], training)
+        return self.head.logits(decoded.hidden)
+
+    def batch_loss(self, batch: Batch, training: bool) -> Loss:
+        """Only training smooths labels, so `val_loss` is the log of the perplexity."""
+        target, memory = batch["target"], self.read(batch, training)
+        places = tf.where(tf.not_equal(target, self.target_tokenizer.pad_id))
+
+        def token_losses(decoded: Decoded) -> tf.Tensor:
+            hidden, ids = tf.gather_nd(decoded.hidden, places), tf.gather_nd(target, places)
+            return self.head.cross_entropy(hidden, ids, self.label_smoothing if training else 0.0)
+
+        decoded = self.decode(memory, target, training)
+        losses = token_losses(decoded)
+        total, items = Loss.of(losses)
+        if training and self.decoder.draws:
+            excess = losses - token_losses(self.decode(memory, target))
+            excess = tf.scatter_nd(places, excess, tf.shape(target, tf.int64))
+            total += reward_for_draws(decoded.cross_weights["source"][0], excess)
+        return Loss(total + self.attention_loss(batch, decoded) if training else total, items)
+
+    def attention_loss(self, batch: Batch, decoded: Decoded) -> tf.Tensor | float:
+        """Return what training adds to a batch's summed loss, to guide the decoder's attention."""
+        return 0.0
 
     # What a search needs.
 
@@ -31,7 +141,8 @@ class Generator(Task):
         self, ids: tf.Tensor, position: tf.Tensor, fixed: Any, state: Any
     ) -> tuple[tf.Tensor, Any]:
         """The last ids [batch, beam] -> log-probabilities of the next, and the next state."""
-        raise NotImplementedError
+        hidden, state = self.decoder.step(self.target_embedder(ids), position, fixed, state)
+        return tf.nn.log_softmax(unfused(self.head.logits(hidden))), state
 
     def writable(self, ids: tf.Tensor, fixed: Any, limits: tf.Tensor) -> tf.Tensor:
         """Return which ids may follow `ids` [batch, beam, position] within `limits` [batch] ids."""
@@ -40,7 +151,7 @@ class Generator(Task):
         return is_text | (every == tokenizer.end_id)
 
     def longest(self, max_length: Any) -> Any:
-        """The most ids in an output, with the end id, when a caller asks for `max_length`."""
+        """Return the most ids in an output, with the end id, if a caller asks for `max_length`."""
         return tf.minimum(max_length, self.max_length)
 
     @property
@@ -48,19 +159,27 @@ class Generator(Task):
         """The beam, length penalty and `max_length` of `serving_default`."""
         return self.options.beam, self.options.length_penalty, self.max_length
 
+    def lines(self, ids: tf.Tensor, text: tf.Tensor) -> tf.Tensor:
+        """Return the text that each row of ids spells, as one line of valid UTF-8."""
+        lines = tf.strings.unicode_transcode(self.target_tokenizer.decode(ids), "UTF-8", "UTF-8")
+        return tf.strings.strip(tf.strings.regex_replace(lines, r"[\n\r\x00]", " "))
+
     # Text to text.
 
-    @functools.cached_property
-    def _signatures(self) -> Any:
-        return self.Signatures(self)
+    def make_signatures(self, xla: bool = False) -> GeneratorSignatures:
+        return self.Signatures(self, xla=xla)
 
-    def signatures(self) -> dict[str, Signature]:
-        return self._signatures.for_export()
+    @functools.cached_property
+    def _signatures(self) -> GeneratorSignatures:
+        return self.make_signatures()
+
+    def signatures(self, xla: bool = False) -> dict[str, Signature]:
+        return (self.make_signatures(xla) if xla else self._signatures).for_export()
 
     def generate(
         self, texts: Iterable[str], *, beam: int | None = None, length_penalty: float | None = None
     ) -> list[str]:
-        """The likeliest output for each text, in order."""
+        """Return the likeliest output for each text, in order."""
         usual_beam, usual_penalty, max_length = self.default_search
         penalty = usual_penalty if length_penalty is None else length_penalty
         search = Searching.parse(
@@ -68,16 +187,22 @@ class Generator(Task):
         )
         scalars = search.beam, search.length_penalty, max_length, 1
         found = self._answers(self._signatures.generate, texts, *scalars)
-        return [one["text"][0].decode() for one in found]
+        return [row["text"][0].decode() for row in found]
+
+    def translate(
+        self, texts: Iterable[Any], *, beam: int | None = None, length_penalty: float | None = None
+    ) -> list[str]:
+        """Return one translation for each text, in order. A blank text gives an empty one."""
+        return self.generate(texts, beam=beam, length_penalty=length_penalty)
 
     def sample(self, texts: Iterable[str], **sampling: Any) -> list[str]:
-        """An output for each text, drawn by `temperature`, `top_k`, `top_p` and `seed`."""
+        """Draw an output for each text, by `temperature`, `top_k`, `top_p` and `seed`."""
         scalars = Sampling.parse(sampling).model_dump().values()
         found = self._answers(self._signatures.sample, texts, *scalars)
-        return [one["text"].decode() for one in found]
+        return [row["text"].decode() for row in found]
 
     def attention(self, texts: Iterable[str]) -> AttentionMaps:
-        """The tokens and attention weights for each text; drawn in a notebook."""
+        """Return each text's tokens and attention weights, which a notebook draws."""
         if not self._signatures.has_attention:
             raise InputError("this model has no attention to show. Choose a kind other than none.")
         return AttentionMaps.from_signature(self._signatures.attention(self._checked(texts)))

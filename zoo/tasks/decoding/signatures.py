@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import tensorflow as tf
 
@@ -11,6 +11,9 @@ from zoo.search.beam import IMPOSSIBLE, Hypotheses
 from zoo.search.ensemble import together
 from zoo.search.sampling import Sampler
 from zoo_io.exports.search_settings import MAX_BEAM
+
+if TYPE_CHECKING:
+    from zoo.tasks.decoding.generator import Generator
 
 WHOLE, REAL = tf.TensorSpec([], tf.int32), tf.TensorSpec([])
 SEARCHING = {"beam": WHOLE, "length_penalty": REAL, "max_length": WHOLE, "n_best": WHOLE}
@@ -38,8 +41,8 @@ class GeneratorSignatures:
     search, which keeps an export small and quick to write and load.
     """
 
-    def __init__(self, *members: Any) -> None:
-        self._members, self._model = members, members[0]
+    def __init__(self, *members: "Generator", xla: bool = False) -> None:
+        self._members, self._model, self._xla = members, members[0], xla
         self._best = self._shared(self._search, **SEARCHING, **SAMPLING)
         self._written = self._shared(self._write, **SEARCHING, **SAMPLING)
 

@@ -10,8 +10,10 @@ import tensorflow as tf
 
 from zoo.data.batching import Batches
 from zoo.data.epochs import Numbered
+from zoo.private_apis import upstream_datasets
 from zoo.search.length_cap import LengthCap
 from zoo.text.sentences import ends_like_a_sentence, may_be_a_sentence, split_sentences
+from zoo_io.exports.search_settings import Searching
 from zoo_io.options import Options
 
 # Shares of all pairs. Corpora of sentences hold many lines without a full stop, and some with two.
@@ -26,6 +28,18 @@ class DataSummary(Options):
     sentences: pydantic.NonNegativeInt  # pairs in which both sides end as sentences do
     paragraphs: pydantic.NonNegativeInt  # pairs whose source has several sentences
     length_cap: LengthCap
+
+
+class WritingOptions(Searching):
+    """The options of every model that writes a line of text from its sources."""
+
+    cap_length: bool = True
+    trained_on: tuple[DataSummary, ...] = ()  # Training adds to it.
+
+    @property
+    def length_cap(self) -> LengthCap | None:
+        caps = [summary.length_cap for summary in self.trained_on]
+        return LengthCap.covering(*caps) if caps and self.cap_length else None
 
 
 def are_single_sentences(summaries: Sequence[DataSummary]) -> bool:
@@ -94,7 +108,7 @@ class SurveyedBatches(Batches):
             self._pool.append(pair)
             yield pair
 
-    def _write_pool(self, ids: dict[str, tf.RaggedTensor], max_length: int) -> np.ndarray:
+    def _write_pool(self, ids: dict[str, Any], max_length: int) -> np.ndarray:
         fits = super()._write_pool(ids, max_length)
         lengths = self._source_lengths(ids), ids["target"].row_lengths()
         self.survey.count_lengths(*(side.numpy()[fits] for side in lengths))
@@ -106,12 +120,9 @@ class SurveyedBatches(Batches):
 
 
 def surveys_behind(data: Any) -> Iterator[Survey]:
-    """Yield the survey of batches, or those behind a data set, through `repeat` and the like.
-
-    `_inputs` is how tf.data itself walks a pipeline; it has no public name.
-    """
+    """Yield the survey of batches, or those behind a data set, through `repeat` and the like."""
     if survey := getattr(getattr(data, "origin", data), "survey", None):
         yield survey
     elif isinstance(data, tf.data.Dataset):
-        for upstream in data._inputs():
+        for upstream in upstream_datasets(data):
             yield from surveys_behind(upstream)

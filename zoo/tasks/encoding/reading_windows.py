@@ -94,8 +94,11 @@ def log_mean_exp(logits: tf.Tensor, text: tf.Tensor, texts: tf.Tensor) -> tf.Ten
     return highest + tf.math.log(tf.math.unsorted_segment_mean(relative, text, texts))
 
 
+POOLINGS = {"log-mean-exp": log_mean_exp, "mean": tf.math.unsorted_segment_mean}
+
+
 def deciding_windows(logits: tf.Tensor, text: tf.Tensor, texts: tf.Tensor) -> tf.Tensor:
-    """For each text, the number of the window that speaks most for the label that it gets."""
+    """Return the number of each text's window that speaks most for the text's highest logit."""
     labels = tf.argmax(log_mean_exp(logits, text, texts), axis=1)
     support = tf.gather(logits, tf.gather(labels, text), batch_dims=1)
     is_most = support >= tf.gather(tf.math.unsorted_segment_max(support, text, texts), text)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tensorflow as tf
 
@@ -12,19 +12,22 @@ from zoo.export.savedmodel import IDS, TEXTS, Signature, example_texts, traced
 from zoo.text.words import sentence_positions
 from zoo.xla import compiled, in_buckets, padded_to
 
+if TYPE_CHECKING:
+    from zoo.tasks.encoding.task import EncoderTask
+
 Outputs = dict[str, tf.Tensor]
 
 
 class EncoderSignatures:
     """Each public attribute is a `tf.function` that is traced once, on first use."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: "EncoderTask", xla: bool = False) -> None:
         self._model = model
-        self._inputs = dict.fromkeys(["text", "text_pair"][: 1 + model.takes_pairs], TEXTS)
+        self._inputs = {field.name: TEXTS for field in model.options.text_fields}
         # The signatures share these, which keeps an export small and quick to write and load.
         self.feed = traced(self._feed, **self._inputs)
         self.encode_layers = self.encode = traced(self._encode, ids=IDS, segments=IDS)
-        if model.xla:
+        if xla:
             self.encode = traced(self._encode_compiled, ids=IDS, segments=IDS)
 
         self.tokenize = traced(self._tokenize, text=TEXTS)
@@ -61,11 +64,11 @@ class EncoderSignatures:
         batch = self._padded(self._model.frame(*map(self._model.pieces, texts)))
         return batch["ids"], batch["segments"]
 
-    def _encode(self, ids: tf.Tensor, segments: tf.Tensor) -> Any:
+    def _encode(self, ids: tf.Tensor, segments: tf.Tensor) -> Encoded:
         return self._model.encode({"ids": ids, "segments": segments})
 
     def _encode_compiled(self, ids: tf.Tensor, segments: tf.Tensor) -> Encoded:
-        """Without the layers' states and weights."""
+        """Encode under XLA, which leaves out each layer's states and attention."""
         batch, time, mask = tf.shape(ids)[0], tf.shape(ids)[1], segments >= 0
 
         def last_layer(*rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -92,7 +95,9 @@ class EncoderSignatures:
         return {"ids": self._padded(framed)["ids"], "length": length, "cut": framed["cut"]}
 
     def _attention(self, *texts: tf.Tensor) -> Outputs:
-        ids, segments = self._model.attention_input(self, *self.feed(*texts))
+        ids, segments = self.feed(*texts)
+        if self._model.readout is not None:
+            ids, segments = self._model.readout.attention_input(self, ids, segments)
         encoded = self.encode_layers(ids, segments)
         tokens = tf.gather(tf.constant(self._model.tokenizer.vocabulary), ids)
         tokens = tf.where(encoded.mask, tokens, "")

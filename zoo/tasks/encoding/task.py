@@ -1,26 +1,24 @@
 """What the tasks without a decoder share: reading a text or a pair with one encoder."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Literal, Self
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, Self, cast
 
 import keras
-import pydantic
 import tensorflow as tf
 
 from zoo.architectures import Encoded, Encoder
-from zoo.engine.task import Task, as_texts, describe_layer, warn_of_cuts
+from zoo.architectures.interfaces import SequenceLayer
+from zoo.data.fields import Field, as_columns
+from zoo.engine.task import Task, describe_layer, warn_of_cuts
 from zoo.export.savedmodel import Signature
 from zoo.pretrained.brought import Brought, weight_name
-from zoo.tasks.encoding.encoder_features import (
-    EncoderFeatureOptions,
-    EncoderFeatures,
-    fine_tuning_by_default,
-)
+from zoo.tasks.encoding.encoder_features import EncoderFeatures
+from zoo.tasks.encoding.options import EncoderTaskOptions, WholeTextOptions
+from zoo.tasks.encoding.readout import TextReadout
 from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
 from zoo.text import Tokenizer
 from zoo.text.words import sentence_positions
-from zoo_io.defaults import MAX_LENGTH
 from zoo_io.errors import InputError
 from zoo_io.exports.attention_maps import AttentionMaps
 from zoo_io.exports.by_length import call_by_length
@@ -28,22 +26,10 @@ from zoo_io.exports.by_length import call_by_length
 Batch = dict[str, tf.Tensor]
 
 
-class EncoderTaskOptions(EncoderFeatureOptions):
-    max_length: int = pydantic.Field(default=MAX_LENGTH, ge=6)
-    second_segment: Literal[0, 1] = 1
-
-
-def second_segment_for(encoder: Encoder, options: Mapping[str, Any]) -> int:
-    """The segment vector for a pair's second text: by default the one that the encoder knows.
-
-    Some checkpoints, such as RoBERTa's with two token types, store a vector that was never used.
-    """
-    usual = 1 if encoder.brought is None else encoder.brought.second_segment
-    return options.get("second_segment", usual)
-
-
 class EncoderTask(Task):
-    """A subclass adds its head, calls `finish`, and defines `serve` and its loss.
+    """A subclass adds its head, calls `finish`, and defines its batches, its loss and `serve`.
+
+    A task that gives one answer for a whole text takes a `TextReadout` as its `readout`.
 
     A batch has `ids` and `segments` [batch, time]. Segments are 0 or 1, and -1 at padding: the
     ids cannot tell, since a text may spell the padding token.
@@ -51,8 +37,12 @@ class EncoderTask(Task):
 
     Options: ClassVar[type[EncoderTaskOptions]] = EncoderTaskOptions
     HEAD: ClassVar[str | None] = None  # the kind of a checkpoint's head that it can take over
+    ANSWER: ClassVar[Field | None] = None  # the last field of a training example
     LABEL_SMOOTHING = 0.0
     FORMAT_1: ClassVar[Mapping[str, Any]] = {"second_segment": 1}
+
+    options: EncoderTaskOptions
+    readout: TextReadout | None = None
 
     def __init__(
         self,
@@ -63,7 +53,7 @@ class EncoderTask(Task):
         **options: Any,
     ) -> None:
         super().__init__(name=name)
-        self.options: Any = self.options_for(encoder, options)
+        self.options = self.Options.for_encoder(encoder, options)
         self.encoder, self.features = encoder, EncoderFeatures(self.options)
         if encoder.brought is not None:
             if tokenizer not in (None, encoder.brought.tokenizer):
@@ -75,20 +65,16 @@ class EncoderTask(Task):
             self.tokenizer, self.embedder = tokenizer, encoder.make_embedder(tokenizer.size)
 
     @classmethod
-    def options_for(cls, encoder: Encoder, given: Mapping[str, Any]) -> Any:
-        """Check the options, and fill in those whose defaults depend on the encoder."""
-        segment = {"second_segment": second_segment_for(encoder, given)}
-        return cls.Options.parse(fine_tuning_by_default(encoder, {**given, **segment}))
-
-    @classmethod
-    def can_take_over(cls, layer: keras.Layer) -> bool:
+    def can_take_over(cls, layer: SequenceLayer) -> bool:
         brought = layer.brought if isinstance(layer, Encoder) else None
         return brought is not None and cls.HEAD in brought.heads
 
     @classmethod
-    def from_pretrained_layer(cls, layer: keras.Layer, pairs: bool = False) -> Self:
+    def from_pretrained_layer(cls, layer: SequenceLayer, pairs: bool = False) -> Self:
         options: dict[str, Any] = {"pairs": True} if pairs else {}
-        return cls(layer, max_length=layer.max_positions or 512, **options)
+        if not issubclass(cls.Options, WholeTextOptions):  # Those read on, in windows.
+            options["max_length"] = layer.max_positions or 512
+        return cls(cast(Encoder, layer), **options)
 
     def finish(self) -> None:
         """Make every weight, in the strategy's scope if there is one, and load what was brought."""
@@ -99,39 +85,43 @@ class EncoderTask(Task):
         if self.encoder.brought is not None:
             self.encoder.brought.fill(self.heads(), self.labels)
 
-    # What subclasses tell.
+    def update_options(self, **values: Any) -> None:
+        """Set options that the training data decides."""
+        self.options = self.options.model_copy(update=values)
+        self.__dict__.pop("_signatures", None)  # Their graphs hold the earlier values.
+
+    # What it reads and gives.
 
     @property
-    def labels(self) -> tuple[str, ...]:
-        return ()
+    def input_fields(self) -> tuple[Field, ...]:
+        """The fields of an example that the model reads."""
+        return self.options.text_fields
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return (*self.input_fields, self.ANSWER) if self.ANSWER else self.input_fields
 
     @property
     def takes_pairs(self) -> bool:
-        return False
+        return len(self.options.text_fields) == 2
 
     @property
     def max_length(self) -> int:
         """The most tokens of a text or pair that are read. The rest is cut off."""
-        return min(self.options.max_length, self.encoder.max_positions or 2**30)
+        return self.options.longest_text(self.encoder)
 
     @property
     def window(self) -> int:
         """The most tokens that the encoder reads at once."""
-        return self.max_length
+        return self.options.longest_window(self.encoder)
 
     def heads(self) -> dict[str, keras.Layer]:
-        """The layers that a checkpoint may have weights for, by `Brought`'s kinds."""
-        return {}
+        """Return the layers that a checkpoint may have weights for, by `Brought`'s kinds."""
+        return self.readout.heads() if self.readout else {}
 
-    def serve(self, shared: EncoderSignatures, *texts: tf.Tensor) -> Outputs:
-        """The `serving_default` signature."""
+    def serve(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> Outputs:
+        """Return the outputs of `serving_default`, given a tensor for each of `input_fields`."""
         raise NotImplementedError
-
-    def attention_input(
-        self, shared: EncoderSignatures, ids: tf.Tensor, segments: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The part of each framed text that the `attention` signature shows."""
-        return ids, segments
 
     # Text to states.
 
@@ -170,7 +160,7 @@ class EncoderTask(Task):
         return {"ids": framed, "segments": framed.with_values(segments[real]), "cut": cut}
 
     def tokenized(self, *texts: tf.Tensor) -> dict[str, Any]:
-        """What the `tokenize` signature shows."""
+        """Return what the `tokenize` signature shows."""
         return self.frame(*map(self.pieces, texts))
 
     @property
@@ -188,7 +178,10 @@ class EncoderTask(Task):
         return self.features.read(self.encoder, vectors, mask, training, positions)
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
-        return self.encode(batch, training).states
+        """A batch -> the readout's logits [batch, output], or without one the encoder's states."""
+        if self.readout is None:
+            return self.encode(batch, training).states
+        return self.readout.logits(batch, training)
 
     # Training.
 
@@ -196,8 +189,17 @@ class EncoderTask(Task):
     def fine_tuning_rate(self) -> float | None:
         return self.features.fine_tuning_rate(self.encoder)
 
+    def fresh_weights(self) -> list[keras.Variable]:
+        return self.readout.fresh_weights() if self.readout else []
+
+    def passes(self, batch: Batch) -> int | tf.Tensor:
+        """Take a batch of long texts, which exceeds its tokens, in more parts to save memory."""
+        if "passes" not in batch:
+            return super().passes(batch)
+        needed = self.accumulation_steps * tf.reduce_max(tf.pad(batch["passes"], [[0, 1]]))
+        return tf.maximum(tf.minimum(needed, tf.size(batch["passes"])), 1)
+
     def as_pretrained(self, source: str) -> Brought:
-        """What this model's encoder brings to another task."""
         own = {} if self.features.frozen else self.heads()  # Those fit only the same features.
         heads = {
             kind: {weight_name(weight): weight.numpy() for weight in layer.weights}
@@ -219,38 +221,39 @@ class EncoderTask(Task):
     def _signatures(self) -> EncoderSignatures:
         return EncoderSignatures(self)
 
-    def signatures(self) -> dict[str, Signature]:
-        return self._signatures.for_export()
+    def shared_signatures(self, xla: bool) -> EncoderSignatures:
+        """Return the traced functions of which an export's signatures are made."""
+        return EncoderSignatures(self, xla) if xla else self._signatures
+
+    def signatures(self, xla: bool = False) -> dict[str, Signature]:
+        return self.shared_signatures(xla).for_export()
 
     def attention(self, texts: Iterable[Any]) -> AttentionMaps:
-        """The tokens and attention weights of each text or pair; drawn in a notebook."""
+        """Return the tokens and attention weights of each text or pair, which a notebook draws."""
         if not self._signatures.has_attention:
             raise InputError("this model's encoder has no attention to show.")
-        return AttentionMaps.from_signature(self._signatures.attention(*self._columns(texts)))
+        columns = as_columns(self.input_fields, texts)
+        return AttentionMaps.from_signature(self._signatures.attention(*columns))
 
-    def _served(self, texts: Iterable[Any]) -> list[dict[str, Any]]:
-        """`serving_default`'s outputs for each text or pair."""
-        shared, columns = self._signatures, self._columns(texts)
+    def served(self, texts: Iterable[Any]) -> list[dict[str, Any]]:
+        """Return `serving_default`'s outputs for each text, or each tuple of `input_fields`."""
+        shared, columns = self._signatures, as_columns(self.input_fields, texts)
         warn_of_cuts(shared.tokenize_all(*columns)["cut"].numpy(), self.max_length)
         return call_by_length(shared.serving_default, *columns)
-
-    def _columns(self, texts: Iterable[Any]) -> list[Sequence[str]]:
-        texts = as_texts(texts)
-        if any(isinstance(one, str) == self.takes_pairs for one in texts):
-            wanted = "(text, text_pair) tuples" if self.takes_pairs else "strings"
-            raise InputError(f"this model takes a list of {wanted}.")
-        return [[one[side] for one in texts] for side in (0, 1)] if self.takes_pairs else [texts]
 
     # Saving.
 
     def description(self) -> dict[str, Any]:
+        limits = {"max_length": self.max_length}
+        if self.readout is not None:
+            limits |= {"window": self.window, "long_text_window": self.readout.long_text_window}
         return {
             "task": self.TASK,
             "architecture": {"encoder": describe_layer(self.encoder)},
             "features": self.options.features,
             "labels": list(self.labels) or None,
             "pairs": self.takes_pairs,
-            "limits": {"max_length": self.max_length},
+            "limits": limits,
         }
 
     def parts(self) -> dict[str, keras.Layer]:

@@ -13,6 +13,7 @@ import tensorflow as tf
 
 from zoo.architectures import Decoded, Decoder, Encoded, Encoder
 from zoo.data.epochs import Numbered
+from zoo.data.fields import Field
 from zoo.engine.objective import Loss
 from zoo.engine.task import Task, describe_layer
 from zoo.export.savedmodel import Signature
@@ -51,6 +52,8 @@ class Forecaster(Task):
     LABEL_SMOOTHING = 0.0
     COMPILES = False
 
+    options: ForecasterOptions
+
     def __init__(
         self,
         encoder: Encoder,
@@ -82,6 +85,10 @@ class Forecaster(Task):
         self(tf.zeros([1, history + horizon, len(self.series)]))
         if decoder.draws:
             raise InputError("a forecaster cannot train hard attention by sampling.")
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return tuple(Field(name, "series") for name in self.series)
 
     # Values to vectors and back.
 
@@ -192,7 +199,7 @@ class Forecaster(Task):
     def serving(self) -> ForecasterSignatures:
         return ForecasterSignatures(self)
 
-    def signatures(self) -> dict[str, Signature]:
+    def signatures(self, xla: bool = False) -> dict[str, Signature]:
         return self.serving.for_export()
 
     def forecast(self, past: pd.DataFrame) -> pd.DataFrame:

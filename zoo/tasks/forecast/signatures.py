@@ -1,12 +1,15 @@
 """A forecaster as functions from the data's own units, for the Keras model and its export alike."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import tensorflow as tf
 
 from zoo.export.savedmodel import Signature, last_steps, traced
 from zoo.tasks.decoding.signatures import Outputs, attention_outputs
+
+if TYPE_CHECKING:
+    from zoo.tasks.forecast.forecaster import Forecaster
 
 
 def with_float32(function: Any) -> Any:
@@ -28,7 +31,7 @@ class ForecasterSignatures:
     `serving_default` and `attention` take float32, which cannot tell 250,000,005 from 250,000,000.
     """
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: "Forecaster") -> None:
         self._model, history = model, tf.TensorSpec([None, None, len(model.series)], tf.float64)
         self.forecast_float64 = traced(self._forecast, history=history)
         self.attention_float64 = traced(self._attention, history=history)

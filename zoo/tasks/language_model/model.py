@@ -1,21 +1,23 @@
 """Predicting the next token of running text."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple, Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import keras
 import pydantic
 import tensorflow as tf
 
 from zoo.architectures import Decoded, Decoder, ElmoEncoder
+from zoo.architectures.interfaces import SequenceLayer
 from zoo.data.batching import Batches
 from zoo.data.context_windows import windows
+from zoo.data.fields import Field
 from zoo.engine.objective import Loss
 from zoo.engine.task import as_texts, describe_layer
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.sampled_softmax import VocabularySample
 from zoo.pretrained import Brought
-from zoo.tasks.decoding.generator import Generator
+from zoo.tasks.decoding.generator import Batch, Generator
 from zoo.tasks.encoding.encoder_features import RATE_TIMES_WIDTH
 from zoo.tasks.language_model.signatures import LanguageModelSignatures
 from zoo.tasks.registry import register_task
@@ -26,8 +28,6 @@ from zoo_io.errors import InputError
 from zoo_io.exports.by_length import call_by_length
 from zoo_io.options import Count, Options
 from zoo_io.text.passages import join_lines
-
-Batch = dict[str, tf.Tensor]
 
 
 class LanguageModelOptions(Options):
@@ -62,7 +62,10 @@ class LanguageModel(Generator):
     LABEL_SMOOTHING = 0.0
     COMPILES = False
     OPEN_ENDED = True
+    FORMAT_1: ClassVar[Mapping[str, Any]] = {}
     Signatures = LanguageModelSignatures
+
+    options: LanguageModelOptions
 
     def __init__(
         self,
@@ -100,15 +103,19 @@ class LanguageModel(Generator):
             brought.fill({})
 
     @property
+    def fields(self) -> tuple[Field, ...]:
+        return (Field("text", "text"),)
+
+    @property
     def is_two_way(self) -> bool:
         return isinstance(self.network, ElmoEncoder)
 
     @property
-    def decoder(self) -> Any:
+    def decoder(self) -> Decoder:  # type: ignore[override]
         return self.network.forward if self.is_two_way else self.network
 
     @property
-    def encoder(self) -> Any:
+    def encoder(self) -> SequenceLayer:
         """What another task takes from a two-way model."""
         return self.network
 
@@ -121,11 +128,11 @@ class LanguageModel(Generator):
         return RATE_TIMES_WIDTH / self.decoder.options.width if self.options.features else None
 
     @classmethod
-    def can_take_over(cls, layer: keras.Layer) -> bool:
+    def can_take_over(cls, layer: SequenceLayer) -> bool:
         return isinstance(layer, Decoder)
 
     @classmethod
-    def from_pretrained_layer(cls, layer: keras.Layer, pairs: bool = False) -> Self:
+    def from_pretrained_layer(cls, layer: SequenceLayer, pairs: bool = False) -> Self:
         return cls(layer, max_length=layer.max_positions)
 
     def as_pretrained(self, source: str) -> Brought:
@@ -151,7 +158,7 @@ class LanguageModel(Generator):
         """The last `room` ids, and the end id if there are none."""
         return never_empty(self.stream(text)[:, -room:], self.tokenizer.end_id)
 
-    def plan_batches(self, examples: Iterable[str | Sequence[str]], tokens: int) -> Batches:
+    def batches_of(self, examples: Iterable[str | Sequence[str]], tokens: int) -> Batches:
         if isinstance(examples, str):
             raise InputError("expected lines of text, not one text. Use zoo.data.read_lines(path).")
 
@@ -168,16 +175,16 @@ class LanguageModel(Generator):
 
     # Ids to probabilities.
 
-    def decode(self, ids: tf.Tensor, training: bool = False) -> Decoded:
+    def decode_ids(self, ids: tf.Tensor, training: bool = False) -> Decoded:
         return self.decoder(self.embedder(ids), {}, training=training)
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         """Padded `ids` -> the logits of each one's successor [batch, time, vocabulary]."""
-        return self.head.logits(self.decode(batch["ids"], training).hidden)
+        return self.head.logits(self.decode_ids(batch["ids"], training).hidden)
 
     def batch_loss(self, batch: Batch, training: bool) -> Loss:
         ids, following = batch["ids"], batch["next"]
-        readings = [(self.decode(ids, training).hidden, following)]
+        readings = [(self.decode_ids(ids, training).hidden, following)]
         if training and self.is_two_way:
             lengths = tf.math.count_nonzero(following >= 0, 1)
             read, wanted = (tf.reverse_sequence(one, lengths, 1) for one in (following, ids))

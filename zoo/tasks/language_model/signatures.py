@@ -1,6 +1,6 @@
 """A language model as functions from raw text, for the Keras model and its export alike."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tensorflow as tf
 
@@ -12,13 +12,18 @@ from zoo.search.beam import Hypotheses, put_rows
 from zoo.search.ensemble import mean_probability
 from zoo.tasks.decoding.signatures import GeneratorSignatures, Outputs, Rules, attention_outputs
 
+if TYPE_CHECKING:
+    from zoo.tasks.language_model.model import LanguageModel
+
 TOKENS_AT_ONCE = 1024  # in scoring: GPT-2's logits take 200 kB a token
 
 
 class LanguageModelSignatures(GeneratorSignatures):
-    def __init__(self, *members: Any) -> None:
-        super().__init__(*members)
-        self._decodes = [traced(lambda ids, one=one: one.decode(ids), ids=IDS) for one in members]
+    def __init__(self, *members: "LanguageModel", xla: bool = False) -> None:
+        super().__init__(*members, xla=xla)
+        self._decodes = [
+            traced(lambda ids, one=one: one.decode_ids(ids), ids=IDS) for one in members
+        ]
         self.score = traced(self._score, text=TEXTS)
 
     def for_export(self) -> dict[str, Signature]:

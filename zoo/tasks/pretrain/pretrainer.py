@@ -11,14 +11,16 @@ import tensorflow as tf
 
 from zoo.architectures import Encoder
 from zoo.data.batching import Batches
+from zoo.data.fields import Field
 from zoo.engine.objective import Loss
 from zoo.engine.task import as_texts
 from zoo.export.savedmodel import TEXTS, Signature, traced
 from zoo.layers.heads import cross_entropy
 from zoo.layers.linear import Linear
-from zoo.tasks.encoding.signatures import Outputs
-from zoo.tasks.encoding.task import Batch, EncoderTaskOptions, second_segment_for
-from zoo.tasks.fill_mask import MaskFiller
+from zoo.tasks.encoding import masked_lm
+from zoo.tasks.encoding.options import EncoderTaskOptions, second_segment_for
+from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
+from zoo.tasks.encoding.task import Batch, EncoderTask
 from zoo.tasks.pretrain.masking import mask_tokens, never_masked
 from zoo.tasks.registry import register_task
 from zoo.text import Tokenizer
@@ -34,7 +36,7 @@ class PretrainerOptions(EncoderTaskOptions):
 
 
 @register_task
-class Pretrainer(MaskFiller):
+class Pretrainer(EncoderTask):
     """A masked language model in training. Its `objective` is one of:
 
     bert: each passage keeps its masks, and the model also says whether the passage's second part
@@ -47,8 +49,9 @@ class Pretrainer(MaskFiller):
     """
 
     TASK = "pretrain"
-    HEAD = None
     Options = PretrainerOptions
+
+    options: PretrainerOptions
 
     def __init__(
         self, encoder: Encoder, tokenizer: Tokenizer | None = None, **options: Any
@@ -57,18 +60,22 @@ class Pretrainer(MaskFiller):
             two_segments = encoder.embedder_options.get("segments", 0) > 1
             uses_both = two_segments and second_segment_for(encoder, options) == 1
             options["objective"] = "bert" if uses_both else "roberta"
-        super().__init__(encoder, tokenizer, **options)
-
-    def make_heads(self) -> None:
+        super().__init__(encoder, masked_lm.tokenizer_with_mask(encoder, tokenizer), **options)
+        self.head = masked_lm.masked_lm_head(encoder, self.embedder)
         wanted = self.options.objective == "bert"
         self.next_sentence = Linear(2, name="next_sentence") if wanted else None
+        self.finish()
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        translation = [Field("translation", "text")] if self.options.objective == "tlm" else []
+        return Field("text", "text"), *translation
 
     def heads(self) -> dict[str, keras.Layer]:
+        heads = {"masked_lm": self.head}
         if self.next_sentence is None:
-            return super().heads()
-        return (
-            super().heads() | self.encoder.summary_layers() | {"next_sentence": self.next_sentence}
-        )
+            return heads
+        return heads | self.encoder.summary_layers() | {"next_sentence": self.next_sentence}
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         """Padded `ids` and `segments` -> logits [batch, time, vocabulary]."""
@@ -78,7 +85,7 @@ class Pretrainer(MaskFiller):
         return self.head(encoded.states)
 
     def plan_batches(self, examples: Iterable[str | Sequence[str]], tokens: int) -> Batches:
-        objective, tokenizer, padding = self.options.objective, self.tokenizer, self.padding
+        objective, tokenizer = self.options.objective, self.tokenizer
         if isinstance(examples, str):
             raise InputError("expected lines of text, not one text. Use zoo.data.read_lines(path).")
 
@@ -92,17 +99,16 @@ class Pretrainer(MaskFiller):
             passages = pack_passages(lines, lengths, room)
             fields = ((" ".join(passage),) for passage in passages)
         if objective == "bert":
-            fields, padding = with_next_sentences(passages), padding | {"is_random": 0}
+            fields = with_next_sentences(passages)
 
         def encode(texts: tf.Tensor) -> dict[str, Any]:
             sides = 1 if objective == "roberta" else 2
             framed = self.frame(*(self.pieces(texts[:, side]) for side in range(sides)))
             if objective == "bert":
-                is_random = tf.strings.to_number(texts[:, 2:], tf.int32)
-                framed["is_random"] = tf.RaggedTensor.from_tensor(is_random)
+                framed["is_random"] = tf.strings.to_number(texts[:, 2], tf.int32)
             return framed
 
-        return Batches(fields, encode, padding, tokens, self.max_length)
+        return Batches(fields, encode, self.padding, tokens, self.max_length)
 
     def batch_loss(self, batch: Batch, training: bool) -> Loss:
         """The sentence task counts once for each masked token, so both parts are means."""
@@ -117,14 +123,19 @@ class Pretrainer(MaskFiller):
         answers = tf.gather_nd(batch["ids"], places)
         losses = cross_entropy(logits, answers, self.label_smoothing * training)
         if self.next_sentence is not None:
-            is_random = tf.reshape(batch["is_random"], [-1])
-            by_row = cross_entropy(self.next_sentence(encoded.summary), is_random, 0.0)
+            by_row = cross_entropy(self.next_sentence(encoded.summary), batch["is_random"], 0.0)
             losses += tf.gather(by_row, places[:, 0])
         return Loss.of(losses)
 
-    def _score(self, text: tf.Tensor, seed: tf.Tensor) -> Outputs:
-        """Every chosen token is hidden: one that was left in place would be a free point."""
-        shared = self._signatures
+    def serve(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> Outputs:
+        return masked_lm.serve_first_mask(self.head, self.tokenizer, shared, *inputs)
+
+    def fill_mask(self, texts: Iterable[str]) -> list[masked_lm.Candidates]:
+        """Return (token, probability) pairs for each text's first mask, the likeliest first."""
+        return masked_lm.as_candidates(self.served(texts))
+
+    def _score(self, shared: EncoderSignatures, text: tf.Tensor, seed: tf.Tensor) -> Outputs:
+        """Hide every chosen token, since one that was left in place would be a free point."""
         ids, segments = shared.feed(text)
         chosen = mask_tokens(ids, segments >= 0, self.tokenizer, seed).chosen
         states = shared.encode(tf.where(chosen, self.tokenizer.mask_id, ids), segments).states
@@ -140,33 +151,41 @@ class Pretrainer(MaskFiller):
             for name, values in by_token.items()
         }
 
+    def _traced_score(self, shared: EncoderSignatures) -> Any:
+        inputs = {"text": TEXTS, "seed": tf.TensorSpec([], tf.int32)}
+        return traced(lambda text, seed: self._score(shared, text, seed), **inputs)
+
     @functools.cached_property
     def _masked_score(self) -> Any:
-        return traced(self._score, text=TEXTS, seed=tf.TensorSpec([], tf.int32))
+        return self._traced_score(self._signatures)
 
     def masked_score(self, texts: Iterable[str], seed: int = 0) -> dict[str, float]:
-        """Over all texts: the tokens masked (`count`), those `correct`, and their summed `loss`."""
+        """Return the `count` of masked tokens, how many are `correct`, and their summed `loss`."""
         found = call_by_length(lambda text: self._masked_score(text, seed), as_texts(texts))
-        return {key: float(sum(one[key] for one in found)) for key in ("correct", "count", "loss")}
+        return {key: float(sum(row[key] for row in found)) for key in ("correct", "count", "loss")}
 
-    def signatures(self) -> dict[str, Signature]:
-        signatures = super().signatures()
+    def signatures(self, xla: bool = False) -> dict[str, Signature]:
+        shared = self.shared_signatures(xla)
+        signatures = shared.for_export()
         example = {**signatures["tokenize"].example, "seed": 1}
-        return signatures | {"masked_score": Signature(self._masked_score, example)}
+        return signatures | {"masked_score": Signature(self._traced_score(shared), example)}
 
     def description(self) -> dict[str, Any]:
-        own = {"objective": self.options.objective, "never_masked": never_masked(self.tokenizer)}
-        return super().description() | own
+        return super().description() | {
+            "mask": self.tokenizer.vocabulary[self.tokenizer.mask_id],
+            "objective": self.options.objective,
+            "never_masked": never_masked(self.tokenizer),
+        }
 
 
 def positions_by_segment(segments: tf.Tensor) -> tf.Tensor:
-    """Each token's place within its own segment."""
+    """Return each token's place within its own segment."""
     first, second = (tf.cast(segments == one, tf.int32) for one in (0, 1))
     return sum(one * tf.cumsum(one, axis=1, exclusive=True) for one in (first, second))
 
 
 def _lines(example: str | Sequence[str]) -> Sequence[str]:
-    """Each side of a pair is a document of its own."""
+    """Return an example's lines. Each side of a pair is a document of its own."""
     if isinstance(example, str):
         return [example]
     return example if len(example) == 1 else [line for side in example for line in (side, "")]

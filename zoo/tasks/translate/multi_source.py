@@ -12,12 +12,13 @@ import tensorflow as tf
 
 from zoo.architectures import Decoded, Decoder, Encoded, Encoder
 from zoo.data.epochs import Numbered
-from zoo.engine.objective import Loss
+from zoo.data.fields import Field
 from zoo.engine.task import describe_layer, warn_of_cuts
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.source_embedders import ImageSource, SourceEmbedder, TextSource, VectorSource
-from zoo.tasks.decoding.survey import SurveyedNumbered
-from zoo.tasks.decoding.writer import Batch, Writer, WriterOptions, describe_writing
+from zoo.tasks.decoding.generator import Batch, Generator
+from zoo.tasks.decoding.limits import describe_writing
+from zoo.tasks.decoding.survey import SurveyedNumbered, WritingOptions
 from zoo.tasks.translate.multi_source_signatures import MultiSourceSignatures
 from zoo.text import Tokenizer
 from zoo.text.words import framed
@@ -32,7 +33,7 @@ AT_ONCE = 256
 log = logging.getLogger(__name__)
 
 
-class MultiSourceOptions(WriterOptions):
+class MultiSourceOptions(WritingOptions):
     sources: dict[str, Kind] = pydantic.Field(min_length=1)
     measures: dict[str, dict[str, Any]] = {}  # what the examples showed of each source
     exif_orientation: bool = True  # whether images are turned upright as their EXIF data says
@@ -41,7 +42,7 @@ class MultiSourceOptions(WriterOptions):
 
 
 @keras.saving.register_keras_serializable("zoo")
-class MultiSourceTranslator(Writer):
+class MultiSourceTranslator(Generator):
     """The decoder attends within each source, and then across them (Libovický and Helcl 2017).
 
     `sources` maps names to `text`, `image` or `vectors`. An example has a cell for each, in that
@@ -51,8 +52,10 @@ class MultiSourceTranslator(Writer):
 
     TASK = "translate"
     COMPILES = False
-    FORMAT_1: ClassVar[dict[str, Any]] = {**Writer.FORMAT_1, "exif_orientation": False}
+    FORMAT_1: ClassVar[dict[str, Any]] = {**Generator.FORMAT_1, "exif_orientation": False}
     Signatures = MultiSourceSignatures
+
+    options: MultiSourceOptions
 
     def __init__(
         self,
@@ -77,7 +80,9 @@ class MultiSourceTranslator(Writer):
 
         self.names = tuple(input_names(given.sources).values())
         self.embedders = [self._embedder(column, encoder.embedding_width) for column in sources]
-        self.encoders: list[Any] = [type(encoder)(**encoder.options.model_dump()) for _ in sources]
+        self.encoders: list[Encoder] = [
+            type(encoder)(**encoder.options.model_dump()) for _ in sources
+        ]
         self.decoder, decoder.attends_across = decoder, True
         shape = tokenizer.size, decoder.embedding_width
         self.target_embedder = TokenEmbedder(*shape)
@@ -95,6 +100,11 @@ class MultiSourceTranslator(Writer):
         if kind == "image":
             return ImageSource(width, **measures, exif_orientation=self.options.exif_orientation)
         return VectorSource(width, self.max_length, **measures)
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        sources = map(Field, self.names, self.options.sources.values())
+        return *sources, Field("target", "text", is_answer=True)
 
     # Inputs to batches.
 
@@ -179,11 +189,6 @@ class MultiSourceTranslator(Writer):
         self, memories: Mapping[str, Encoded], target: tf.Tensor, training: bool = False
     ) -> Decoded:
         return self.decoder(self.target_embedder(self.shifted(target)), memories, training=training)
-
-    def batch_loss(self, batch: Batch, training: bool) -> Loss:
-        decoded = self.decode(self.read(batch, training), batch["target"], training)
-        losses = self.token_losses(decoded, batch["target"], training)
-        return Loss.of(losses)
 
     # Use. Where a translator takes texts, this takes a tuple of cells for each.
 

@@ -1,7 +1,7 @@
 """A translator with several sources, as functions from inputs that are named after them."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tensorflow as tf
 
@@ -11,12 +11,15 @@ from zoo.search.beam import Hypotheses, put_rows
 from zoo.tasks.decoding.signatures import GeneratorSignatures, Outputs, Rules, attention_outputs
 from zoo.tasks.translate.signatures import with_a_column
 
+if TYPE_CHECKING:
+    from zoo.tasks.translate.multi_source import MultiSourceTranslator
+
 
 class MultiSourceSignatures(GeneratorSignatures):
     """What the base class calls `text` is here a dict of inputs."""
 
-    def __init__(self, model: Any) -> None:
-        super().__init__(model)
+    def __init__(self, model: "MultiSourceTranslator", xla: bool = False) -> None:
+        super().__init__(model, xla=xla)
         self.feed = self._shared(model.feed)
         self._read, self._decode = (
             tf.function(one, autograph=False, reduce_retracing=True)

@@ -9,8 +9,9 @@ from zoo.export.savedmodel import TEXTS, Signature, traced
 from zoo.search.beam import Hypotheses, put_rows
 from zoo.search.compiled import ROOMS, CompiledSearch
 from zoo.search.ensemble import mean_probability
+from zoo.tasks.decoding.generator import Generator
+from zoo.tasks.decoding.limits import any_splits_sentences, shared_length_cap
 from zoo.tasks.decoding.signatures import GeneratorSignatures, Outputs, Rules, attention_outputs
-from zoo.tasks.decoding.writer import any_splits_sentences, shared_length_cap
 from zoo.tasks.translate import alignment, paragraphs
 from zoo.text.sentences import Sentences, split_sentences
 from zoo.xla import in_buckets, padded_to, rounded_up
@@ -24,8 +25,8 @@ class TranslatorSignatures(GeneratorSignatures):
     `score` and `align` are given the target too, and read each pair whole.
     """
 
-    def __init__(self, *members: Any) -> None:
-        super().__init__(*members)
+    def __init__(self, *members: Generator, xla: bool = False) -> None:
+        super().__init__(*members, xla=xla)
         self.splits_sentences = any_splits_sentences(members)
         self.length_cap = shared_length_cap(members)
         self._sentences = traced(split_sentences, text=TEXTS)
@@ -93,7 +94,7 @@ class TranslatorSignatures(GeneratorSignatures):
         return self._by_sentence(lambda batch: write_whole(batch, *scalars), text)
 
     def _serving_default(self, text: tf.Tensor) -> Outputs:
-        if not self._model.xla:
+        if not self._xla:
             return super()._serving_default(text)
         found = self._by_sentence(self._write_compiled, text)
         return {name: tensor[:, 0] for name, tensor in found.items()}

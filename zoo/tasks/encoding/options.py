@@ -1,0 +1,90 @@
+"""The options of the tasks that read text with an encoder, and their defaults for each encoder."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+import pydantic
+
+from zoo.architectures import Encoder
+from zoo.data.fields import Field
+from zoo.tasks.encoding.encoder_features import EncoderFeatureOptions, fine_tuning_by_default
+from zoo_io.defaults import LONGEST_TEXT, MAX_LENGTH
+
+WINDOW = 256  # the tokens that a new encoder reads at once
+
+
+class EncoderTaskOptions(EncoderFeatureOptions):
+    max_length: int = pydantic.Field(default=MAX_LENGTH, ge=6)
+    second_segment: Literal[0, 1] = 1
+
+    @classmethod
+    def for_encoder(cls, encoder: Encoder, given: Mapping[str, Any]) -> Self:
+        """Check the options, and fill in those whose defaults depend on the encoder."""
+        segment = {"second_segment": second_segment_for(encoder, given)}
+        return cls.parse(fine_tuning_by_default(encoder, {**given, **segment}))
+
+    @property
+    def text_fields(self) -> tuple[Field, ...]:
+        return (Field("text", "text"),)
+
+    def longest_text(self, encoder: Encoder) -> int:
+        """Return the most tokens of a text or pair that are read."""
+        return min(self.max_length, encoder.max_positions or self.max_length)
+
+    def longest_window(self, encoder: Encoder) -> int:
+        """Return the most tokens that the encoder reads at once."""
+        return self.longest_text(encoder)
+
+
+class WholeTextOptions(EncoderTaskOptions):
+    """The options of a task that gives one answer for a whole text or pair.
+
+    pairs: whether an example has two texts.
+    max_length: the most tokens of a text or pair that are read. The rest is cut off.
+    window: the most tokens that the encoder reads at once. A longer text is read in windows. The
+        default is a pretrained encoder's own length, or else 256. With None there are no windows,
+        and a text is cut where the encoder ends.
+    long_text_window: the size of those windows. It is `window`, except that by default the first
+        batches settle it for an encoder of short `reach`, such as an RNN.
+    window_pooling: how the windows' logits give those of the text.
+    """
+
+    max_length: int = pydantic.Field(default=LONGEST_TEXT, ge=6)
+    window: int | None = pydantic.Field(ge=6)
+    long_text_window: int | None = pydantic.Field(default=None, ge=6)
+    window_pooling: Literal["log-mean-exp", "mean"] = "log-mean-exp"
+    pairs: bool = False
+
+    @classmethod
+    def for_encoder(cls, encoder: Encoder, given: Mapping[str, Any]) -> Self:
+        """Fill in the lengths as they are in effect, since the weights depend on them."""
+        brought = encoder.brought
+        usual = WINDOW if brought is None else brought.window or encoder.max_positions or WINDOW
+        options = super().for_encoder(encoder, {"window": usual, **given})
+        window = min(filter(None, (options.window, options.max_length, encoder.max_positions)))
+        max_length = window if options.window is None else options.max_length
+        split: int | None = min(options.long_text_window or window, window)
+        follows_window = "window" in given and "long_text_window" not in given
+        if encoder.reach and not (options.long_text_window or follows_window):
+            split = None  # It waits for the training data.
+        lengths = dict(max_length=max_length, window=window, long_text_window=split)
+        return options.model_copy(update=lengths)
+
+    @property
+    def text_fields(self) -> tuple[Field, ...]:
+        return (Field("text", "text"), Field("text_pair", "text"))[: 1 + self.pairs]
+
+    def longest_text(self, encoder: Encoder) -> int:
+        return self.max_length
+
+    def longest_window(self, encoder: Encoder) -> int:
+        return self.window or self.max_length
+
+
+def second_segment_for(encoder: Encoder, options: Mapping[str, Any]) -> int:
+    """Return the segment of a pair's second text: by default the one that the encoder knows.
+
+    Some checkpoints, such as RoBERTa's with two token types, store a vector that was never used.
+    """
+    usual = 1 if encoder.brought is None else encoder.brought.second_segment
+    return options.get("second_segment", usual)

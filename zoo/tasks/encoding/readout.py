@@ -1,0 +1,151 @@
+"""The part of a task that gives one row of logits for each whole text or pair."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from zoo.architectures import Encoded
+from zoo.data.batching import Batches, MinimumBatch
+from zoo.data.fields import as_columns
+from zoo.layers.dropout import Dropout
+from zoo.layers.heads import HEAD_DROPOUT, new_head
+from zoo.tasks.encoding.options import WINDOW, WholeTextOptions
+from zoo.tasks.encoding.reading_windows import (
+    POOLINGS,
+    ReadingWindows,
+    deciding_windows,
+    split_into_windows,
+)
+from zoo.tasks.encoding.signatures import EncoderSignatures
+
+if TYPE_CHECKING:
+    from zoo.tasks.encoding.task import EncoderTask
+
+USUAL_SHARE = 0.9  # of the training texts, which are at most as long as a "usual" one
+LONG_TEXTS_IN_A_BATCH = 4  # at least; a batch of 1,500 tokens would often hold only one
+
+Encode = Callable[[tf.Tensor, tf.Tensor], Encoded]  # from padded ids and segments
+Targets = Callable[[list[Any]], Mapping[str, np.ndarray]]  # from answers, a row for each
+
+
+class TextReadout:
+    """logits = W dropout(summary) + b for each window, pooled over a text's windows.
+
+    A task with `WholeTextOptions` makes one as its `readout`, and adds a loss and a signature.
+    The layers become attributes of the task, where stored files expect them.
+    """
+
+    def __init__(self, task: "EncoderTask", outputs: int) -> None:
+        self._task, self._kind = task, task.HEAD or "head"
+        task.dropout = Dropout(HEAD_DROPOUT)
+        task.head = new_head(outputs, self._kind)
+
+    @property
+    def options(self) -> WholeTextOptions:
+        options = self._task.options
+        if not isinstance(options, WholeTextOptions):
+            raise TypeError("A task with a TextReadout needs `Options = zoo.WholeTextOptions`.")
+        return options
+
+    def heads(self) -> dict[str, keras.Layer]:
+        """Return the layers that a checkpoint may have weights for."""
+        task = self._task
+        pooler = {} if task.features.frozen else task.encoder.summary_layers()
+        return pooler | {self._kind: task.head}
+
+    def fresh_weights(self) -> list[keras.Variable]:
+        return self._task.head.trainable_weights
+
+    # Examples to batches.
+
+    def plan_batches(self, examples: Iterable[Any], tokens: int, targets: Targets) -> Batches:
+        """Return batches that also hold the arrays which `targets` makes of the answers."""
+        task, sides = self._task, len(self.options.text_fields)
+        columns = as_columns(task.fields, examples)
+        arrays = targets(columns[-1])
+
+        def encode(texts: tf.Tensor) -> dict[str, Any]:
+            return task.frame(*(task.pieces(texts[:, side]) for side in range(sides)))
+
+        def values(rows: slice) -> dict[str, Any]:
+            return {name: array[rows] for name, array in arrays.items()}
+
+        texts = zip(*columns[:sides], strict=True)
+        minimum = MinimumBatch(WINDOW, LONG_TEXTS_IN_A_BATCH) if self._reads_windows else None
+        batches = Batches(texts, encode, task.padding, tokens, task.max_length, minimum, values)
+        if self.options.long_text_window is None:
+            self._settle_long_text_window(batches.length_quantile(USUAL_SHARE))
+        return batches
+
+    def _settle_long_text_window(self, usual_length: int) -> None:
+        """Choose windows that are like what the encoder is trained on, since it fails on others.
+
+        Where long texts are common, it learns on windows within its reach. Where they are not, it
+        learns on whole texts, so a window is as long as those.
+        """
+        task = self._task
+        reach = (task.encoder.reach or task.window) * len(self.options.text_fields)
+        size = reach if usual_length > task.window else max(reach, usual_length)
+        task.update_options(long_text_window=min(size, task.window))
+
+    # Ids to logits.
+
+    def logits(self, batch: Mapping[str, tf.Tensor], training: bool = False) -> tf.Tensor:
+        """A batch -> logits [text, output]."""
+
+        def encode(ids: tf.Tensor, segments: tf.Tensor) -> Encoded:
+            return self._task.encode({"ids": ids, "segments": segments}, training)
+
+        return self._text_logits(encode, batch["ids"], batch["segments"], training)
+
+    def served_logits(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> tf.Tensor:
+        """The inputs of `serving_default` -> logits [text, output]."""
+        return self._text_logits(shared.encode, *shared.feed(*inputs))
+
+    def _text_logits(
+        self, encode: Encode, ids: tf.Tensor, segments: tf.Tensor, training: bool = False
+    ) -> tf.Tensor:
+        if not self._reads_windows:
+            return self._window_logits(encode, ids, segments, training)
+        windows = self.windows(ids, segments)
+        logits = self._window_logits(encode, windows.ids, windows.segments, training)
+        return POOLINGS[self.options.window_pooling](logits, windows.text, tf.shape(ids)[0])
+
+    def _window_logits(
+        self, encode: Encode, ids: tf.Tensor, segments: tf.Tensor, training: bool = False
+    ) -> tf.Tensor:
+        task = self._task
+        vectors = task.dropout(encode(ids, segments).summary, training=training)
+        return tf.cast(task.head(vectors), tf.float32)
+
+    # Windows.
+
+    @property
+    def _reads_windows(self) -> bool:
+        return self._task.window < self._task.max_length
+
+    @property
+    def long_text_window(self) -> int:
+        return self.options.long_text_window or self._task.window
+
+    def windows(self, ids: tf.Tensor, segments: tf.Tensor) -> ReadingWindows:
+        """Split padded `ids` and `segments` into what the encoder reads at once."""
+        task = self._task
+        separators = task.tokenizer.separators if task.takes_pairs else 0
+        return split_into_windows(ids, segments, task.window, self.long_text_window, separators)
+
+    def attention_input(
+        self, shared: EncoderSignatures, ids: tf.Tensor, segments: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Return each text's window that speaks most for the text's highest logit."""
+
+        def deciding() -> tuple[tf.Tensor, tf.Tensor]:
+            windows = self.windows(ids, segments)
+            logits = self._window_logits(shared.encode_layers, windows.ids, windows.segments)
+            chosen = deciding_windows(logits, windows.text, tf.shape(ids)[0])
+            return tf.gather(windows.ids, chosen), tf.gather(windows.segments, chosen)
+
+        return tf.cond(tf.shape(ids)[1] > self._task.window, deciding, lambda: (ids, segments))
