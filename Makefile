@@ -2,14 +2,31 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint install
+# Each worker holds a TensorFlow of its own, so their number does not grow with the cores.
+PYTEST := $(BIN)/pytest -n 2 --dist worksteal
+# Each of these gets new workers, and leaves out the folders before it.
+SLOW_FOLDERS := tests/zoo/tasks tests/zoo tests/training/tasks tests/training tests
+
+.PHONY: demo test test-slow test-all lint install
 
 demo: install
 	$(BIN)/zoo compare quickstart --out out/quickstart
 
-# Each worker holds a TensorFlow of its own, so their number does not grow with the cores.
 test: install
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(PYTEST) -m "not slow"
+
+# TensorFlow never frees all of a traced graph, so only new workers give the memory back.
+# pytest exits with 5 if a folder has no slow test.
+test-slow: install
+	@status=0; ignored=; \
+	for folder in $(SLOW_FOLDERS); do \
+		echo "The slow tests of $$folder"; \
+		$(PYTEST) -m slow $$folder $$ignored || [ $$? = 5 ] || status=1; \
+		ignored="$$ignored --ignore=$$folder"; \
+	done; \
+	exit $$status
+
+test-all: test test-slow
 
 lint: install
 	$(BIN)/ruff check .

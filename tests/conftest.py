@@ -43,7 +43,7 @@ WORDS = {"one": "eins", "two": "zwei", "three": "drei", "four": "vier", "five": 
 def return_memory():
     """Free a slow test's graphs, which hang in reference cycles, and hand their memory back.
 
-    This only slows the growth: the two workers still end at about 17 GB together.
+    This only slows the growth, so `make test-slow` starts new workers for each folder.
     """
     started = time.monotonic()
     yield

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from zoo.pretrained import hub
 from zoo.pretrained.brought import Brought
-from zoo.pretrained.families import ACTIVATIONS, FAMILIES, Family
+from zoo.pretrained.families import ACTIVATIONS, FAMILIES, CheckpointFamily
 from zoo.pretrained.tensors import Tensors, quantized
 from zoo.pretrained.tokenizer_files import TokenizerFiles
 from zoo.registry import ENCODERS
@@ -151,7 +151,7 @@ def refuse_unusual(name: str, config: Mapping[str, Any], usual: Mapping[str, Any
             )
 
 
-def _family(name: str, config: Mapping[str, Any]) -> Family:
+def _family(name: str, config: Mapping[str, Any]) -> CheckpointFamily:
     if not config:
         raise InputError(
             f"{name} has no config.json. Give a folder that Transformers' `save_pretrained` wrote, "

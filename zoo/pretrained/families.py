@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 
-class Family(NamedTuple):
+class CheckpointFamily(NamedTuple):
     """Stored names are without `prefix`. Alternatives stand between bars; the first found wins."""
 
     architecture: str
@@ -22,7 +22,7 @@ def _layer(*names: str) -> tuple[str, str]:
     return "|".join(f"{one}.weight" for one in names), "|".join(f"{one}.bias" for one in names)
 
 
-BERT = Family(
+BERT = CheckpointFamily(
     architecture="bert",
     prefix="bert.",
     options={
@@ -81,7 +81,7 @@ ROBERTA = BERT._replace(
     skips_positions=True,
 )
 
-DISTILBERT = Family(
+DISTILBERT = CheckpointFamily(
     architecture="bert",
     prefix="distilbert.",
     options={
