@@ -1,6 +1,8 @@
 """Export pretrained models, and measure how far they are from recorded outputs of Transformers.
 
 python benchmarks/exactness.py REFERENCE.json...
+
+`tests/zoo/pretrained/recorded/record.py MODEL` prints such a file for any model.
 """
 
 import json
@@ -14,10 +16,13 @@ import numpy as np
 from savedmodels.runtime.exported import Exported
 from zoo.tasks.loading import load_as
 
-TASKS = {
+# The task that gives each kind of recorded output.
+TASK_OF_OUTPUT = {
     "hidden": "embed",
     "fill_mask": "fill-mask",
     "classify": "classify",
+    "regress": "regress",
+    "multi_label": "multi-label",
     "tag": "tag",
     "language_model": "language-model",
 }
@@ -27,6 +32,8 @@ def gap(kind: str, expected: dict[str, Any], found: dict[str, Any], length: int)
     """The largest absolute difference; infinite where ids or tags differ."""
     if kind == "tag":
         return 0.0 if found["tags"].decode() == expected["tags"] else np.inf
+    if kind == "regress":
+        return abs(float(found["value"]) - expected["value"])
     if kind == "hidden":
         ends = np.array([expected["first_token"], expected["last_token"]])
         return float(np.abs(found["hidden"][[0, length - 1], : ends.shape[1]] - ends).max())
@@ -45,30 +52,42 @@ def language_model_gap(model: Exported, tokenizer: Any, case: dict[str, Any]) ->
     return abs(float(found["score"] + found["length"] * case["mean_negative_log_likelihood"]))
 
 
+def export_gaps(
+    reference: dict[str, Any], kind: str, cases: list[dict[str, Any]], pairs: bool
+) -> tuple[int, float]:
+    """Return the number of texts to which an export gives other ids, and its largest gap."""
+    with tempfile.TemporaryDirectory() as folder:
+        original = load_as(reference["model"], TASK_OF_OUTPUT[kind], pairs=pairs)
+        original.export(folder)
+        model = Exported(Path(folder))
+    tokenized = model.call("tokenize", [case["text"] for case in reference["ids"]])
+    other_ids = sum(
+        found["ids"][: found["length"]].tolist() != case["ids"]
+        for case, found in zip(reference["ids"], tokenized, strict=True)
+    )
+    if kind == "language_model":
+        return other_ids, max(language_model_gap(model, original.tokenizer, case) for case in cases)
+    inputs = ["text", "text_pair"] if pairs else ["text"]
+    columns = [[case[name] for case in cases] for name in inputs]
+    lengths = [found["length"] for found in model.call("tokenize", columns[0])]
+    compared = zip(cases, model.call("serving_default", *columns), lengths, strict=True)
+    return other_ids, max(gap(kind, *arguments) for arguments in compared)
+
+
 def measure(reference: dict[str, Any]) -> dict[str, float]:
-    """The gap for each kind of output, and under `ids` the number of texts with other ids."""
+    """Return the gap for each kind of output, and under `ids` the most texts with other ids."""
     gaps = {"ids": 0.0}
-    for kind in reference.keys() & TASKS.keys():
-        with tempfile.TemporaryDirectory() as folder:
-            original = load_as(reference["model"], TASKS[kind])
-            original.export(folder)
-            model = Exported(Path(folder))
-        tokenized = model.call("tokenize", [case["text"] for case in reference["ids"]])
-        for case, one in zip(reference["ids"], tokenized, strict=True):
-            gaps["ids"] += one["ids"][: one["length"]].tolist() != case["ids"]
-        if kind == "language_model":
-            cases = reference[kind]
-            gaps[kind] = max(language_model_gap(model, original.tokenizer, one) for one in cases)
-            continue
-        texts = [case["text"] for case in reference[kind]]
-        lengths = [one["length"] for one in model.call("tokenize", texts)]
-        cases = zip(reference[kind], model.call("serving_default", texts), lengths, strict=True)
-        gaps[kind] = max(gap(kind, *case) for case in cases)
+    for kind in reference.keys() & TASK_OF_OUTPUT.keys():
+        for pairs in (False, True):  # An export reads either single texts or pairs.
+            if cases := [case for case in reference[kind] if ("text_pair" in case) == pairs]:
+                other_ids, largest = export_gaps(reference, kind, cases, pairs)
+                gaps["ids"] = max(gaps["ids"], other_ids)
+                gaps[kind] = max(gaps.get(kind, 0.0), largest)
     return gaps
 
 
 if __name__ == "__main__":
     for path in sys.argv[1:]:
         reference = json.loads(Path(path).read_bytes())
-        if reference.keys() & TASKS.keys():
+        if reference.keys() & TASK_OF_OUTPUT.keys():
             print(reference["model"], measure(reference), flush=True)

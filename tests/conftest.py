@@ -1,6 +1,7 @@
 import ctypes
 import gc
 import itertools
+import json
 import logging
 import os
 import shutil
@@ -67,6 +68,23 @@ def needs():
 @pytest.fixture(scope="session")
 def hard_inputs():
     return Path(__file__).with_name("hard-inputs")
+
+
+@pytest.fixture(scope="session")
+def tiny_checkpoint(tmp_path_factory):
+    """Return a new copy of a tiny Hugging Face checkpoint, and Transformers' outputs for it.
+
+    The families and their heads are listed in `tests/zoo/pretrained/recorded/tiny_models.py`.
+    """
+
+    def copy(family, head):
+        stored = Path(__file__).parent / "zoo/pretrained/recorded/tiny" / family
+        folder = tmp_path_factory.mktemp(f"{family}-{head}")
+        for path in [*stored.glob("*.json"), *(stored / head).iterdir()]:
+            shutil.copy(path, folder)
+        return folder, json.loads((folder / "outputs.json").read_bytes())
+
+    return copy
 
 
 @pytest.fixture(scope="session")

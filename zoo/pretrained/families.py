@@ -5,7 +5,10 @@ from typing import Any, NamedTuple
 
 
 class CheckpointFamily(NamedTuple):
-    """Stored names are without `prefix`. Alternatives stand between bars; the first found wins."""
+    """The names that a family of checkpoints gives to an encoder's options and weights.
+
+    Stored names are without `prefix`. Alternatives stand between bars, and the first found wins.
+    """
 
     architecture: str
     prefix: str
@@ -19,7 +22,8 @@ class CheckpointFamily(NamedTuple):
 
 
 def _layer(*names: str) -> tuple[str, str]:
-    return "|".join(f"{one}.weight" for one in names), "|".join(f"{one}.bias" for one in names)
+    """Return the keys of the weight and the bias of a layer that has one of these names."""
+    return "|".join(f"{name}.weight" for name in names), "|".join(f"{name}.bias" for name in names)
 
 
 BERT = CheckpointFamily(

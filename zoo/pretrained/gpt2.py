@@ -44,7 +44,7 @@ NO_WEIGHTS = ("attn.bias", "attn.masked_bias", "lm_head.weight")  # masks, and a
 
 
 class GPT2Checkpoint:
-    """Opening one fetches and checks its files; `load` makes the layers."""
+    """A checkpoint of GPT-2. Opening it fetches and checks its files; `load` makes the layers."""
 
     side = "decoder"
 
@@ -67,7 +67,7 @@ class GPT2Checkpoint:
         self.tokenizer_files, self.tensors = open_files(origin or name, "transformer.")
 
     def load(self) -> Any:
-        """The decoder, with what it brings."""
+        """Return the decoder, which carries the checkpoint's tokenizer and embeddings."""
         decoder, tensors = DECODERS["gpt"](**self.options.model_dump()), self.tensors
         decoder(tf.zeros([1, 1, decoder.embedding_width]), {})
         table = tensors.read("wte.weight|lm_head.weight")
@@ -77,7 +77,7 @@ class GPT2Checkpoint:
         self._assign_layers([decoder.final_norm], "ln_f")
         for number, block in enumerate(decoder.blocks):
             for stored, ours in BLOCK_LAYERS.items():
-                layers = [operator.attrgetter(one)(block) for one in ours]
+                layers = [operator.attrgetter(attribute)(block) for attribute in ours]
                 self._assign_layers(layers, f"h.{number}.{stored}")
         tokenizer = self.tokenizer_files.build(len(table), only_special_id=self.end_id)
         unused = [name for name in tensors.unread() if not name.endswith(NO_WEIGHTS)]

@@ -1,4 +1,8 @@
-"""Small random checkpoints in each family's layout, against the same model in NumPy."""
+"""Opening a checkpoint: its heads, its faults and its download.
+
+The checkpoints here have the first BERTs' names for a norm's weights, and NumPy gives their
+outputs for any ids. `test_families.py` compares each family with Transformers.
+"""
 
 import http.server
 import json
@@ -20,28 +24,20 @@ from zoo.tasks.loading import load_as
 
 VOCABULARY = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", "[MASK]", "a", "b", "##b", "c"]
 WIDTH = 8
-BERT_BLOCK = (
-    "encoder.layer.0.",
+BLOCK_LAYERS = (
     "attention.self.query attention.self.key attention.self.value attention.output.dense "
-    "attention.output.LayerNorm intermediate.dense output.dense output.LayerNorm",
-)
-DISTILLED_BLOCK = (
-    "transformer.layer.0.",
-    "attention.q_lin attention.k_lin attention.v_lin attention.out_lin sa_layer_norm ffn.lin1 "
-    "ffn.lin2 output_layer_norm",
+    "attention.output.LayerNorm intermediate.dense output.dense output.LayerNorm"
 )
 HEADS = {
     "bert": ("bert.pooler.dense", "classifier"),
     "roberta": ("classifier.dense", "classifier.out_proj"),
-    "camembert": ("classifier.dense", "classifier.out_proj"),
-    "distilbert": ("pre_classifier", "classifier"),
 }
 
 
 def write_checkpoint(folder, family, ids, segments):
     """Returns the pooled vector and the label probabilities of one input."""
     chance, stored = np.random.default_rng(0), {}
-    prefix = {"camembert": "roberta"}.get(family, family) + "."
+    prefix = f"{family}."
 
     def weight(name, *shape):
         return stored.setdefault(name, chance.normal(0, 0.5, shape).astype("float32"))
@@ -56,25 +52,23 @@ def write_checkpoint(folder, family, ids, segments):
     x = weight(f"{prefix}embeddings.word_embeddings.weight", len(VOCABULARY), WIDTH)[ids]
     positions = np.arange(len(ids)) + 2 * (prefix == "roberta.")
     x = x + weight(f"{prefix}embeddings.position_embeddings.weight", 20, WIDTH)[positions]
-    if family != "distilbert":
-        x = x + weight(f"{prefix}embeddings.token_type_embeddings.weight", 2, WIDTH)[segments]
+    x = x + weight(f"{prefix}embeddings.token_type_embeddings.weight", 2, WIDTH)[segments]
     x = norm(f"{prefix}embeddings.LayerNorm", x)
-    block, names = DISTILLED_BLOCK if family == "distilbert" else BERT_BLOCK
-    *qkv, out, first_norm, up, down, second_norm = (prefix + block + one for one in names.split())
+    names = (f"{prefix}encoder.layer.0.{layer}" for layer in BLOCK_LAYERS.split())
+    *qkv, out, first_norm, up, down, second_norm = names
     q, k, v = (linear(name, x).reshape(-1, 2, WIDTH // 2).transpose(1, 0, 2) for name in qkv)
     heads = softmax(q @ k.transpose(0, 2, 1) / (WIDTH // 2) ** 0.5, axis=-1) @ v
     x = norm(first_norm, x + linear(out, heads.transpose(1, 0, 2).reshape(-1, WIDTH)))
     wide = linear(up, x, 12)
     x = norm(second_norm, x + linear(down, wide * (1 + erf(wide / 2**0.5)) / 2))
-    pooled = linear(HEADS[family][0], x[0])
-    pooled = np.maximum(pooled, 0) if family == "distilbert" else np.tanh(pooled)
+    pooled = np.tanh(linear(HEADS[family][0], x[0]))
     probabilities = softmax(linear(HEADS[family][1], pooled, 3))
     follows = linear("cls.seq_relationship", pooled, 2)
 
     sizes = dict(
         num_hidden_layers=1, hidden_size=WIDTH, num_attention_heads=2, intermediate_size=12
     )
-    sizes |= dict(n_layers=1, dim=WIDTH, n_heads=2, hidden_dim=12, max_position_embeddings=20)
+    sizes |= dict(max_position_embeddings=20)
     config = {"model_type": family, **sizes, "id2label": dict(enumerate(["NO", "MAYBE", "YES"]))}
     (folder / "config.json").write_text(json.dumps(config))
     (folder / "vocab.txt").write_text("\n".join(VOCABULARY))
@@ -91,11 +85,8 @@ def folder(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("family", HEADS)
-def test_a_classifier_of_pairs_gives_numpys_probabilities(tmp_path, family, caplog):
-    """RoBERTa's tokenizer gives no token types, so Transformers never uses a second one."""
-    segments = SEGMENTS if family == "bert" else [0] * len(IDS)
-    _, expected = write_checkpoint(tmp_path, family, IDS, segments)
+def test_a_classifier_with_old_names_loads_and_names_what_it_leaves_unused(tmp_path, caplog):
+    _, expected = write_checkpoint(tmp_path, "bert", IDS, SEGMENTS)
     model = load_as(str(tmp_path), pairs=True)
     assert model.labels == ("NO", "MAYBE", "YES")
     assert_allclose(model.probabilities([PAIR, ("a b c a b c a b", "")])[0], expected, atol=1e-5)
@@ -103,6 +94,7 @@ def test_a_classifier_of_pairs_gives_numpys_probabilities(tmp_path, family, capl
     assert "random" not in caplog.text
 
 
+@pytest.mark.slow
 def test_the_segments_that_weights_were_trained_with_are_stored(tmp_path):
     _, with_two = write_checkpoint(tmp_path, "roberta", IDS, SEGMENTS)
     _, with_one = write_checkpoint(tmp_path, "roberta", IDS, [0] * len(IDS))
@@ -145,6 +137,7 @@ def test_the_next_sentence_head_is_loaded(tmp_path, caplog):
     assert "starting random: masked_lm/bias" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_pretrained_encoder_feeds_a_decoder_with_another_tokenizer(folder, tmp_path):
     pairs = [("a b", "x y"), ("c", "z"), ("b a", "y x")]
     encoder = zoo.BertEncoder.from_pretrained(folder)
@@ -322,6 +315,7 @@ def served(folder, tmp_path_factory, monkeypatch):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_the_revision_that_was_loaded_is_recorded(served, tmp_path):
     assert pinned("org/small") == f"org/small@{MAIN_COMMIT}"
     assert zoo.Encoder.from_pretrained("org/small").options.dropout == 0.1
@@ -333,6 +327,7 @@ def test_the_revision_that_was_loaded_is_recorded(served, tmp_path):
     assert zoo.Encoder.from_pretrained(tmp_path / "own.keras").origin == encoder["pretrained"]
 
 
+@pytest.mark.slow
 def test_each_fault_of_a_download_has_its_message(served, monkeypatch):
     def refused(name, message):
         with pytest.raises(zoo.InputError, match=message):

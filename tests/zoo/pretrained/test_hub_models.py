@@ -1,4 +1,7 @@
-"""Real checkpoints, one of each kind. `benchmarks/` runs the same checks on more."""
+"""A small real model for each kind of tokenizer. `benchmarks/` runs the same checks on more.
+
+`recorded/record.py` records what Transformers gives for them.
+"""
 
 import json
 import os
@@ -6,13 +9,18 @@ import runpy
 import unicodedata
 from pathlib import Path
 
+import numpy as np
 import pytest
 import regex
 import tokenizers
+from numpy.testing import assert_allclose
 
 import zoo
 from zoo.pretrained import hub
 from zoo.pretrained.tokenizer_files import TokenizerFiles, read_json
+from zoo.tasks.loading import load_as
+
+pytestmark = pytest.mark.slow
 
 BENCHMARKS = Path(__file__).parents[3] / "benchmarks"
 TOKENIZER_FILES = [name for name in hub.EVERYTHING if "safetensors" not in name]
@@ -27,23 +35,46 @@ def fetch(needs):
     return fetched
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "bert_uncased_L-2_H-128_A-2",
-        "distilroberta-base",
-        "distilbert-base-uncased-finetuned-sst-2-english",
-        "bert-base-NER",
-    ],
-)
-def test_an_export_gives_the_outputs_of_transformers(name, needs, fetch):
-    path = Path(os.environ.get("ZOO_REFERENCE", ""), f"{name}.json")
-    needs(path.exists(), "needs recorded outputs of Transformers in the folder ZOO_REFERENCE")
-    reference = json.loads(path.read_bytes())
-    fetch(reference["model"], hub.EVERYTHING)
-    gaps = runpy.run_path(BENCHMARKS / "exactness.py")["measure"](reference)
-    assert len(gaps) > 1
+@pytest.fixture
+def recorded(fetch):
+    """Download a model, and return what Transformers gave for it."""
+
+    def read(name):
+        path = Path(__file__).parent / f"recorded/real/{name}.json"
+        outputs = json.loads(path.read_bytes())
+        fetch(outputs["model"], hub.EVERYTHING)
+        return outputs
+
+    return read
+
+
+def test_an_export_with_wordpiece_gives_the_outputs_of_transformers(recorded):
+    measure = runpy.run_path(BENCHMARKS / "exactness.py")["measure"]
+    gaps = measure(recorded("bert_uncased_L-2_H-128_A-2"))
+    assert gaps.keys() == {"ids", "hidden", "fill_mask"}
     assert max(gaps.values()) < 1e-3, gaps
+
+
+def test_a_model_with_byte_level_bpe_gives_the_outputs_of_transformers(recorded, caplog):
+    outputs = recorded("distilgpt2")
+    model = load_as(outputs["model"])
+    ids = {case["text"]: case["ids"] for case in outputs["ids"]}
+    assert model.tokenizer.encode(list(ids)).to_list() == list(ids.values())
+    for case in outputs["language_model"]:
+        (score,), predicted_tokens = model.score([case["text"]]), len(ids[case["text"]]) - 1
+        assert_allclose(-score / predicted_tokens, case["mean_negative_log_likelihood"], atol=1e-3)
+    assert "unused" not in caplog.text
+
+
+def test_a_model_with_a_unigram_tokenizer_gives_the_outputs_of_transformers(recorded):
+    outputs = recorded("paraphrase-multilingual-MiniLM-L12-v2")
+    model = load_as(outputs["model"])
+    unframed = {case["text"]: case["ids"][1:-1] for case in outputs["ids"]}
+    assert model.tokenizer.encode(list(unframed)).to_list() == list(unframed.values())
+    for case in outputs["hidden"]:
+        ends = np.array([case["first_token"], case["last_token"]])
+        last_layer = model.hidden_states(case["text"])[-1]
+        assert_allclose(last_layer[[0, -1], : ends.shape[1]], ends, atol=1e-3)
 
 
 AWKWARD = [

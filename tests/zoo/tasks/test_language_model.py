@@ -1,8 +1,3 @@
-import json
-import os
-import runpy
-from pathlib import Path
-
 import keras
 import numpy as np
 import pytest
@@ -99,17 +94,6 @@ def test_both_directions_of_elmo_learn_and_make_an_encoder(tmp_path):
     vectors, mask = model.embedder(tf.constant([[4, 5]])), tf.constant([[True, True]])
     assert_allclose(encoder.encode(vectors, mask).states, elmo.encode(vectors, mask).states)
     assert [tuple(one.shape) for one in tagger.features.trainable_weights] == [(2,), ()]
-
-
-def test_an_export_of_distilgpt2_gives_the_outputs_of_transformers(needs, caplog):
-    path = Path(os.environ.get("ZOO_REFERENCE", ""), "distilgpt2.json")
-    needs(path.exists(), "needs recorded outputs of Transformers in the folder ZOO_REFERENCE")
-    needs(os.environ.get("ZOO_HUB_TESTS"), "downloads from Hugging Face; set ZOO_HUB_TESTS=1")
-    benchmark = runpy.run_path(Path(__file__).parents[3] / "benchmarks/exactness.py")
-    gaps = benchmark["measure"](json.loads(path.read_bytes()))
-    assert gaps.keys() == {"ids", "language_model"}
-    assert max(gaps.values()) < 1e-3, gaps
-    assert "unused" not in caplog.text
 
 
 def test_a_sampled_softmax_estimates_the_whole_one_and_only_in_training():

@@ -1,4 +1,7 @@
-"""The contract, for everything that is registered."""
+"""The contract, for everything that is registered.
+
+A new encoder, decoder or attention kind adds at most one pair to check, however many others exist.
+"""
 
 import itertools
 
@@ -12,6 +15,27 @@ from zoo.registry import ATTENTION, DECODERS, ENCODERS
 from zoo.testing import contract
 
 SMALL = dict(width=16, embedding_width=16, layers=1, heads=2, feed_forward=32)
+
+QUICK_CHECKS = [contract.steps_give_the_teacher_forced_logits, contract.no_position_sees_its_future]
+# Each attention kind meets these alone: beside others, one that did not learn would go unnoticed.
+CHECKS_OF_ONE_KIND = [
+    *QUICK_CHECKS,
+    contract.padding_and_neighbours_change_nothing,
+    contract.it_overfits_one_batch,
+    contract.round_trips_keep_its_outputs,
+]
+# These spend their time on the rest of the model, so several kinds meet them in one.
+SHARED_CHECKS = [
+    check
+    for check in zoo.testing.CHECKS
+    if check not in [*CHECKS_OF_ONE_KIND, contract.the_encoder_works_in_a_functional_model]
+]
+CHECKS_OF_VARIANTS = [
+    *QUICK_CHECKS,
+    contract.padding_and_neighbours_change_nothing,
+    contract.a_wide_beam_is_exhaustive,
+    contract.round_trips_keep_its_outputs,
+]
 
 
 def small(registry, name, **options):
@@ -37,7 +61,7 @@ class SideBySide(zoo.layers.Attention):
 
     def __init__(self, width, **options):
         super().__init__(width, **options)
-        self.kinds = [ATTENTION[kind](width) for kind in UNPAIRED.values()]
+        self.kinds = [ATTENTION[kind](width) for kind in SPARE_KINDS]
 
     def prepare(self, values):
         return tuple(kind.prepare(values) for kind in self.kinds)
@@ -63,71 +87,78 @@ def maker(encoder, decoder, encoder_options=None, **decoder_options):
     )
 
 
-# Every encoder, decoder, attention kind and cell gets all the checks. Each is in just one pair,
-# since the checks of a pair take most of a minute. Kinds for which no encoder is left share the
-# two slowest.
-CELLS = ["lstm", "gru", "elman"]
-DECODINGS = [("rnn", {"attention": kind, "cell": CELLS[n % 3]}) for n, kind in enumerate(ATTENTION)]
-DECODINGS = [(name, {}) for name in DECODERS if name != "rnn"] + DECODINGS
-assert len(DECODINGS) >= len(ENCODERS)
-REGISTERED = {}
-for encoder, (decoder, options) in itertools.zip_longest(ENCODERS, DECODINGS, fillvalue="sum"):
-    REGISTERED["-".join([encoder, decoder, *options.values()])] = maker(encoder, decoder, **options)
-UNPAIRED = {
-    name: options["attention"]
-    for name, (_, options) in list(zip(REGISTERED, DECODINGS, strict=True))[len(ENCODERS) :]
+def cases(names, checks, quick=QUICK_CHECKS):
+    """Return each name with each check, marked slow unless the check is among the `quick`."""
+    return [
+        pytest.param(name, check, marks=() if check in quick else pytest.mark.slow)
+        for name, check in itertools.product(names, checks)
+    ]
+
+
+# Every decoder, and the RNN's with every attention kind. The cells take turns.
+DECODINGS = [(name, {}) for name in DECODERS if name != "rnn"] + [
+    ("rnn", {"attention": kind, "cell": cell})
+    for kind, cell in zip(ATTENTION, itertools.cycle(["lstm", "gru", "elman"]))
+]
+# Each encoder takes one of those as its partner, and each other decoder takes the stand-in.
+PARTNERS = itertools.chain(ENCODERS, ["sum"] * (len(DECODERS) - len(ENCODERS)))
+PAIRS = {
+    "-".join([encoder, decoder, *options.values()]): maker(encoder, decoder, **options)
+    for encoder, (decoder, options) in zip(PARTNERS, itertools.cycle(DECODINGS))
 }
-SLOWEST = contract.the_savedmodel_stands_alone, contract.two_replicas_give_the_weights_of_one
-post_learned = dict(layers=2, norm="post", positions="learned", attention_dropout=0.1)
+# The attention kinds for which no encoder is left.
+SPARE_KINDS = {options["attention"]: options for _, options in DECODINGS[len(PAIRS) :]}
+
+POST_NORM = dict(layers=2, norm="post", positions="learned", attention_dropout=0.1)
 VARIANTS = {
     "stacked": maker(
         "rnn", "rnn", {"layers": 2, "width": 12, "cell": "gru"}, layers=2, attention="dot"
     ),
     "one-way": maker("rnn", "rnn", {"bidirectional": False, "embedding_width": 8, "cell": "elman"}),
     "narrow": maker("sum", "rnn", attention="local-predictive", attention_options={"radius": 1}),
-    "post-norm-learned": maker("transformer", "transformer", post_learned, **post_learned),
+    "post-norm-learned": maker("transformer", "transformer", POST_NORM, **POST_NORM),
 }
-QUICK = [*zoo.testing.CHECKS[:5], contract.round_trips_keep_its_outputs]
-OF_THE_ENCODER = contract.the_encoder_works_in_a_functional_model
-CASES = [
-    (name, check)
-    for name, check in itertools.product(REGISTERED, zoo.testing.CHECKS)
-    if check is not OF_THE_ENCODER and not (name in UNPAIRED and check in SLOWEST)
-]
 
 
-@pytest.mark.parametrize(("name", "check"), CASES)
-def test_registered(name, check):
-    check(REGISTERED[name])
+@pytest.mark.parametrize(("name", "check"), cases(PAIRS, zoo.testing.CHECKS))
+def test_a_pair_keeps_the_contract(name, check):
+    check(PAIRS[name])
 
 
-@pytest.mark.parametrize("check", SLOWEST)
-def test_unpaired_kinds(check, monkeypatch):
+@pytest.mark.parametrize(("kind", "check"), cases(SPARE_KINDS, CHECKS_OF_ONE_KIND))
+def test_a_spare_attention_kind_keeps_the_contract(kind, check):
+    check(maker("sum", "rnn", **SPARE_KINDS[kind]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("check", SHARED_CHECKS)
+def test_the_spare_attention_kinds_keep_the_rest_of_it_together(check, monkeypatch):
     monkeypatch.setitem(ATTENTION, "side-by-side", SideBySide)
     check(maker("sum", "rnn", attention="side-by-side", cell="elman"))
 
 
-@pytest.mark.parametrize("encoder", ENCODERS)
-def test_the_encoder_works_in_a_functional_model(encoder):
-    OF_THE_ENCODER(maker(encoder, "rnn"))
-
-
-@pytest.mark.parametrize("check", QUICK)
-@pytest.mark.parametrize("name", VARIANTS)
-def test_variants(name, check):
+@pytest.mark.parametrize(("name", "check"), cases(VARIANTS, CHECKS_OF_VARIANTS))
+def test_other_options_keep_the_contract(name, check):
     check(VARIANTS[name])
 
 
-@pytest.mark.parametrize("decoder", DECODERS)
 @pytest.mark.parametrize("encoder", ENCODERS)
-def test_any_encoder_works_with_any_decoder(encoder, decoder):
-    contract.steps_give_the_teacher_forced_logits(maker(encoder, decoder))
+def test_every_encoder_feeds_a_decoder_of_another_width(encoder):
+    """The RNN's decoder reads both the encoder's states and its summary."""
+    contract.steps_give_the_teacher_forced_logits(maker(encoder, "rnn", width=12))
 
 
+@pytest.mark.parametrize("decoder", DECODERS)
+def test_every_decoder_reads_an_encoder_of_another_width(decoder):
+    contract.steps_give_the_teacher_forced_logits(maker("rnn", decoder, {"width": 12}))
+
+
+@pytest.mark.slow
 def test_stacked_layers_train():
     contract.it_overfits_one_batch(VARIANTS["stacked"])
 
 
+@pytest.mark.slow
 def test_hard_attention_trains_by_sampling():
     options = {"estimator": "sampling"}
     contract.it_overfits_one_batch(maker("sum", "rnn", attention="hard", attention_options=options))

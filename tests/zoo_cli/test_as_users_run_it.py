@@ -1,0 +1,120 @@
+"""Whole commands in new processes, with none of the settings that make the other tests quick.
+
+Grappler and XLA optimise, TensorFlow chooses its threads, and the product sets oneDNN.
+"""
+
+import csv
+import json
+import os
+import random
+import subprocess
+import sysconfig
+import zipfile
+from pathlib import Path
+
+import pytest
+import yaml
+
+pytestmark = pytest.mark.slow
+
+# The tests set such variables, and so do the project and its libraries when they are imported.
+TUNING_PREFIXES = ("TF_", "TF2_", "XLA_", "OMP_", "KMP_", "ONEDNN_", "DNNL_", "KERAS_")
+
+TOPICS = {
+    "billing": ["invoice", "refund", "payment", "receipt"],
+    "delivery": ["parcel", "courier", "shipment", "tracking"],
+    "login": ["password", "username", "passcode", "account"],
+}
+OPENINGS = ["Please help with", "I have a question about", "Something is wrong with", "Check"]
+ENDINGS = ["today", "again", "as soon as you can", "before Friday", "for me", "this week"]
+
+
+@pytest.fixture
+def zoo(tmp_path):
+    """Run the installed command in `tmp_path`, check that it succeeds, and return its output."""
+    program = Path(sysconfig.get_path("scripts"), "zoo")
+    variables = {
+        name: value for name, value in os.environ.items() if not name.startswith(TUNING_PREFIXES)
+    }
+
+    def run(*arguments, stdin=""):
+        options = dict(cwd=tmp_path, env=variables, capture_output=True, encoding="utf-8")
+        done = subprocess.run([program, *arguments], input=stdin, **options)
+        assert done.returncode == 0, done.stderr
+        assert "Traceback" not in done.stderr
+        return done.stdout
+
+    return run
+
+
+def scores(out, metric):
+    rows = json.loads((out / "results.json").read_text())["rows"]
+    return {row["model"]: row["scores"][metric] for row in rows}
+
+
+def test_the_quickstart_learns_dates_and_writes_its_report_and_exports(zoo, tmp_path):
+    printed = zoo("compare", "quickstart", "--out", "out")
+
+    out = tmp_path / "out"
+    exact_match = scores(out, "exact_match")
+    assert exact_match.keys() == {"no-attention", "additive", "transformer"}
+    assert exact_match["additive"] >= 98
+    assert min(exact_match.values()) >= 75
+    report = (out / "report.html").read_text(encoding="utf-8")
+    for name in exact_match:
+        assert name in printed and name in report
+        assert (out / "savedmodels" / name / "saved_model.pb").is_file()
+    assert zoo("predict", "out/savedmodels/additive", stdin="March 5, 2019\n") == "2019-03-05\n"
+
+
+def test_the_draft_of_init_compares_unchanged(zoo, tmp_path):
+    tickets = [
+        (f"{opening} my {word} {ending}.", topic)
+        for topic, words in TOPICS.items()
+        for word in words
+        for opening in OPENINGS
+        for ending in ENDINGS
+    ]
+    random.Random(0).shuffle(tickets)
+    with (tmp_path / "tickets.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("message", "topic"), *tickets])
+
+    zoo("init", "tickets.csv")
+    zoo("compare", "recipe.yaml", "--out", "out")
+
+    draft = yaml.safe_load((tmp_path / "recipe.yaml").read_text())
+    assert draft["task"] == "classify"
+    accuracy = scores(tmp_path / "out", "accuracy")
+    assert accuracy.keys() == {*draft["models"], "majority", "tf-idf"}
+    # One word gives the topic away, and the three topics are equally common.
+    assert accuracy.pop("majority") < 60
+    assert min(accuracy.values()) >= 90
+    assert (tmp_path / "out/report.html").is_file()
+
+
+def test_a_recipe_trains_in_bfloat16(zoo, pairs, write_pairs, tmp_path):
+    sizes = dict(layers=1, width=32, heads=2, feed_forward=64, dropout=0)
+    recipe = {
+        "task": "translate",
+        "data": {"train": write_pairs(tmp_path, "train", pairs)},
+        "tokenizer": {"kind": "word", "size": 14},
+        "metric": "exact_match",
+        "budget": {"steps": 300},
+        "training": {
+            "precision": "bfloat16",
+            "batch_tokens": 200,
+            "learning_rate": 0.01,
+            "warmup_steps": 30,
+            "validations": 1,
+            "max_length": 8,
+        },
+        "models": {"tiny": {"architecture": "transformer", **sizes}},
+    }
+    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+
+    zoo("compare", "recipe.yaml", "--out", "out")
+
+    assert scores(tmp_path / "out", "exact_match")["tiny"] >= 90
+    (stored,) = tmp_path.glob("out/runs/tiny/*/model.keras")
+    with zipfile.ZipFile(stored) as archive:
+        assert b"mixed_bfloat16" in archive.read("config.json")
