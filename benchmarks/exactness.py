@@ -29,7 +29,7 @@ TASK_OF_OUTPUT = {
 
 
 def gap(kind: str, expected: dict[str, Any], found: dict[str, Any], length: int) -> float:
-    """The largest absolute difference; infinite where ids or tags differ."""
+    """Return the largest absolute difference, or infinity if ids or tags differ."""
     if kind == "tag":
         return 0.0 if found["tags"].decode() == expected["tags"] else np.inf
     if kind == "regress":
@@ -43,7 +43,7 @@ def gap(kind: str, expected: dict[str, Any], found: dict[str, Any], length: int)
 
 
 def language_model_gap(model: Exported, tokenizer: Any, case: dict[str, Any]) -> float:
-    """In the text's total log-probability; infinite if the greedy continuation differs."""
+    """Return the gap in a text's log-probability, or infinity if it is continued otherwise."""
     wanted, search = case["greedy_next_ids"], {"beam": 1, "length_penalty": 0.0, "n_best": 1}
     (found,) = model.call("generate", [case["text"]], max_length=len(wanted), **search)
     if found["text"][0] != tokenizer.decode([wanted]).numpy()[0]:

@@ -56,7 +56,7 @@ def return_memory():
 
 @pytest.fixture(scope="session")
 def needs():
-    """Skips a test for lack of something, except in CI, where that is a failure."""
+    """Skip a test for lack of something, except in CI, where that is a failure."""
 
     def check(present, reason):
         if not present:
@@ -90,8 +90,8 @@ def tiny_checkpoint(tmp_path_factory):
 @pytest.fixture(scope="session")
 def pairs():
     """Every English number sequence of three and four words, with its German."""
-    sequences = [one for n in (3, 4) for one in itertools.product(WORDS, repeat=n)]
-    return [(" ".join(one), " ".join(WORDS[word] for word in one)) for one in sequences]
+    sequences = [words for length in (3, 4) for words in itertools.product(WORDS, repeat=length)]
+    return [(" ".join(words), " ".join(WORDS[word] for word in words)) for words in sequences]
 
 
 @pytest.fixture(scope="session")

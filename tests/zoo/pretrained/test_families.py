@@ -3,6 +3,9 @@
 `recorded/record.py` makes the checkpoints and records the outputs.
 """
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -12,6 +15,7 @@ from zoo.pretrained.families import FAMILIES
 from zoo.tasks.loading import load_as
 
 TOLERANCE = 2e-5
+EXACTNESS = Path(__file__).parents[3] / "benchmarks/exactness.py"
 
 
 def column(cases, key):
@@ -31,7 +35,6 @@ def test_an_encoder_gives_the_states_of_transformers(family, tiny_checkpoint):
         assert_close(last_layer[[0, -1]], [case["first_token"], case["last_token"]])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_masked_lm_gives_the_probabilities_of_transformers(family, tiny_checkpoint, caplog):
     folder, recorded = tiny_checkpoint(family, "masked-lm")
@@ -41,7 +44,6 @@ def test_a_masked_lm_gives_the_probabilities_of_transformers(family, tiny_checkp
     assert "unused" not in caplog.text and "starting random" not in caplog.text
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("pairs", [False, True], ids=["texts", "pairs"])
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_classifier_gives_the_probabilities_of_transformers(family, pairs, tiny_checkpoint):
@@ -53,7 +55,6 @@ def test_a_classifier_gives_the_probabilities_of_transformers(family, pairs, tin
     assert_close(model.probabilities(texts), column(cases, "probabilities"))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_tagger_gives_the_tags_of_transformers(family, tiny_checkpoint):
     folder, recorded = tiny_checkpoint(family, "tagger")
@@ -83,3 +84,20 @@ def test_gpt2_gives_the_likelihoods_and_continuations_of_transformers(tiny_check
     assert_close(mean_loss, column(cases, "mean_negative_log_likelihood"))
     assert model.generate(texts) == column(cases, "greedy_text")
     assert "unused" not in caplog.text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("family", "head", "outputs"),
+    [
+        ("distilbert", "classifier", ["classify"]),
+        ("bert", "tagger", ["tag"]),
+        ("roberta", "masked-lm", ["hidden", "fill_mask"]),
+        ("gpt2", "language-model", ["language_model"]),
+    ],
+)
+def test_an_export_gives_the_outputs_of_transformers(family, head, outputs, tiny_checkpoint):
+    folder, recorded = tiny_checkpoint(family, head)
+    gaps = runpy.run_path(EXACTNESS)["measure"](recorded | {"model": str(folder)})
+    assert gaps.keys() == {"ids", *outputs}
+    assert max(gaps.values()) < 1e-4, gaps

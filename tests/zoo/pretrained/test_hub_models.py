@@ -87,7 +87,8 @@ AWKWARD = [
     "é" * 100 + " " + "é" * 101,
     "",
 ]
-# Those of docs/pretrained.md: two characters whose category has changed; marks, and ties.
+# The known differences of docs/pretrained.md: two characters whose Unicode category has changed,
+# and for a unigram tokenizer, combining marks and splits that tie.
 EXCEPTIONS = {"BertTokenizer": "[\u166d\u1734]", "UnigramTokenizer": r"\p{M}|(.)\1\1|[…‴]"}
 
 
@@ -104,10 +105,10 @@ def test_ids_are_those_of_the_tokenizers_library(name, fetch):
     folder = fetch(name, TOKENIZER_FILES)
     ours = TokenizerFiles(folder).build(read_json(folder / "config.json")["vocab_size"])
     theirs = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
-    generate = runpy.run_path(BENCHMARKS / "token_ids.py")["generated"]
+    generated = runpy.run_path(BENCHMARKS / "token_ids.py")["generated"](500, unicodedata.ucd_3_2_0)
     known = regex.compile(EXCEPTIONS.get(type(ours.subwords).__name__, "(?!)"))
-    texts = AWKWARD + [one for one in generate(500, unicodedata.ucd_3_2_0) if not known.search(one)]
-    expected = [one.ids for one in theirs.encode_batch(texts, add_special_tokens=False)]
+    texts = AWKWARD + [text for text in generated if not known.search(text)]
+    expected = [encoded.ids for encoded in theirs.encode_batch(texts, add_special_tokens=False)]
     assert ours.encode(texts).to_list() == expected
 
     encoder = zoo.RNNEncoder(width=2, embedding_width=2)

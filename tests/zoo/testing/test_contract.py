@@ -76,7 +76,7 @@ class SideBySide(zoo.layers.Attention):
         ]
         contexts, weights, states = zip(*found, strict=True)
         weights = filter(tf.is_tensor, weights)
-        heads = [one if one.shape.rank == 4 else one[:, :, None] for one in weights]
+        heads = [head if head.shape.rank == 4 else head[:, :, None] for head in weights]
         return tf.reduce_mean(contexts, 0), tf.concat(heads, 2), states
 
 

@@ -47,6 +47,7 @@ def rounded(tensor):
 
 
 def hidden(model, tokenizer):
+    """Yield the start of the last layer's states for the first and the last token."""
     for text in TEXTS:
         states = model.base_model(**tokenizer(text, return_tensors="pt")).last_hidden_state
         first, last = rounded(states[0, [0, -1], :STORED_VALUES])
@@ -54,6 +55,7 @@ def hidden(model, tokenizer):
 
 
 def fill_mask(model, tokenizer):
+    """Yield the likeliest tokens for each mask."""
     for text in (template.format(tokenizer.mask_token) for template in MASKED_TEXTS):
         inputs = tokenizer(text, return_tensors="pt")
         (logits,) = model(**inputs)[0][inputs.input_ids == tokenizer.mask_token_id]
@@ -69,11 +71,11 @@ def next_sentence(model, tokenizer):
         yield {"ids": ids, "segments": segments, "logits": logits}
 
 
-def sequence_outputs(name, of_logits):
-    """Return a recorder of `of_logits`, under `name`, for single texts and then for pairs."""
+def sequence_outputs(name, of_logits, pairs=PAIRS):
+    """Return a recorder of `of_logits`, under `name`, for single texts and then for `pairs`."""
 
     def recorder(model, tokenizer):
-        for texts in [*zip(TEXTS), *PAIRS]:
+        for texts in [*zip(TEXTS), *pairs]:
             logits = model(**tokenizer(*texts, return_tensors="pt")).logits[0]
             named = dict(zip(("text", "text_pair"), texts, strict=False))
             yield named | {name: rounded(of_logits(logits))}
@@ -82,7 +84,7 @@ def sequence_outputs(name, of_logits):
 
 
 def tag(model, tokenizer):
-    """A word's tag is that of its first token."""
+    """Yield each word's tag, which is that of its first token."""
     for text in SENTENCES_TO_TAG:
         # Byte-level BPE reads a word with the space before it.
         space = " " * ("Ġ" in tokenizer.get_vocab())
@@ -95,6 +97,7 @@ def tag(model, tokenizer):
 
 
 def language_model(model, tokenizer):
+    """Yield each text's loss and its greedy continuation."""
     for text in TEXTS:
         written = ids = tokenizer(text, return_tensors="pt").input_ids
         for _ in range(CONTINUATION):
@@ -115,7 +118,7 @@ def recorders(config):
         if config.num_labels == 1:
             return {"regress": sequence_outputs("value", torch.squeeze)}
         if config.problem_type == "multi_label_classification":
-            return {"multi_label": sequence_outputs("probabilities", torch.sigmoid)}
+            return {"multi_label": sequence_outputs("probabilities", torch.sigmoid, pairs=())}
         return {"classify": sequence_outputs("probabilities", lambda logits: logits.softmax(-1))}
     if class_name.endswith("ForTokenClassification"):
         return {"tag": tag}
