@@ -1,6 +1,7 @@
 import ctypes
 import gc
 import itertools
+import json
 import logging
 import os
 import shutil
@@ -43,7 +44,7 @@ WORDS = {"one": "eins", "two": "zwei", "three": "drei", "four": "vier", "five": 
 def return_memory():
     """Free a slow test's graphs, which hang in reference cycles, and hand their memory back.
 
-    This only slows the growth: the two workers still end at about 17 GB together.
+    This only slows the growth, so `make test-slow` starts new workers for each folder.
     """
     started = time.monotonic()
     yield
@@ -55,7 +56,7 @@ def return_memory():
 
 @pytest.fixture(scope="session")
 def needs():
-    """Skips a test for lack of something, except in CI, where that is a failure."""
+    """Skip a test for lack of something, except in CI, where that is a failure."""
 
     def check(present, reason):
         if not present:
@@ -70,10 +71,27 @@ def hard_inputs():
 
 
 @pytest.fixture(scope="session")
+def tiny_checkpoint(tmp_path_factory):
+    """Return a new copy of a tiny Hugging Face checkpoint, and Transformers' outputs for it.
+
+    The families and their heads are listed in `tests/zoo/pretrained/recorded/tiny_models.py`.
+    """
+
+    def copy(family, head):
+        stored = Path(__file__).parent / "zoo/pretrained/recorded/tiny" / family
+        folder = tmp_path_factory.mktemp(f"{family}-{head}")
+        for path in [*stored.glob("*.json"), *(stored / head).iterdir()]:
+            shutil.copy(path, folder)
+        return folder, json.loads((folder / "outputs.json").read_bytes())
+
+    return copy
+
+
+@pytest.fixture(scope="session")
 def pairs():
     """Every English number sequence of three and four words, with its German."""
-    sequences = [one for n in (3, 4) for one in itertools.product(WORDS, repeat=n)]
-    return [(" ".join(one), " ".join(WORDS[word] for word in one)) for one in sequences]
+    sequences = [words for length in (3, 4) for words in itertools.product(WORDS, repeat=length)]
+    return [(" ".join(words), " ".join(WORDS[word] for word in words)) for words in sequences]
 
 
 @pytest.fixture(scope="session")

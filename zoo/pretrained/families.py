@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 
-class Family(NamedTuple):
-    """Stored names are without `prefix`. Alternatives stand between bars; the first found wins."""
+class CheckpointFamily(NamedTuple):
+    """The names that a family of checkpoints gives to an encoder's options and weights.
+
+    Stored names are without `prefix`. Alternatives stand between bars, and the first found wins.
+    """
 
     architecture: str
     prefix: str
@@ -19,10 +22,11 @@ class Family(NamedTuple):
 
 
 def _layer(*names: str) -> tuple[str, str]:
-    return "|".join(f"{one}.weight" for one in names), "|".join(f"{one}.bias" for one in names)
+    """Return the keys of the weight and the bias of a layer that has one of these names."""
+    return "|".join(f"{name}.weight" for name in names), "|".join(f"{name}.bias" for name in names)
 
 
-BERT = Family(
+BERT = CheckpointFamily(
     architecture="bert",
     prefix="bert.",
     options={
@@ -81,7 +85,7 @@ ROBERTA = BERT._replace(
     skips_positions=True,
 )
 
-DISTILBERT = Family(
+DISTILBERT = CheckpointFamily(
     architecture="bert",
     prefix="distilbert.",
     options={
