@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import keras
 import tensorflow as tf
@@ -157,7 +157,8 @@ class Generator(Task):
     @property
     def default_search(self) -> tuple[int, float, int]:
         """The beam, length penalty and `max_length` of `serving_default`."""
-        return self.options.beam, self.options.length_penalty, self.max_length
+        options = cast(WritingOptions, self.options)
+        return options.beam, options.length_penalty, self.max_length
 
     def lines(self, ids: tf.Tensor, text: tf.Tensor) -> tf.Tensor:
         """Return the text that each row of ids spells, as one line of valid UTF-8."""

@@ -66,6 +66,7 @@ class LanguageModel(Generator):
     Signatures = LanguageModelSignatures
 
     options: LanguageModelOptions
+    _signatures: LanguageModelSignatures
 
     def __init__(
         self,

@@ -56,6 +56,7 @@ class MultiSourceTranslator(Generator):
     Signatures = MultiSourceSignatures
 
     options: MultiSourceOptions
+    _signatures: MultiSourceSignatures
 
     def __init__(
         self,
@@ -178,12 +179,11 @@ class MultiSourceTranslator(Generator):
     # Batches to probabilities.
 
     def read(self, batch: Batch, training: bool = False) -> dict[str, Encoded]:
-        return {
-            name: encoder.encode(*embedder(batch[name], batch[f"{name}_length"]), training=training)
-            for name, embedder, encoder in zip(
-                self.names, self.embedders, self.encoders, strict=True
-            )
-        }
+        memories = {}
+        for name, embedder, encoder in zip(self.names, self.embedders, self.encoders, strict=True):
+            vectors, mask = embedder(batch[name], batch[f"{name}_length"])
+            memories[name] = encoder.encode(vectors, mask, training)
+        return memories
 
     def decode(
         self, memories: Mapping[str, Encoded], target: tf.Tensor, training: bool = False

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 class MultiSourceSignatures(GeneratorSignatures):
     """What the base class calls `text` is here a dict of inputs."""
 
+    _model: "MultiSourceTranslator"
+
     def __init__(self, model: "MultiSourceTranslator", xla: bool = False) -> None:
         super().__init__(model, xla=xla)
         self.feed = self._shared(model.feed)

@@ -1,7 +1,7 @@
 """A translator as functions from raw text, for the Keras model and its export alike."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tensorflow as tf
 
@@ -16,6 +16,10 @@ from zoo.tasks.translate import alignment, paragraphs
 from zoo.text.sentences import Sentences, split_sentences
 from zoo.xla import in_buckets, padded_to, rounded_up
 
+if TYPE_CHECKING:
+    from zoo.tasks.parse import Parser
+    from zoo.tasks.translate.translator import Translator
+
 BLANK = r"[\s\v\pZ\x{85}]*"
 
 
@@ -24,6 +28,8 @@ class TranslatorSignatures(GeneratorSignatures):
 
     `score` and `align` are given the target too, and read each pair whole.
     """
+
+    _model: "Translator | Parser"
 
     def __init__(self, *members: Generator, xla: bool = False) -> None:
         super().__init__(*members, xla=xla)

@@ -51,6 +51,7 @@ class Translator(Generator):
     Signatures = TranslatorSignatures
 
     options: TextToTextOptions
+    _signatures: TranslatorSignatures
 
     def __init__(
         self,
