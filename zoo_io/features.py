@@ -1,6 +1,7 @@
 """Feature columns: numbers and categories that a model reads beside its text."""
 
 import collections
+import keyword
 import math
 import numbers
 import re
@@ -110,6 +111,7 @@ def _input_names(columns: Sequence[str]) -> dict[str, str]:
     for number, column in enumerate(columns, 1):
         letters = unicodedata.normalize("NFKD", str(column).lower()).encode("ascii", "ignore")
         name = "_".join(re.findall(r"[a-z0-9]+", letters.decode()))
+        name += "_" * (keyword.iskeyword(name) or name == "self")  # An input is an argument.
         while not name[:1].isalpha() or name in (*TEXT_INPUTS, *names.values()):
             name, number = f"feature_{number}", number + 1
         names[column] = name

@@ -6,9 +6,23 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_text
 
-from zoo_io.features import FeatureColumn
+from zoo.data.fields import Field
+from zoo_io.features import FeatureColumn, feature_inputs
 
 FARTHEST = 3.0  # how far a number counts beyond the outermost edges, in widths of their bins
+
+
+def feature_fields(features: Sequence[FeatureColumn]) -> tuple[Field, ...]:
+    """Return the fields that these columns add to an example."""
+    return tuple(
+        Field(feature.input, "number" if feature.is_number else "category") for feature in features
+    )
+
+
+def example_features(features: Sequence[FeatureColumn], rows: int) -> dict[str, np.ndarray]:
+    """Return inputs on which to check an export: a missing cell, and then known ones."""
+    known = ([None, *(feature.categories or feature.edges)] for feature in features)
+    return feature_inputs(features, [(cells * rows)[:rows] for cells in known])
 
 
 def feature_specs(features: Sequence[FeatureColumn]) -> dict[str, tf.TensorSpec]:
@@ -29,7 +43,8 @@ def encode_features(
         )
         for feature in features
     )
-    return tf.concat(list(encoded), axis=1)
+    width = sum(feature.width for feature in features)
+    return tf.ensure_shape(tf.concat(list(encoded), axis=1), [None, width])
 
 
 def _encode_numbers(feature: FeatureColumn, values: tf.Tensor) -> tf.Tensor:

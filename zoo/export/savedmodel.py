@@ -35,8 +35,8 @@ class ExportMismatchError(RuntimeError):
     """The SavedModel does not give the Keras model's outputs."""
 
 
-def traced(function: Callable[..., Any], **inputs: tf.TensorSpec) -> Any:
-    """A `tf.function` whose inputs have these names in a signature."""
+def traced(function: Callable[..., Any], /, **inputs: tf.TensorSpec) -> Any:
+    """Return a `tf.function` whose inputs have these names in a signature."""
     specs = [tf.TensorSpec(spec.shape, spec.dtype, name) for name, spec in inputs.items()]
     return tf.function(function, input_signature=specs, autograph=False)
 

@@ -9,6 +9,7 @@ from zoo.architectures import Encoder
 from zoo.data.fields import Field
 from zoo.tasks.encoding.encoder_features import EncoderFeatureOptions, fine_tuning_by_default
 from zoo_io.defaults import LONGEST_TEXT, MAX_LENGTH
+from zoo_io.features import FeatureColumn
 
 WINDOW = 256  # the tokens that a new encoder reads at once
 
@@ -40,6 +41,8 @@ class WholeTextOptions(EncoderTaskOptions):
     """The options of a task that gives one answer for a whole text or pair.
 
     pairs: whether an example has two texts.
+    feature_columns: numbers and categories beside the text, from `learn_feature_columns`. An
+        example has a cell for each, after its texts, and `serving_default` has an input for each.
     max_length: the most tokens of a text or pair that are read. The rest is cut off.
     window: the most tokens that the encoder reads at once. A longer text is read in windows. The
         default is a pretrained encoder's own length, or else 256. With None there are no windows,
@@ -54,6 +57,7 @@ class WholeTextOptions(EncoderTaskOptions):
     long_text_window: int | None = pydantic.Field(default=None, ge=6)
     window_pooling: Literal["log-mean-exp", "mean"] = "log-mean-exp"
     pairs: bool = False
+    feature_columns: tuple[FeatureColumn, ...] = ()
 
     @classmethod
     def for_encoder(cls, encoder: Encoder, given: Mapping[str, Any]) -> Self:

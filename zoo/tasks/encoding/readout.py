@@ -9,8 +9,10 @@ import tensorflow as tf
 
 from zoo.architectures import Encoded
 from zoo.data.batching import Batches, MinimumBatch
+from zoo.data.features import encode_features
 from zoo.data.fields import as_columns
 from zoo.layers.dropout import Dropout
+from zoo.layers.feature_head import FeatureHead
 from zoo.layers.heads import HEAD_DROPOUT, new_head
 from zoo.tasks.encoding.options import WINDOW, WholeTextOptions
 from zoo.tasks.encoding.reading_windows import (
@@ -20,6 +22,7 @@ from zoo.tasks.encoding.reading_windows import (
     split_into_windows,
 )
 from zoo.tasks.encoding.signatures import EncoderSignatures
+from zoo_io.features import feature_inputs
 
 if TYPE_CHECKING:
     from zoo.tasks.encoding.task import EncoderTask
@@ -34,6 +37,8 @@ Targets = Callable[[list[Any]], Mapping[str, np.ndarray]]  # from answers, a row
 class TextReadout:
     """logits = W dropout(summary) + b for each window, pooled over a text's windows.
 
+    With feature columns, a `FeatureHead` adds to each window's logits.
+
     A task with `WholeTextOptions` makes one as its `readout`, and adds a loss and a signature.
     The layers become attributes of the task, where stored files expect them.
     """
@@ -42,6 +47,8 @@ class TextReadout:
         self._task, self._kind = task, task.HEAD or "head"
         task.dropout = Dropout(HEAD_DROPOUT)
         task.head = new_head(outputs, self._kind)
+        columns = len(self.options.feature_columns)
+        task.feature_head = FeatureHead(columns, outputs) if columns else None
 
     @property
     def options(self) -> WholeTextOptions:
@@ -57,7 +64,8 @@ class TextReadout:
         return pooler | {self._kind: task.head}
 
     def fresh_weights(self) -> list[keras.Variable]:
-        return self._task.head.trainable_weights
+        layers = filter(None, (self._task.head, self._task.feature_head))
+        return [weight for layer in layers for weight in layer.trainable_weights]
 
     # Examples to batches.
 
@@ -65,13 +73,15 @@ class TextReadout:
         """Return batches that also hold the arrays which `targets` makes of the answers."""
         task, sides = self._task, len(self.options.text_fields)
         columns = as_columns(task.fields, examples)
+        cells = feature_inputs(task.feature_columns, columns[sides:-1])
         arrays = targets(columns[-1])
 
         def encode(texts: tf.Tensor) -> dict[str, Any]:
             return task.frame(*(task.pieces(texts[:, side]) for side in range(sides)))
 
         def values(rows: slice) -> dict[str, Any]:
-            return {name: array[rows] for name, array in arrays.items()}
+            features = self._encoded({name: column[rows] for name, column in cells.items()})
+            return {name: array[rows] for name, array in arrays.items()} | features
 
         texts = zip(*columns[:sides], strict=True)
         minimum = MinimumBatch(WINDOW, LONG_TEXTS_IN_A_BATCH) if self._reads_windows else None
@@ -79,6 +89,11 @@ class TextReadout:
         if self.options.long_text_window is None:
             self._settle_long_text_window(batches.length_quantile(USUAL_SHARE))
         return batches
+
+    def _encoded(self, inputs: Mapping[str, Any]) -> dict[str, tf.Tensor]:
+        """Return the `features` of a batch, if there are feature columns."""
+        columns = self.options.feature_columns
+        return {"features": encode_features(columns, inputs)} if columns else {}
 
     def _settle_long_text_window(self, usual_length: int) -> None:
         """Choose windows that are like what the encoder is trained on, since it fails on others.
@@ -99,27 +114,38 @@ class TextReadout:
         def encode(ids: tf.Tensor, segments: tf.Tensor) -> Encoded:
             return self._task.encode({"ids": ids, "segments": segments}, training)
 
-        return self._text_logits(encode, batch["ids"], batch["segments"], training)
+        return self._text_logits(encode, batch, training)
 
     def served_logits(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> tf.Tensor:
         """The inputs of `serving_default` -> logits [text, output]."""
-        return self._text_logits(shared.encode, *shared.feed(*inputs))
+        ids, segments = shared.feed(*inputs[: len(self.options.text_fields)])
+        names = (field.name for field in self._task.input_fields)
+        features = self._encoded(dict(zip(names, inputs, strict=True)))
+        return self._text_logits(shared.encode, {"ids": ids, "segments": segments, **features})
 
     def _text_logits(
-        self, encode: Encode, ids: tf.Tensor, segments: tf.Tensor, training: bool = False
+        self, encode: Encode, batch: Mapping[str, tf.Tensor], training: bool = False
     ) -> tf.Tensor:
+        texts = tf.shape(batch["ids"])[0]
+        windows = ReadingWindows(batch["ids"], batch["segments"], tf.range(texts))
+        if self._reads_windows:
+            windows = self.windows(windows.ids, windows.segments)
+        summaries = self._summaries(encode, windows)
+        logits = self._head_logits(summaries, training)
+        if self._task.feature_head is not None:
+            features = tf.gather(batch["features"], windows.text)
+            logits += self._task.feature_head(features, summaries)
         if not self._reads_windows:
-            return self._window_logits(encode, ids, segments, training)
-        windows = self.windows(ids, segments)
-        logits = self._window_logits(encode, windows.ids, windows.segments, training)
-        return POOLINGS[self.options.window_pooling](logits, windows.text, tf.shape(ids)[0])
+            return logits
+        return POOLINGS[self.options.window_pooling](logits, windows.text, texts)
 
-    def _window_logits(
-        self, encode: Encode, ids: tf.Tensor, segments: tf.Tensor, training: bool = False
-    ) -> tf.Tensor:
+    def _summaries(self, encode: Encode, windows: ReadingWindows) -> tf.Tensor:
+        """Return the vector that the head reads of each window."""
+        return encode(windows.ids, windows.segments).summary
+
+    def _head_logits(self, summaries: tf.Tensor, training: bool = False) -> tf.Tensor:
         task = self._task
-        vectors = task.dropout(encode(ids, segments).summary, training=training)
-        return tf.cast(task.head(vectors), tf.float32)
+        return tf.cast(task.head(task.dropout(summaries, training=training)), tf.float32)
 
     # Windows.
 
@@ -140,11 +166,11 @@ class TextReadout:
     def attention_input(
         self, shared: EncoderSignatures, ids: tf.Tensor, segments: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Return each text's window that speaks most for the text's highest logit."""
+        """Return each text's window that speaks most for its highest logit, features aside."""
 
         def deciding() -> tuple[tf.Tensor, tf.Tensor]:
             windows = self.windows(ids, segments)
-            logits = self._window_logits(shared.encode_layers, windows.ids, windows.segments)
+            logits = self._head_logits(self._summaries(shared.encode_layers, windows))
             chosen = deciding_windows(logits, windows.text, tf.shape(ids)[0])
             return tf.gather(windows.ids, chosen), tf.gather(windows.segments, chosen)
 

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from zoo.architectures import Encoded
 from zoo.data.batching import padded
+from zoo.data.features import example_features, feature_specs
 from zoo.export.savedmodel import IDS, TEXTS, Signature, example_texts, traced
 from zoo.text.words import sentence_positions
 from zoo.xla import compiled, in_buckets, padded_to
@@ -34,7 +35,8 @@ class EncoderSignatures:
         self.tokenize_all = self.tokenize
         if model.takes_pairs:
             self.tokenize_all = traced(self._tokenize, **self._inputs)
-        self.serving_default = traced(lambda *texts: model.serve(self, *texts), **self._inputs)
+        served = self._inputs | feature_specs(model.feature_columns)
+        self.serving_default = traced(lambda *inputs: model.serve(self, *inputs), **served)
         self.attention = traced(self._attention, **self._inputs)
 
     @functools.cached_property
@@ -47,8 +49,9 @@ class EncoderSignatures:
         if tokenizer.mask_id is not None:
             text = tf.strings.join([text, tokenizer.vocabulary[tokenizer.mask_id]], " ")
         example = dict(zip(self._inputs, (text, text[::-1]), strict=False))
+        features = example_features(self._model.feature_columns, len(text))
         signatures = {
-            "serving_default": Signature(self.serving_default, example),
+            "serving_default": Signature(self.serving_default, example | features),
             "tokenize": Signature(self.tokenize, {"text": text}),
         }
         if self._model.takes_pairs:

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, Self, cast
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from zoo.architectures import Encoded, Encoder
 from zoo.architectures.interfaces import SequenceLayer
+from zoo.data.features import feature_fields
 from zoo.data.fields import Field, as_columns
 from zoo.engine.task import Task, describe_layer, warn_of_cuts
 from zoo.export.savedmodel import Signature
@@ -21,7 +23,8 @@ from zoo.text import Tokenizer
 from zoo.text.words import sentence_positions
 from zoo_io.errors import InputError
 from zoo_io.exports.attention_maps import AttentionMaps
-from zoo_io.exports.by_length import call_by_length
+from zoo_io.exports.by_length import by_row, map_by_length
+from zoo_io.features import FeatureColumn, feature_inputs
 
 Batch = dict[str, tf.Tensor]
 
@@ -80,7 +83,8 @@ class EncoderTask(Task):
         """Make every weight, in the strategy's scope if there is one, and load what was brought."""
         ids = tf.zeros([1, 2], tf.int32)
         self.encoder(self.embedder(ids))
-        self({"ids": ids, "segments": ids})
+        features = tf.zeros([1, sum(column.width for column in self.feature_columns)])
+        self({"ids": ids, "segments": ids, "features": features})
         self.features.freeze(self.encoder, self.embedder)
         if self.encoder.brought is not None:
             self.encoder.brought.fill(self.heads(), self.labels)
@@ -93,9 +97,13 @@ class EncoderTask(Task):
     # What it reads and gives.
 
     @property
+    def feature_columns(self) -> tuple[FeatureColumn, ...]:
+        return self.options.feature_columns if isinstance(self.options, WholeTextOptions) else ()
+
+    @property
     def input_fields(self) -> tuple[Field, ...]:
         """The fields of an example that the model reads."""
-        return self.options.text_fields
+        return *self.options.text_fields, *feature_fields(self.feature_columns)
 
     @property
     def fields(self) -> tuple[Field, ...]:
@@ -200,7 +208,8 @@ class EncoderTask(Task):
         return tf.maximum(tf.minimum(needed, tf.size(batch["passes"])), 1)
 
     def as_pretrained(self, source: str) -> Brought:
-        own = {} if self.features.frozen else self.heads()  # Those fit only the same features.
+        # A head is of no use without the frozen layers or the feature columns that it read.
+        own = {} if self.features.frozen or self.feature_columns else self.heads()
         heads = {
             kind: {weight_name(weight): weight.numpy() for weight in layer.weights}
             for kind, layer in (self.encoder.summary_layers() | own).items()
@@ -232,14 +241,22 @@ class EncoderTask(Task):
         """Return the tokens and attention weights of each text or pair, which a notebook draws."""
         if not self._signatures.has_attention:
             raise InputError("this model's encoder has no attention to show.")
-        columns = as_columns(self.input_fields, texts)
+        columns = as_columns(self.input_fields, texts)[: len(self.options.text_fields)]
         return AttentionMaps.from_signature(self._signatures.attention(*columns))
 
     def served(self, texts: Iterable[Any]) -> list[dict[str, Any]]:
         """Return `serving_default`'s outputs for each text, or each tuple of `input_fields`."""
         shared, columns = self._signatures, as_columns(self.input_fields, texts)
-        warn_of_cuts(shared.tokenize_all(*columns)["cut"].numpy(), self.max_length)
-        return call_by_length(shared.serving_default, *columns)
+        sides = columns[: len(self.options.text_fields)]
+        warn_of_cuts(shared.tokenize_all(*sides)["cut"].numpy(), self.max_length)
+        features = feature_inputs(self.feature_columns, columns[len(sides) :])
+        inputs = [*(np.array(side, object) for side in sides), *features.values()]
+        lengths = [sum(map(len, row)) for row in zip(*sides, strict=True)]
+
+        def serve(rows: list[int]) -> list[dict[str, Any]]:
+            return by_row(shared.serving_default(*(column[rows] for column in inputs)))
+
+        return map_by_length(serve, range(len(lengths)), lengths.__getitem__)
 
     # Saving.
 
@@ -253,6 +270,7 @@ class EncoderTask(Task):
             "features": self.options.features,
             "labels": list(self.labels) or None,
             "pairs": self.takes_pairs,
+            "feature_columns": [column.model_dump(mode="json") for column in self.feature_columns],
             "limits": limits,
         }
 
