@@ -1,5 +1,6 @@
 """The layers that turn an encoder's states into predictions."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -15,10 +16,10 @@ HEAD_DROPOUT = 0.1
 HEAD_DEVIATION = 0.02  # of a new head's weights, as in BERT
 
 
-def new_head(outputs: int, name: str) -> Linear:
-    """Return a linear head whose first outputs are close to zero."""
-    small = keras.initializers.RandomNormal(stddev=HEAD_DEVIATION)
-    return Linear(outputs, kernel_initializer=small, name=name)
+def new_head(outputs: int, name: str, initializer: Callable[..., Any] | None = None) -> Linear:
+    """Return a linear head, by default one whose first outputs are close to zero."""
+    initializer = initializer or keras.initializers.RandomNormal(stddev=HEAD_DEVIATION)
+    return Linear(outputs, kernel_initializer=initializer, name=name)
 
 
 class MaskedLMHead(CompositeLayer):

@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import keras
 import numpy as np
@@ -15,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def weight_name(weight: keras.Variable) -> str:
-    """As in `pooler/kernel`. The rest of its path depends on what the process made before."""
+    """Return a name such as `pooler/kernel`. The rest of a path differs between processes."""
     return "/".join(weight.path.split("/")[-2:])
 
 
@@ -35,6 +36,8 @@ class Brought:
     refused: Mapping[str, str] = dataclasses.field(default_factory=dict)  # heads, described
     second_segment: int = 1  # the segment that a pair's second text had in training
     window: int | None = None  # the most tokens that it read at once in training, if that is known
+    # By kind, the task's options that decided what a head read in training.
+    head_options: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
 
     def check_head(self, kind: str | None) -> None:
         """Raise if the checkpoint has a head of this kind that the zoo would misread."""
@@ -44,6 +47,16 @@ class Brought:
                 "would give wrong probabilities. Its encoder can be fine-tuned with a new head "
                 "(`pretrained:` in a recipe, or `labels` in Python), or exported with --task embed."
             )
+
+    def has_head(self, kind: str | None, labels: Sequence[str] = ()) -> bool:
+        """Return whether there is a head of this kind, with an output for each of the labels."""
+        return kind is not None and self._fitting(kind, labels) is not None
+
+    def without_head(self, kind: str) -> "Brought":
+        """Return the same, with the weights of this head among the unused ones."""
+        heads = {other: head for other, head in self.heads.items() if other != kind}
+        unused = [*self.unused, *self.heads.get(kind, ())]
+        return dataclasses.replace(self, heads=heads, unused=unused)
 
     def fill(self, layers: Mapping[str, keras.Layer], labels: Sequence[str] = ()) -> None:
         """Load a task's heads, and name each weight that is left unused or starts random."""
@@ -68,13 +81,13 @@ class Brought:
         if kind not in self.heads:
             return None
         arrays = list(self.heads[kind].values())
-        if kind not in ("classifier", "tagger"):
+        if not labels or kind == "pooler":
             return arrays
         places = self._places(labels)
         return None if places is None else [array[..., places] for array in arrays]
 
     def _places(self, labels: Sequence[str]) -> list[int] | None:
-        """Where the stored head has each label, if it has a separate output for every one.
+        """Return where the stored head has each label, if it has a separate output for every one.
 
         A label may be spelt in another letter case, where that leaves no doubt which is meant.
         """

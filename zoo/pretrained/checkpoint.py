@@ -18,6 +18,7 @@ from zoo_io.errors import InputError, at_key
 
 # Both heads are stored as `classifier`; config.json's `architectures` says which it is.
 LABELLING = {"classifier": "ForSequenceClassification", "tagger": "ForTokenClassification"}
+SEQUENCE_HEAD_OPTIONS = {"pooling": "summary", "pair_reading": "together"}
 QUANTIZATION_KEYS = ("quantization_config", "compression_config", "quantization")
 
 
@@ -88,6 +89,7 @@ class Checkpoint:
             sorted(unused),
             refused,
             self.tokenizer_files.second_segment,
+            head_options={"classifier": SEQUENCE_HEAD_OPTIONS},
         )
         return encoder
 

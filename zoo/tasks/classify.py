@@ -24,6 +24,7 @@ from zoo.text import Tokenizer
 
 class ClassifierOptions(WholeTextOptions):
     labels: tuple[str, ...] = pydantic.Field(min_length=2)
+    pooling: Literal["summary", "mean"] = "summary"
     class_weight: Literal["balanced"] | None = None
 
 
@@ -35,6 +36,7 @@ class Classifier(EncoderTask):
     checkpoint's own head and labels are used. Its options are `WholeTextOptions`, and:
 
     class_weight: with `balanced`, each label weighs the same in the training loss, however rare.
+    pooling: by default the encoder's own `summary`.
     """
 
     TASK = "classify"

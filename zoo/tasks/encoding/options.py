@@ -28,6 +28,11 @@ class EncoderTaskOptions(EncoderFeatureOptions):
     def text_fields(self) -> tuple[Field, ...]:
         return (Field("text", "text"),)
 
+    @property
+    def head_options(self) -> dict[str, Any]:
+        """The options that decide what the head reads. Another task needs them to keep it."""
+        return {}
+
     def longest_text(self, encoder: Encoder) -> int:
         """Return the most tokens of a text or pair that are read."""
         return min(self.max_length, encoder.max_positions or self.max_length)
@@ -41,6 +46,10 @@ class WholeTextOptions(EncoderTaskOptions):
     """The options of a task that gives one answer for a whole text or pair.
 
     pairs: whether an example has two texts.
+    pair_reading: `together` as one sequence, in which each text attends to the other, or `apart`,
+        where the head compares the two texts' vectors and starts from their cosine.
+    pooling: whether a text's vector is the encoder's own `summary` or the `mean` of its states.
+        By default it is the mean in place of BERT's pooler or an RNN's final state.
     feature_columns: numbers and categories beside the text, from `learn_feature_columns`. An
         example has a cell for each, after its texts, and `serving_default` has an input for each.
     max_length: the most tokens of a text or pair that are read. The rest is cut off.
@@ -57,11 +66,13 @@ class WholeTextOptions(EncoderTaskOptions):
     long_text_window: int | None = pydantic.Field(default=None, ge=6)
     window_pooling: Literal["log-mean-exp", "mean"] = "log-mean-exp"
     pairs: bool = False
+    pair_reading: Literal["together", "apart"] = "together"
+    pooling: Literal["summary", "mean"] | None = None
     feature_columns: tuple[FeatureColumn, ...] = ()
 
     @classmethod
     def for_encoder(cls, encoder: Encoder, given: Mapping[str, Any]) -> Self:
-        """Fill in the lengths as they are in effect, since the weights depend on them."""
+        """Fill in the lengths and the pooling as they are in effect, since the weights depend on them."""
         brought = encoder.brought
         usual = WINDOW if brought is None else brought.window or encoder.max_positions or WINDOW
         options = super().for_encoder(encoder, {"window": usual, **given})
@@ -71,8 +82,19 @@ class WholeTextOptions(EncoderTaskOptions):
         follows_window = "window" in given and "long_text_window" not in given
         if encoder.reach and not (options.long_text_window or follows_window):
             split = None  # It waits for the training data.
-        lengths = dict(max_length=max_length, window=window, long_text_window=split)
-        return options.model_copy(update=lengths)
+        pooling = "mean" if encoder.summary_layers() or encoder.reach else "summary"
+        in_effect = {
+            "max_length": max_length,
+            "window": window,
+            "long_text_window": split,
+            "pooling": options.pooling or pooling,
+            "pair_reading": options.pair_reading if options.pairs else "together",
+        }
+        return options.model_copy(update=in_effect)
+
+    @property
+    def head_options(self) -> dict[str, Any]:
+        return self.model_dump(include={"pooling", "pair_reading"})
 
     @property
     def text_fields(self) -> tuple[Field, ...]:

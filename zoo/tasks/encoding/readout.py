@@ -8,13 +8,16 @@ import numpy as np
 import tensorflow as tf
 
 from zoo.architectures import Encoded
+from zoo.architectures.interfaces import mean_state
 from zoo.data.batching import Batches, MinimumBatch
 from zoo.data.features import encode_features
 from zoo.data.fields import as_columns
 from zoo.layers.dropout import Dropout
 from zoo.layers.feature_head import FeatureHead
 from zoo.layers.heads import HEAD_DROPOUT, new_head
+from zoo.pretrained import Brought
 from zoo.tasks.encoding.options import WINDOW, WholeTextOptions
+from zoo.tasks.encoding.pairs_apart import compare, cosine_initializer, split_pairs
 from zoo.tasks.encoding.reading_windows import (
     POOLINGS,
     ReadingWindows,
@@ -45,8 +48,9 @@ class TextReadout:
 
     def __init__(self, task: "EncoderTask", outputs: int) -> None:
         self._task, self._kind = task, task.HEAD or "head"
+        self.keeps_stored_head = False
         task.dropout = Dropout(HEAD_DROPOUT)
-        task.head = new_head(outputs, self._kind)
+        task.head = new_head(outputs, self._kind, cosine_initializer if self._apart else None)
         columns = len(self.options.feature_columns)
         task.feature_head = FeatureHead(columns, outputs) if columns else None
 
@@ -57,11 +61,28 @@ class TextReadout:
             raise TypeError("A task with a TextReadout needs `Options = zoo.WholeTextOptions`.")
         return options
 
+    @property
+    def _apart(self) -> bool:
+        return self.options.pair_reading == "apart"
+
+    @property
+    def is_untrained(self) -> bool:
+        """Whether the head is as it was made. Any step of training moves its bias from zero."""
+        return not (self.keeps_stored_head or self._task.head.bias.numpy().any())
+
+    def fitting(self, brought: Brought) -> Brought:
+        """Return what an encoder brings, without a head that was trained on other vectors."""
+        same = brought.head_options.get(self._kind) == self.options.head_options
+        if self._task.features.frozen or not same:
+            brought = brought.without_head(self._kind)
+        self.keeps_stored_head = brought.has_head(self._kind, self._task.labels)
+        return brought
+
     def heads(self) -> dict[str, keras.Layer]:
         """Return the layers that a checkpoint may have weights for."""
         task = self._task
-        pooler = {} if task.features.frozen else task.encoder.summary_layers()
-        return pooler | {self._kind: task.head}
+        has_pooler = self.options.pooling == "summary" and not task.features.frozen
+        return (task.encoder.summary_layers() if has_pooler else {}) | {self._kind: task.head}
 
     def fresh_weights(self) -> list[keras.Variable]:
         layers = filter(None, (self._task.head, self._task.feature_head))
@@ -141,7 +162,12 @@ class TextReadout:
 
     def _summaries(self, encode: Encode, windows: ReadingWindows) -> tf.Tensor:
         """Return the vector that the head reads of each window."""
-        return encode(windows.ids, windows.segments).summary
+        rows = windows.ids, windows.segments
+        encoded = encode(*(split_pairs(*rows, self._task.tokenizer) if self._apart else rows))
+        vectors = encoded.summary
+        if self.options.pooling == "mean":
+            vectors = mean_state(encoded.states, encoded.mask)
+        return compare(vectors) if self._apart else vectors
 
     def _head_logits(self, summaries: tf.Tensor, training: bool = False) -> tf.Tensor:
         task = self._task
@@ -166,7 +192,10 @@ class TextReadout:
     def attention_input(
         self, shared: EncoderSignatures, ids: tf.Tensor, segments: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Return each text's window that speaks most for its highest logit, features aside."""
+        """Return each text's window that speaks most for its highest logit, features aside.
+
+        Of a pair that is read apart, return only the first text.
+        """
 
         def deciding() -> tuple[tf.Tensor, tf.Tensor]:
             windows = self.windows(ids, segments)
@@ -174,4 +203,8 @@ class TextReadout:
             chosen = deciding_windows(logits, windows.text, tf.shape(ids)[0])
             return tf.gather(windows.ids, chosen), tf.gather(windows.segments, chosen)
 
-        return tf.cond(tf.shape(ids)[1] > self._task.window, deciding, lambda: (ids, segments))
+        shown = tf.cond(tf.shape(ids)[1] > self._task.window, deciding, lambda: (ids, segments))
+        if not self._apart:
+            return shown
+        both_ids, both_segments = split_pairs(shown[0], shown[1], self._task.tokenizer)
+        return both_ids[: tf.shape(ids)[0]], both_segments[: tf.shape(ids)[0]]

@@ -56,12 +56,15 @@ class EncoderTask(Task):
         **options: Any,
     ) -> None:
         super().__init__(name=name)
+        brought = encoder.brought
+        if brought and self.HEAD and brought.has_head(self.HEAD, options.get("labels", ())):
+            options = {**brought.head_options.get(self.HEAD, {}), **options}
         self.options = self.Options.for_encoder(encoder, options)
         self.encoder, self.features = encoder, EncoderFeatures(self.options)
-        if encoder.brought is not None:
-            if tokenizer not in (None, encoder.brought.tokenizer):
+        if brought is not None:
+            if tokenizer not in (None, brought.tokenizer):
                 raise InputError("a pretrained encoder brings its own tokenizer. Give no other.")
-            self.tokenizer, self.embedder = encoder.brought.tokenizer, encoder.brought.embedder
+            self.tokenizer, self.embedder = brought.tokenizer, brought.embedder
         elif tokenizer is None:
             raise InputError("this encoder needs a tokenizer, such as zoo.text.learn_bpe(texts).")
         else:
@@ -86,8 +89,9 @@ class EncoderTask(Task):
         features = tf.zeros([1, sum(column.width for column in self.feature_columns)])
         self({"ids": ids, "segments": ids, "features": features})
         self.features.freeze(self.encoder, self.embedder)
-        if self.encoder.brought is not None:
-            self.encoder.brought.fill(self.heads(), self.labels)
+        if (brought := self.encoder.brought) is not None:
+            brought = self.readout.fitting(brought) if self.readout else brought
+            brought.fill(self.heads(), self.labels)
 
     def update_options(self, **values: Any) -> None:
         """Set options that the training data decides."""
@@ -222,6 +226,7 @@ class EncoderTask(Task):
             self.labels,
             second_segment=self.options.second_segment,
             window=self.window,
+            head_options={self.HEAD: self.options.head_options} if self.HEAD else {},
         )
 
     # Use.
