@@ -37,6 +37,7 @@ from zoo.tasks.language_model.model import LanguageModel
 from zoo.tasks.parse import Parser
 from zoo.tasks.pretrain.pretrainer import Pretrainer
 from zoo.tasks.registry import register_task
+from zoo.tasks.regress import Regressor
 from zoo.tasks.tag import Tagger
 from zoo.tasks.translate.multi_source import MultiSourceTranslator
 from zoo.tasks.translate.translator import Translator
@@ -66,6 +67,7 @@ __all__ = [
     "Pretrainer",
     "RNNDecoder",
     "RNNEncoder",
+    "Regressor",
     "RobertaEncoder",
     "RunError",
     "Schedule",

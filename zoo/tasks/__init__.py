@@ -8,6 +8,7 @@ from zoo.tasks.generate_images import ImageGenerator
 from zoo.tasks.language_model.model import LanguageModel
 from zoo.tasks.parse import Parser
 from zoo.tasks.pretrain.pretrainer import Pretrainer
+from zoo.tasks.regress import Regressor
 from zoo.tasks.tag import Tagger
 from zoo.tasks.translate.translator import Translator
 
@@ -19,6 +20,7 @@ __all__ = [
     "MaskFiller",
     "Parser",
     "Pretrainer",
+    "Regressor",
     "Tagger",
     "TextEmbedder",
     "Translator",
