@@ -34,6 +34,7 @@ from zoo.tasks.ensemble import Ensemble
 from zoo.tasks.forecast.forecaster import Forecaster
 from zoo.tasks.generate_images import ImageGenerator
 from zoo.tasks.language_model.model import LanguageModel
+from zoo.tasks.multi_label.classifier import MultiLabelClassifier
 from zoo.tasks.parse import Parser
 from zoo.tasks.pretrain.pretrainer import Pretrainer
 from zoo.tasks.registry import register_task
@@ -62,6 +63,7 @@ __all__ = [
     "InputError",
     "LanguageModel",
     "Loss",
+    "MultiLabelClassifier",
     "MultiSourceTranslator",
     "Parser",
     "Pretrainer",

@@ -6,6 +6,7 @@ from zoo.tasks.fill_mask import MaskFiller
 from zoo.tasks.forecast.forecaster import Forecaster
 from zoo.tasks.generate_images import ImageGenerator
 from zoo.tasks.language_model.model import LanguageModel
+from zoo.tasks.multi_label.classifier import MultiLabelClassifier
 from zoo.tasks.parse import Parser
 from zoo.tasks.pretrain.pretrainer import Pretrainer
 from zoo.tasks.regress import Regressor
@@ -18,6 +19,7 @@ __all__ = [
     "ImageGenerator",
     "LanguageModel",
     "MaskFiller",
+    "MultiLabelClassifier",
     "Parser",
     "Pretrainer",
     "Regressor",

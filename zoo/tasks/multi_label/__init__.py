@@ -1,0 +1,1 @@
+"""A text to any number of labels."""
