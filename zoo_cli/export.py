@@ -20,11 +20,11 @@ def command(
     task: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="Its own by default; or classify, tag, fill-mask, embed."
+            metavar="NAME", help="Its own by default; or another, such as fill-mask or embed."
         ),
     ] = None,
     pairs: Annotated[
-        bool, typer.Option("--pairs", help="A Hugging Face classifier reads pairs of texts.")
+        bool, typer.Option("--pairs", help="A Hugging Face head reads pairs of texts.")
     ] = False,
     precision: Annotated[
         Literal["float32", "bfloat16", "int8"],

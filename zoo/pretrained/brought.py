@@ -12,6 +12,13 @@ from zoo.layers.embedder import TokenEmbedder
 from zoo.text import Tokenizer
 from zoo_io.errors import InputError
 
+# The kinds of head that give one answer for a whole text, and how a message describes each.
+SEQUENCE_HEADS = {
+    "classifier": "a head that chooses one label, for a zoo.Classifier",
+    "multi_label": "a multi-label head, for a zoo.MultiLabelClassifier",
+    "regressor": "a regression or scoring head, for a zoo.Regressor",
+}
+
 log = logging.getLogger(__name__)
 
 
@@ -24,27 +31,28 @@ def weight_name(weight: keras.Variable) -> str:
 class Brought:
     """`heads` holds, by kind, each head's arrays under their stored names, in Keras's order.
 
-    The kinds are `pooler`, `masked_lm`, `next_sentence`, `classifier` and `tagger`.
+    The kinds are `pooler`, `masked_lm`, `next_sentence`, `tagger` and `SEQUENCE_HEADS`.
     """
 
     source: str
     tokenizer: Tokenizer
     embedder: TokenEmbedder
     heads: Mapping[str, Mapping[str, np.ndarray]]
-    labels: Sequence[str] = ()  # of the classifier or tagger
+    labels: Sequence[str] = ()  # of the head that has any
     unused: Sequence[str] = ()
     refused: Mapping[str, str] = dataclasses.field(default_factory=dict)  # heads, described
     second_segment: int = 1  # the segment that a pair's second text had in training
     window: int | None = None  # the most tokens that it read at once in training, if that is known
     # By kind, the task's options that decided what a head read in training.
     head_options: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
+    is_cross_encoder: bool = False  # whether its config says that it reads pairs
 
     def check_head(self, kind: str | None) -> None:
         """Raise if the checkpoint has a head of this kind that the zoo would misread."""
         if kind is not None and kind in self.refused:
             raise InputError(
-                f"{self.source} has {self.refused[kind]}. That is not supported, since a softmax "
-                "would give wrong probabilities. Its encoder can be fine-tuned with a new head "
+                f"{self.source} has {self.refused[kind]}. That is not supported. "
+                "Its encoder can be fine-tuned with a new head "
                 "(`pretrained:` in a recipe, or `labels` in Python), or exported with --task embed."
             )
 

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from zoo.pretrained import hub
-from zoo.pretrained.brought import Brought
+from zoo.pretrained.brought import SEQUENCE_HEADS, Brought
 from zoo.pretrained.families import ACTIVATIONS, FAMILIES, CheckpointFamily
 from zoo.pretrained.tensors import Tensors, quantized
 from zoo.pretrained.tokenizer_files import TokenizerFiles
@@ -19,11 +19,13 @@ from zoo_io.errors import InputError, at_key
 # Both heads are stored as `classifier`; config.json's `architectures` says which it is.
 LABELLING = {"classifier": "ForSequenceClassification", "tagger": "ForTokenClassification"}
 SEQUENCE_HEAD_OPTIONS = {"pooling": "summary", "pair_reading": "together"}
+# Sentence Transformers writes one of these into the config of a model that reads pairs.
+CROSS_ENCODER_KEYS = ("sbert_ce_default_activation_function", "sentence_transformers")
 QUANTIZATION_KEYS = ("quantization_config", "compression_config", "quantization")
 
 
 class Checkpoint:
-    """Opening one fetches and checks its files; `load` makes the layers."""
+    """A checkpoint of an encoder. Opening it fetches and checks its files; `load` makes the layers."""
 
     side = "encoder"
 
@@ -47,7 +49,7 @@ class Checkpoint:
         self.tokenizer_files, self.tensors = open_files(origin or name, family.prefix)
 
     def load(self) -> Any:
-        """The encoder, with what it brings."""
+        """Return the encoder, which carries the checkpoint's tokenizer, embeddings and heads."""
         family, tensors = self.family, self.tensors
         encoder = self.layer(**self.options.model_dump())
         encoder(tf.zeros([1, 1, encoder.embedding_width]))
@@ -72,11 +74,14 @@ class Checkpoint:
         if "pooler" in heads:
             encoder.pooler.set_weights(list(heads["pooler"].values()))
         tokenizer = self.tokenizer_files.build(len(table))
-        refused = {
-            kind: reason
-            for kind in LABELLING
-            if kind in heads and (reason := self._why_no_softmax(heads[kind]))
-        }
+        refused = {}
+        if "classifier" in heads:
+            head = heads.pop("classifier")
+            heads[kind := self._sequence_head_kind(head)] = head
+            if kind == "regressor" and _count_outputs(head) > 1:
+                refused[kind] = "a regression head with several outputs"
+        if "tagger" in heads and self._sequence_head_kind(heads["tagger"]) != "classifier":
+            refused["tagger"] = "a head that scores each token, with no choice of one tag"
         usable = {kind: head for kind, head in heads.items() if kind not in refused}
         unused = {*tensors.unread(), *(name for kind in refused for name in heads[kind])}
         encoder.origin = self.origin
@@ -89,7 +94,8 @@ class Checkpoint:
             sorted(unused),
             refused,
             self.tokenizer_files.second_segment,
-            head_options={"classifier": SEQUENCE_HEAD_OPTIONS},
+            head_options=dict.fromkeys(SEQUENCE_HEADS, SEQUENCE_HEAD_OPTIONS),
+            is_cross_encoder=any(key in self.config for key in CROSS_ENCODER_KEYS),
         )
         return encoder
 
@@ -104,26 +110,29 @@ class Checkpoint:
             tensors.read(self.family.tied)
         return {tensors.name(key): tensors.read(key).T for key in keys}
 
-    def _why_no_softmax(self, head: Mapping[str, np.ndarray]) -> str | None:
-        """What a head is, if it does not choose one label among several."""
-        problem, outputs = self.config.get("problem_type"), len(list(head.values())[-1])
-        if problem == "regression" or outputs == 1:
-            return "a regression or scoring head, which gives numbers and not a choice of labels"
-        asks_for_sigmoid = self.config.get("function_to_apply") == "sigmoid"
-        if problem == "multi_label_classification" or asks_for_sigmoid:
-            return "a multi-label head, which scores each label on its own"
-        return None
+    def _sequence_head_kind(self, head: Mapping[str, np.ndarray]) -> str:
+        """Return which of `SEQUENCE_HEADS` this is, by the rules of Transformers."""
+        problem = self.config.get("problem_type")
+        if problem == "multi_label_classification":
+            return "multi_label"
+        if problem == "regression" or _count_outputs(head) == 1:
+            return "regressor"
+        return "multi_label" if self.config.get("function_to_apply") == "sigmoid" else "classifier"
 
     def _labels(self, heads: Mapping[str, Mapping[str, np.ndarray]]) -> list[str]:
-        head = heads.get("classifier") or heads.get("tagger")
-        count = len(list(head.values())[-1]) if head else 0
+        head = heads.get("classifier") or heads.get("multi_label") or heads.get("tagger")
+        count = _count_outputs(head) if head else 0
         names = self.config.get("id2label") or {}
         return [str(names.get(str(number), f"LABEL_{number}")) for number in range(count)]
 
     def _assign_layer(self, layer: keras.Layer, stored: str) -> None:
-        """PyTorch keeps a matrix as [outputs, inputs]."""
+        """Load a layer's weight and bias. PyTorch keeps a matrix as [outputs, inputs]."""
         for weight, part in zip(layer.weights, ("weight", "bias"), strict=True):
             assign(self.name, weight, self.tensors.read(f"{stored}.{part}").T)
+
+
+def _count_outputs(head: Mapping[str, np.ndarray]) -> int:
+    return len(list(head.values())[-1])
 
 
 def open_files(source: str, prefix: str) -> tuple[TokenizerFiles, Tensors]:

@@ -19,7 +19,7 @@ def load_as(source: str, task: str | None = None, pairs: bool = False) -> Task:
     layer = open_source(source, {}).load()
     ready = [candidate for candidate in TASK_CLASSES.values() if candidate.can_take_over(layer)]
     ready.sort(key=lambda candidate: -candidate.CHECKPOINT_PRIORITY)
-    for kind in layer.brought.refused if task in (None, "classify", "tag") else ():
+    for kind in () if wanted in ready else layer.brought.refused:
         layer.brought.check_head(kind)
     if wanted is not None and wanted not in ready:
         names = " or ".join(candidate.TASK for candidate in ready)

@@ -3,13 +3,14 @@
 import dataclasses
 import logging
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pydantic
 import tensorflow as tf
 
 from zoo.architectures import Encoder
+from zoo.architectures.interfaces import SequenceLayer
 from zoo.data.batching import Batches
 from zoo.data.fields import Field
 from zoo.engine.objective import Loss
@@ -77,6 +78,12 @@ class Regressor(EncoderTask):
         self.finish()
         if self.readout.keeps_stored_head and self._scale != UNSCALED:
             self._standardize_head()
+
+    @classmethod
+    def from_pretrained_layer(cls, layer: SequenceLayer, pairs: bool = False) -> Self:
+        """Return a model that reads pairs also if the checkpoint says so, as a reranker's does."""
+        is_cross_encoder = layer.brought is not None and layer.brought.is_cross_encoder
+        return super().from_pretrained_layer(layer, pairs or is_cross_encoder)
 
     @property
     def _scale(self) -> tuple[float, float]:

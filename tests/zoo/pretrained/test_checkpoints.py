@@ -213,14 +213,11 @@ def test_each_fault_of_a_folder_has_its_message(folder, spoil, message):
     [
         (lambda f: rewrite(f, problem_type="multi_label_classification"), "a multi-label head"),
         (lambda f: rewrite(f, function_to_apply="sigmoid"), "a multi-label head"),
-        (lambda f: rewrite(f, problem_type="regression"), "a regression or scoring head"),
         (lambda f: change_weights(f, with_one_output), "a regression or scoring head"),
     ],
 )
-def test_a_head_without_a_softmax_is_refused_and_its_encoder_is_not(folder, spoil, message, caplog):
+def test_a_classifier_does_not_take_a_head_without_a_softmax(folder, spoil, message, caplog):
     spoil(folder)
-    with pytest.raises(zoo.InputError, match=message):
-        load_as(str(folder))
     encoder = zoo.Encoder.from_pretrained(folder)
     with pytest.raises(zoo.InputError, match=message):
         zoo.Classifier(encoder)
