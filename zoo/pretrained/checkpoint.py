@@ -25,7 +25,7 @@ QUANTIZATION_KEYS = ("quantization_config", "compression_config", "quantization"
 
 
 class Checkpoint:
-    """A checkpoint of an encoder. Opening it fetches and checks its files; `load` makes the layers."""
+    """An encoder's checkpoint. Opening it checks its files; `load` makes the layers."""
 
     side = "encoder"
 

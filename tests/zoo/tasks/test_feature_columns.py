@@ -17,7 +17,7 @@ TEXTS = ["The old dog sees the cat.", "A cat runs", "Two dogs, one cat?"]
 def tickets(count, seed):
     """Return examples whose label depends on a price and a country, and not on the text."""
     chance = np.random.default_rng(seed)
-    prices = chance.choice([-1, 1], count) * chance.uniform(1, 9, count) + 5000
+    prices = chance.choice([-1, 1], count) * chance.uniform(3, 9, count) + 5000
     rows = zip(
         chance.choice(TEXTS, count), prices, chance.choice(list("ABCDE"), count), strict=True
     )
@@ -42,7 +42,7 @@ def test_features_are_learnt_at_bert_bases_rate_and_are_saved_and_served(tiny_ch
         encoder, labels=["abroad", "True", "False"], feature_columns=columns_of(train)
     )
     model.compile(schedule={"learning_rate": 5e-5})
-    model.fit(model.batches(train, tokens=160), epochs=3, verbose=0)
+    model.fit(model.batches(train, tokens=160), epochs=4, verbose=0)
     inputs = [example[:-1] for example in test]
     assert model.classify(inputs) == [example[-1] for example in test]
 

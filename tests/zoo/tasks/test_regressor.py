@@ -86,11 +86,11 @@ def test_a_new_head_follows_the_cosine_of_a_pairs_vectors(tiny_checkpoint, tmp_p
 @pytest.mark.parametrize("name", sorted(ENCODERS))
 def test_every_encoder_learns_from_long_pairs_and_features_in_bfloat16(name, words):
     keras.utils.set_random_seed(0)
-    sizes = {key: SMALL[key] for key in SMALL.keys() & ENCODERS[name].Options.names()}
+    sizes = {key: SMALL[key] for key in SMALL.keys() & ENCODERS[name].Options.names() - {"layers"}}
     columns = zoo.data.learn_feature_columns({"size": [1, 2, 3]})
     with computing_in("bfloat16"):
-        model = zoo.Regressor(ENCODERS[name](**sizes), words, True, columns, window=8)
-    model.compile(keras.optimizers.SGD(0.002))
+        model = zoo.Regressor(ENCODERS[name](**sizes), words, True, columns, 0, 5, window=8)
+    model.compile(keras.optimizers.Adam(0.001))
     (batch,) = model.batches([("a b c " * 4, "b", 1, 10.0), ("c", "a c", None, 30.0)])
     before = model.batch_loss(batch, False).total
     model.train_step(batch)

@@ -72,7 +72,7 @@ class WholeTextOptions(EncoderTaskOptions):
 
     @classmethod
     def for_encoder(cls, encoder: Encoder, given: Mapping[str, Any]) -> Self:
-        """Fill in the lengths and the pooling as they are in effect, since the weights depend on them."""
+        """Fill in the lengths and the pooling that are in effect, on which the weights depend."""
         brought = encoder.brought
         usual = WINDOW if brought is None else brought.window or encoder.max_positions or WINDOW
         options = super().for_encoder(encoder, {"window": usual, **given})

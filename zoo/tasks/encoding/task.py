@@ -58,7 +58,9 @@ class EncoderTask(Task):
         super().__init__(name=name)
         brought = encoder.brought
         if brought and self.HEAD and brought.has_head(self.HEAD, options.get("labels", ())):
-            options = {**brought.head_options.get(self.HEAD, {}), **options}
+            trained_with = brought.head_options.get(self.HEAD, {})
+            if all(options.get(key, value) == value for key, value in trained_with.items()):
+                options = {**trained_with, **options}
         self.options = self.Options.for_encoder(encoder, options)
         self.encoder, self.features = encoder, EncoderFeatures(self.options)
         if brought is not None:
