@@ -13,7 +13,7 @@ REMEDY = "Give a .keras file from `model.save`, or a comparison's runs/NAME/seed
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    """What the model's `get_config` gave, and its class under `class`. No weight is read."""
+    """Return what the model's `get_config` gave, and its class under `class`. No weight is read."""
     if not path.exists():
         raise InputError(f"{path}: there is no such file. {REMEDY}")
     if path.suffix != ".keras" or not zipfile.is_zipfile(path):

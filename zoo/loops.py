@@ -7,7 +7,7 @@ import tensorflow as tf
 
 
 def loop(goes_on: Callable[..., tf.Tensor], body: Callable[..., Any], start: Any) -> Any:
-    """A `tf.while_loop` whose tensors may change all sizes but the width of vectors."""
+    """Run a `tf.while_loop` whose tensors may change all sizes but the width of vectors."""
 
     def layout(tensor: tf.Tensor) -> tf.TensorShape:
         shape: list[int | None] = [None] * tensor.shape.rank

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 
 def has_bfloat16() -> bool:
-    """Whether this machine multiplies bfloat16 in hardware; emulated, it is far slower."""
+    """Return whether this machine multiplies bfloat16 in hardware; emulated, it is far slower."""
     if gpus := tf.config.list_physical_devices("GPU"):
         details = [tf.config.experimental.get_device_details(gpu) for gpu in gpus]
         return all(gpu.get("compute_capability", (0, 0)) >= (8, 0) for gpu in details)

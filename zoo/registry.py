@@ -21,7 +21,7 @@ class Registry(dict[str, Any]):
         raise unknown(self.what, name, self)
 
     def register(self, name: str) -> Callable[[Class], Class]:
-        """A class decorator. Registering a name again replaces its class."""
+        """Return a class decorator. Registering a name again replaces its class."""
 
         def add(layer: Class) -> Class:
             # Saved files hold this name and not the class's, so classes may be renamed or moved.

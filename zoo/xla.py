@@ -28,8 +28,11 @@ def unfused(x: tf.Tensor) -> tf.Tensor:
 
 
 def written(tensor: tf.Tensor, part: tf.Tensor, start: Any, axis: int) -> tf.Tensor:
-    """`tensor` with `part` from `start` on along `axis`. In a compiled loop nothing is copied."""
-    corner = [start if one == axis else 0 for one in range(tensor.shape.rank)]
+    """Return `tensor` with `part` from `start` on along `axis`.
+
+    In a compiled loop nothing is copied.
+    """
+    corner = [start if dimension == axis else 0 for dimension in range(tensor.shape.rank)]
     return dynamic_update_slice(tensor, part, tf.stack(corner))
 
 
@@ -43,7 +46,7 @@ def rounded_down(size: Any, sizes: Sequence[int]) -> tf.Tensor:
 
 
 def padded_to(tensor: tf.Tensor, size: Any, axis: int, value: Any = 0) -> tf.Tensor:
-    """`tensor`, filled up at the end of `axis`."""
+    """Return `tensor`, filled up at the end of `axis`."""
     paddings, shape = [[0, 0]] * tensor.shape.rank, tensor.shape.as_list()
     paddings[axis], shape[axis] = [0, size - tf.shape(tensor)[axis]], None
     filled = tf.pad(tensor, paddings, constant_values=tf.cast(value, tensor.dtype))
@@ -64,15 +67,15 @@ def in_buckets(
     """
     order, batch = tf.argsort(lengths, direction="DESCENDING"), tf.size(lengths)
     inputs = [
-        padded_to(one, rounded_up(tf.shape(one)[1], SIZES), 1, value)
-        for one, value in zip(inputs, padding, strict=True)
+        padded_to(tensor, rounded_up(tf.shape(tensor)[1], SIZES), 1, value)
+        for tensor, value in zip(inputs, padding, strict=True)
     ]
 
     def next_rows(done: tf.Tensor, outputs: list[tf.Tensor]) -> tuple[tf.Tensor, list[tf.Tensor]]:
         count = rounded_down((batch - done) * 4 // 3, ROWS)  # At most a quarter are repeats.
         rows = tf.gather(order, tf.minimum(done + tf.range(count), batch - 1))
         time = rounded_up(tf.gather(lengths, rows[0]), SIZES)
-        found = function(*(tf.gather(one, rows)[:, :time] for one in inputs))
+        found = function(*(tf.gather(tensor, rows)[:, :time] for tensor in inputs))
         return done + count, [
             tf.ensure_shape(tf.tensor_scatter_nd_update(whole, rows[:, None], part), whole.shape)
             for whole, part in zip(outputs, found, strict=True)

@@ -38,7 +38,7 @@ class ElmoDirection(Decoder):
         return int(self.options.embedding_width)
 
     def read(self, vectors: tf.Tensor, mask: tf.Tensor, training: bool) -> list[tf.Tensor]:
-        """Each layer's states."""
+        """Return each layer's states."""
         layers = [vectors]
         for number, cell in enumerate(self.cells):
             states, _ = read_sequence(cell, self.dropout(layers[-1], training=training), mask)
@@ -93,7 +93,8 @@ class ElmoEncoder(Encoder):
         forward = self.forward.read(vectors, mask, training)
         backward = self.backward.read(tf.reverse(vectors, [1]), tf.reverse(mask, [1]), training)
         pairs = [
-            (one, tf.reverse(other, [1])) for one, other in zip(forward, backward, strict=True)
+            (rightwards, tf.reverse(other, [1]))
+            for rightwards, other in zip(forward, backward, strict=True)
         ]
         states = tf.concat([self.forward.norm(pairs[-1][0]), self.backward.norm(pairs[-1][1])], -1)
         layers = tuple(tf.concat(pair, -1) for pair in pairs)

@@ -28,7 +28,7 @@ class Level(CompositeLayer):
         self.u = self.add_weight((options.width,), "zeros", name="u")
 
     def call(self, vectors: tf.Tensor, real: tf.Tensor, training: bool = False) -> Any:
-        """Returns h [rows, time, width], α [rows, time], and what is pooled [rows, width]."""
+        """Return h [rows, time, width], α [rows, time], and what is pooled [rows, width]."""
         states = self.rnn.encode(vectors, real, training).states
         weights = masked_softmax(tf.reduce_sum(self.w(states) * self.u, -1), real)
         return states, weights, tf.reduce_sum(weights[:, :, None] * states, 1)
@@ -54,7 +54,7 @@ class HierarchicalEncoder(Encoder):
         return int(self.options.embedding_width)
 
     def encode(self, vectors: tf.Tensor, mask: tf.Tensor, training: bool = False) -> Encoded:
-        """Without positions, all is one sentence."""
+        """Read all the tokens as one sentence, since no positions are given."""
         positions = tf.cumsum(tf.cast(mask, tf.int32), axis=1, exclusive=True)
         return self.encode_at(vectors, mask, positions, training)
 

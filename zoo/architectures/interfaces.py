@@ -98,7 +98,7 @@ class Encoder(SequenceLayer):
         self.supports_masking = True
 
     def summary_layers(self) -> dict[str, keras.Layer]:
-        """The layers that only the summary needs, by `Brought`'s kinds."""
+        """Return the layers that only the summary needs, by `Brought`'s kinds."""
         return {}
 
     def encode(self, vectors: tf.Tensor, mask: tf.Tensor, training: bool = False) -> Encoded:
@@ -107,7 +107,7 @@ class Encoder(SequenceLayer):
     def encode_at(
         self, vectors: tf.Tensor, mask: tf.Tensor, positions: tf.Tensor, training: bool = False
     ) -> Encoded:
-        """`encode` with the positions [batch, time] given, for an encoder that uses any."""
+        """Encode with the positions [batch, time] given, for an encoder that uses any."""
         return self.encode(vectors, mask, training)
 
     def call(
@@ -150,7 +150,7 @@ class Decoder(SequenceLayer):
         raise NotImplementedError
 
     def start(self, memories: Mapping[str, Encoded], batch: Any, beam: Any) -> tuple[Any, Any]:
-        """Returns `fixed`, nested tensors [batch, ...], and `state`, ones [batch, beam, ...].
+        """Return `fixed`, nested tensors [batch, ...], and `state`, ones [batch, beam, ...].
 
         The search reorders the state among hypotheses, and drops finished sentences from both.
         """
@@ -163,7 +163,7 @@ class Decoder(SequenceLayer):
         raise NotImplementedError
 
     def read_prompt(self, vectors: tf.Tensor) -> tuple[Any, Any]:
-        """`start` with no memory and a beam of 1, and then a step for each of the vectors."""
+        """Call `start` with no memory and a beam of 1, and take a step for each of the vectors."""
         fixed, state = self.start({}, tf.shape(vectors)[0], 1)
 
         def step(position: tf.Tensor, state: Any) -> tuple[tf.Tensor, Any]:
@@ -174,7 +174,7 @@ class Decoder(SequenceLayer):
         return fixed, loop(lambda position, _: position < time, step, (tf.constant(0), state))[1]
 
     def reserve(self, state: Any, positions: Any) -> Any:
-        """The state with room for `positions` in all, so that steps up to there keep its shapes.
+        """Return the state with room for `positions` in all, so that steps keep its shapes.
 
         Only an XLA export calls it, and only a decoder whose state grows needs to define it.
         """

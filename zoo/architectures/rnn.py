@@ -157,7 +157,7 @@ class RNNDecoder(RNNStack, Decoder):
 
         (features, weights), _ = scan(step, self.cells[0].project(vectors), state)
         hidden = self._read_out(self.dropout(features, training=training), vectors)
-        cross_weights = {name: _heads_first(one) for name, one in weights.items()}
+        cross_weights = {name: _heads_first(attended) for name, attended in weights.items()}
         return Decoded(hidden, (), cross_weights)
 
     def start(self, memories: Mapping[str, Encoded], batch: Any, beam: Any) -> tuple[Any, Any]:
@@ -169,21 +169,29 @@ class RNNDecoder(RNNStack, Decoder):
 
         fixed = {
             name: Memory(
-                one.states, self.attention[name].prepare(one.states), one.mask, one.summary
+                memory.states,
+                self.attention[name].prepare(memory.states),
+                memory.mask,
+                memory.summary,
             )
-            for name, one in sorted(memories.items())
+            for name, memory in sorted(memories.items())
         }
         if fixed:
             summaries = tf.concat([memory.summary for memory in fixed.values()], -1)
             firsts = [per_beam(bridge(summaries)) for bridge in self.bridges]
         else:
             firsts = [zeros(cell.width) for cell in self.cells]
-        widths = {name: self.attention[name].context_width(one) for name, one in fixed.items()}
+        widths = {
+            name: self.attention[name].context_width(memory) for name, memory in fixed.items()
+        }
         widths = {ACROSS: self.options.width} if self.attends_across else widths
         return fixed, RNNState(
             tuple(cell.starting_at(h) for cell, h in zip(self.cells, firsts, strict=True)),
             {name: zeros(width) for name, width in widths.items()},
-            {name: self.attention[name].initial_state(one, beam) for name, one in fixed.items()},
+            {
+                name: self.attention[name].initial_state(memory, beam)
+                for name, memory in fixed.items()
+            },
         )
 
     def step(
@@ -201,7 +209,7 @@ class RNNDecoder(RNNStack, Decoder):
         kept: list[Any],
         training: bool = False,
     ) -> tuple[tf.Tensor, dict[str, Any], RNNState]:
-        """One step: returns [hₜ; cₜ], the attention weights and the next state."""
+        """Take one step, and return [hₜ; cₜ], the attention weights and the next state."""
         for name in sorted(state.contexts):
             projected += self.feed[name](state.contexts[name])
         cells = [_per_hypothesis(self.cells[0], projected, state.cells[0])]
@@ -232,7 +240,7 @@ def _per_hypothesis(cell: Cell, projected: tf.Tensor, state: State) -> State:
 
 
 def _heads_first(weights: Any) -> tuple[tf.Tensor, ...]:
-    """An attention kind's weights over time, as no layer or one of [batch, head, time, source]."""
+    """Return attention weights over time, as no layer or one of [batch, head, time, source]."""
     if not tf.is_tensor(weights):
         return ()
     return (weights[:, None] if weights.shape.rank == 3 else tf.transpose(weights, [0, 2, 1, 3]),)

@@ -23,7 +23,7 @@ class SaganOptions(Options):
 
 
 def _maps(size: int, width: int) -> list[tuple[int, int]]:
-    """The side and channels of each feature map, from the largest to one of 7 or less."""
+    """Return the side and channels of each feature map, from the largest to one of 7 or less."""
     sides = [size // 2]
     while sides[-1] > 7:
         sides.append(math.ceil(sides[-1] / 2))

@@ -77,7 +77,7 @@ class TransformerStack(SequenceLayer):
         return self.dropout(self.embedded(self.positions(vectors, positions)), training=training)
 
     def embedded(self, vectors: tf.Tensor) -> tf.Tensor:
-        """What is done to the vectors once they have their positions."""
+        """Return the first block's input, from vectors that have their positions."""
         return vectors
 
 
@@ -179,7 +179,7 @@ class TransformerDecoder(TransformerStack, Decoder):
         return tf.reshape(self.final_norm(x), [batch, beam, width]), caches
 
     def reserve(self, state: Any, positions: Any) -> InPlace:
-        """A sentence's hypotheses then share one cache, of all that any of them ever wrote.
+        """Give a sentence's hypotheses one shared cache, of all that any of them writes.
 
         Nothing in it is moved. Each has its own mask of the places where its ancestors wrote.
         """
@@ -203,6 +203,9 @@ class TransformerDecoder(TransformerStack, Decoder):
 
     def _prepare(self, memories: Mapping[str, Encoded]) -> list[dict[str, BlockMemory]]:
         return [
-            {name: block.prepare(name, one.states, one.mask) for name, one in memories.items()}
+            {
+                name: block.prepare(name, memory.states, memory.mask)
+                for name, memory in memories.items()
+            }
             for block in self.blocks
         ]

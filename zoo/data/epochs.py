@@ -13,12 +13,12 @@ class Epochs:
     per_epoch: int
 
     def epoch(self, seed: int) -> tf.data.Dataset:
-        """Every example once, in a new order each time the data set is iterated."""
+        """Return every example once, in a new order each time the data set is iterated."""
         seeds = tf.data.Dataset.random(seed, rerandomize_each_iteration=True).take(1)
         return self._finished(seeds.flat_map(self._shuffled), self.per_epoch)
 
     def stream(self, seed: int, start: int = 0) -> tf.data.Dataset:
-        """Epoch after epoch without end, from batch `start` on. Only `seed` decides the order."""
+        """Return epoch after epoch, from batch `start` on. Only `seed` decides the order."""
         first_epoch, offset = divmod(start, self.per_epoch)
         seeds = tf.data.Dataset.counter((seed << 24) + first_epoch)
         batches = seeds.flat_map(self._shuffled).skip(offset)

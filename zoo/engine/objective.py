@@ -28,12 +28,12 @@ class Objective(NamedTuple):
     rate: float = 1.0  # times the schedule's
 
     def evaluate(self, batch: Any, passes: int | tf.Tensor) -> Loss:
-        """The loss of all replicas' batches."""
+        """Return the loss of all replicas' batches."""
         own = _in_passes(lambda rows: list(self.loss(rows, False)), batch, passes, [(), ()])
         return Loss(*sum_over_replicas(own))
 
     def differentiate(self, batch: Any, passes: int | tf.Tensor) -> tuple[Loss, list[tf.Tensor]]:
-        """The loss of all replicas' batches, and the gradients of its total over its count."""
+        """Return the loss of all replicas' batches, and the gradients of its mean."""
         if _always_one(passes) and count_replicas() == 1:  # A known count spares a division.
             total, items, *gradients = self._gradients(batch, of_mean=True)
             return Loss(total, items), gradients
@@ -44,7 +44,7 @@ class Objective(NamedTuple):
         return Loss(total, items), [gradient * scale for gradient in gradients]
 
     def _gradients(self, batch: Any, of_mean: bool = False) -> list[tf.Tensor]:
-        """The loss's total and count, and then a dense gradient for each variable."""
+        """Return the loss's total and count, and then a dense gradient for each variable."""
         with tf.GradientTape() as tape:
             loss = self.loss(batch, True)
         scale = tf.math.divide_no_nan(1.0, loss.items) if of_mean else None
@@ -56,7 +56,7 @@ class Objective(NamedTuple):
             for gradient, variable in zip(gradients, self.variables, strict=True)
         ]
         pairs = zip(dense, self.variables, strict=True)
-        return [*loss, *(tf.ensure_shape(one, variable.shape) for one, variable in pairs)]
+        return [*loss, *(tf.ensure_shape(gradient, variable.shape) for gradient, variable in pairs)]
 
 
 def _always_one(passes: int | tf.Tensor) -> bool:
@@ -69,15 +69,15 @@ def _in_passes(
     passes: int | tf.Tensor,
     shapes: Sequence[Any],
 ) -> list[tf.Tensor]:
-    """The sums of `function`'s results over shares of the rows, with one share in memory."""
+    """Return the sums of `function`'s results over shares of the rows, with one share in memory."""
     if _always_one(passes):
-        return [tf.ensure_shape(*one) for one in zip(function(batch), shapes, strict=True)]
+        return [tf.ensure_shape(*pair) for pair in zip(function(batch), shapes, strict=True)]
     rows = tf.shape(tf.nest.flatten(batch)[0])[0]
 
     def add(number: tf.Tensor, sums: list[tf.Tensor]) -> tuple[tf.Tensor, list[tf.Tensor]]:
         start, end = rows * number // passes, rows * (number + 1) // passes
         found = function(tf.nest.map_structure(lambda field: field[start:end], batch))
-        return number + 1, [one + other for one, other in zip(sums, found, strict=True)]
+        return number + 1, [total + other for total, other in zip(sums, found, strict=True)]
 
     start = 0, [tf.zeros(shape) for shape in shapes]
     return tf.while_loop(lambda number, _: number < passes, add, start, parallel_iterations=1)[1]

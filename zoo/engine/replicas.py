@@ -23,7 +23,7 @@ def count_workers(strategy: tf.distribute.Strategy) -> int:
 
 
 def is_chief(strategy: tf.distribute.Strategy) -> bool:
-    """Whether this process is the one that writes."""
+    """Return whether this process is the one that writes."""
     return count_workers(strategy) == 1 or strategy.extended.should_checkpoint
 
 
@@ -32,17 +32,17 @@ def count_replicas() -> int:
 
 
 def sum_over_replicas(tensors: Sequence[tf.Tensor]) -> list[tf.Tensor]:
-    """Float32 tensors of fixed shapes. They travel as one: each exchange costs a round trip."""
+    """Sum float32 tensors of fixed shapes, in one exchange, since each costs a round trip."""
     if count_replicas() == 1:
         return list(tensors)
     flat = tf.concat([tf.reshape(tensor, [-1]) for tensor in tensors], 0)
     summed = tf.distribute.get_replica_context().all_reduce("SUM", flat)
     parts = tf.split(summed, [tensor.shape.num_elements() for tensor in tensors])
-    return [tf.reshape(part, one.shape) for part, one in zip(parts, tensors, strict=True)]
+    return [tf.reshape(part, tensor.shape) for part, tensor in zip(parts, tensors, strict=True)]
 
 
 def outside_any_scope(function: Callable[[], Result]) -> Result:
-    """In a scope, all workers must make each variable together. Scopes are per thread."""
+    """Call `function` in a new thread, since in a scope all workers make variables together."""
     if not tf.distribute.has_strategy():
         return function()
     with concurrent.futures.ThreadPoolExecutor(1) as thread:

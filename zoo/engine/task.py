@@ -155,7 +155,7 @@ class Task(keras.Model):
         run_eagerly: bool = False,
         steps_per_execution: int = 1,
     ) -> None:
-        """By default Muon with clipping, on the default `Schedule` over the length of each `fit`.
+        """Set the optimizer: by default Muon with clipping, on a `Schedule` over each `fit`.
 
         For fine-tuning it is Adam instead, at a rate that suits the encoder's width.
         An optimizer that is given keeps its own learning rate, unless `schedule` is given too.
@@ -241,7 +241,7 @@ class Task(keras.Model):
         return cls(**{**cls.FORMAT_1, **config, **parts})
 
     def get_build_config(self) -> None:
-        """A task is built when made."""
+        """Store nothing, since a task is built when it is made."""
 
     def get_compile_config(self) -> dict[str, Any]:
         if not self.compiled:

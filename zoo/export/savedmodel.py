@@ -42,14 +42,14 @@ def traced(function: Callable[..., Any], /, **inputs: tf.TensorSpec) -> Any:
 
 
 def last_steps(history: tf.Tensor, steps: int) -> tf.Tensor:
-    """Of a forecast's input [batch, steps, series], which may be longer."""
+    """Return the last `steps` of a forecast's input [batch, steps, series]."""
     enough = tf.debugging.Assert(tf.shape(history)[1] >= steps, [f"history needs {steps} steps."])
     with tf.control_dependencies([enough]):
         return tf.ensure_shape(tf.identity(history)[:, -steps:], [None, steps, history.shape[2]])
 
 
 def example_texts(tokenizer: Tokenizer) -> tf.Tensor:
-    """Texts made of a model's own pieces, since its language is not known here."""
+    """Return texts made of a model's own tokens, since its language is not known here."""
     last = tokenizer.size - 1
     ids = [[last, last // 2, last // 3], [last * 3 // 4, tokenizer.pad_id, tokenizer.pad_id]]
     return tf.concat([tokenizer.decode(ids), [""]], 0)
@@ -82,7 +82,10 @@ def write_savedmodel(
     functions = {name: signature.function for name, signature in signatures.items()}
     traces = [function.get_concrete_function() for function in functions.values()]
     module = tf.Module()
-    module.held = [*held, *{id(one): one for trace in traces for one in trace.variables}.values()]
+    module.held = [
+        *held,
+        *{id(variable): variable for trace in traces for variable in trace.variables}.values(),
+    ]
 
     versions = {library: importlib.metadata.version(library) for library in LIBRARIES}
     described = {"format": FORMAT, "needs_xla": False, **description, "versions": versions}

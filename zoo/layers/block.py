@@ -151,7 +151,7 @@ class TransformerBlock(CompositeLayer):
                 update = attend(name, queries)
             else:
                 update, shares = self.across(
-                    queries, {one: attend(one, queries) for one in memories}
+                    queries, {memory_name: attend(memory_name, queries) for memory_name in memories}
                 )
                 weights[ACROSS] = shares[:, None]
             update = tf.ensure_shape(tf.reshape(update, tf.shape(x)), x.shape)

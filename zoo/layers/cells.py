@@ -102,7 +102,10 @@ def scan(step: Callable[[Any, Any], tuple[Any, Any]], inputs: Any, state: Any) -
 
 
 def read_sequence(cell: Cell, vectors: tf.Tensor, mask: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Every output [batch, time, width] and the last one. Padding leaves the state as it is."""
+    """Return every output [batch, time, width] and the last one.
+
+    Padding leaves the state as it is.
+    """
 
     def step(inputs: tuple[tf.Tensor, tf.Tensor], before: State) -> tuple[tf.Tensor, State]:
         projected, real = inputs

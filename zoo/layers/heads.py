@@ -38,7 +38,7 @@ class MaskedLMHead(CompositeLayer):
 
 
 def cross_entropy(logits: tf.Tensor, ids: tf.Tensor, smoothing: float) -> tf.Tensor:
-    """The loss of each row of logits [rows, classes], against the right class or a smoothed one."""
+    """Return the loss of each row of logits [rows, classes], with label smoothing."""
     log_probs = tf.nn.log_softmax(tf.cast(logits, tf.float32))
     losses = -tf.gather(log_probs, ids, batch_dims=1)
     if smoothing:

@@ -9,7 +9,7 @@ from zoo.layers.matrices import Matrix
 
 
 def leading_sizes(x: tf.Tensor) -> list[Any]:
-    """All but the last, for a reshape. Plain numbers spare a search's step a few ops each time."""
+    """Return all sizes but the last. Plain numbers spare each step of a search a few ops."""
     inner = x.shape.as_list()[1:-1]
     return [-1, *inner] if all(inner) else tf.unstack(tf.shape(x), x.shape.rank)[:-1]
 

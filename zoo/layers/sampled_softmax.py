@@ -18,7 +18,7 @@ class VocabularySample(keras.layers.Layer):
         self.seed_generator, self.built = keras.random.SeedGenerator(), True
 
     def call(self, wanted: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The sample's ids, and the chance that each had."""
+        """Return the sample's ids, and the chance that each had."""
         chances = tf.minimum(self.always / tf.range(1.0, self.size + 1), 1.0)
         chances = tf.tensor_scatter_nd_update(chances, wanted[:, None], tf.ones(tf.shape(wanted)))
         seed = tf.cast(self.seed_generator.next(), tf.int32)

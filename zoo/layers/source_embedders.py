@@ -40,7 +40,7 @@ class SourceEmbedder(CompositeLayer):
         raise NotImplementedError
 
     def names(self, values: tf.Tensor) -> tf.Tensor:
-        """What each vector stands for."""
+        """Return what each vector stands for."""
         raise NotImplementedError
 
 
@@ -86,7 +86,7 @@ class ImageSource(SourceEmbedder):
 
     @staticmethod
     def measure(cells: Iterable[Any], exif_orientation: bool = True) -> dict[str, Any]:
-        """The median size, scaled down if it is large, and one channel if all are grey."""
+        """Return the median size, scaled down if it is large, and one channel if all are grey."""
         sizes, grey = [], True
         for image in (open_image(image_of(cell)) for cell in cells):
             sizes.append((upright(image) if exif_orientation else image).size[::-1])
@@ -99,7 +99,7 @@ class ImageSource(SourceEmbedder):
 
     def example(self) -> list[Any]:
         noise = np.random.default_rng(0).integers(256, size=[2, *self.shape], dtype=np.uint8)
-        return [[as_png(one) for one in noise]]
+        return [[as_png(image) for image in noise]]
 
     def feed(self, *inputs: tf.Tensor) -> Fed:
         def decode(content: tf.Tensor) -> tf.Tensor:
@@ -150,7 +150,9 @@ class VectorSource(SourceEmbedder):
     @staticmethod
     def measure(cells: Iterable[Any]) -> dict[str, Any]:
         found = [vectors_of(cell) for cell in cells]
-        vectors = np.concatenate([one for one in found if one.shape[1] == found[0].shape[1]])
+        vectors = np.concatenate(
+            [sequence for sequence in found if sequence.shape[1] == found[0].shape[1]]
+        )
         deviation = np.where(np.ptp(vectors, axis=0) > 0, vectors.std(0, np.float64), 1)
         return {"mean": vectors.mean(0, np.float64).tolist(), "deviation": deviation.tolist()}
 

@@ -40,7 +40,7 @@ def multiplies_in_float32() -> bool:
 
 
 def _iterate(x: tf.Tensor, tall: bool) -> tf.Tensor:
-    """The standard form, which computes G afresh at each step and so tolerates rounding."""
+    """Iterate in the standard form, which computes G afresh and so tolerates rounding."""
     a, b, c = NEWTON_SCHULZ
     for _ in range(NEWTON_SCHULZ_STEPS):
         gram = tf.matmul(x, x, transpose_a=tall, transpose_b=not tall)

@@ -27,7 +27,7 @@ class Schedule(Options):
     warmup_steps: Count = WARMUP_STEPS
 
     def rate(self, step: int, progress: float) -> float:
-        """The rate of step `step` (from 1), when a share `progress` of the run lies behind."""
+        """Return the rate of step `step` (from 1), after a share `progress` of the run."""
         rise = step / self.warmup_steps
         if self.kind == "linear":
             factor = min(max(rise, progress / LONGEST_WARM_UP), 1, max(1 - progress, 0) / DECAY)

@@ -39,7 +39,7 @@ class _PassingBar(tqdm):
 
 
 def locate(name: str, files: list[str]) -> Path:
-    """The folder `name`, or else the one in the cache that holds these files of that model.
+    """Return the folder `name`, or else the one in the cache that holds these files of that model.
 
     A model's name may end in `@REVISION`: a branch, a tag or a commit's hash.
     """
@@ -69,7 +69,9 @@ def locate(name: str, files: list[str]) -> Path:
 
 
 def _explain(name: str, error: Exception) -> str:
-    answers = [one for one in (error, error.__cause__) if isinstance(one, errors.HfHubHTTPError)]
+    answers = [
+        cause for cause in (error, error.__cause__) if isinstance(cause, errors.HfHubHTTPError)
+    ]
     if answers and answers[0].response.status_code in (401, 403, 404):
         if "@" in name:
             return (

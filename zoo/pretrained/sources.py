@@ -57,7 +57,10 @@ def open_source(
 
 
 def pinned(source: str) -> str:
-    """A Hugging Face name as `NAME@COMMIT`, which always gives the same files. A path stays."""
+    """Return a Hugging Face name as `NAME@COMMIT`, which always gives the same files.
+
+    A path stays.
+    """
     return source if _keras_file(source) else hub.origin_of(source) or source
 
 

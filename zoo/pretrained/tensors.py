@@ -13,7 +13,7 @@ FLOATS = ("F64", "F32", "F16", "BF16")
 
 
 def quantized(source: object, sign: str) -> InputError:
-    """The error for weights that mean something only together with their scales."""
+    """Return the error for weights that mean something only together with their scales."""
     return InputError(
         f"{source} is quantized ({sign}), which is not supported. Choose the model that it was "
         "made from; `zoo export --precision int8` makes a quantized export of that."
@@ -49,7 +49,7 @@ class Tensors:
         self._unread = set(self._stored) - {"embeddings.position_ids"}  # That one only counts.
 
     def find(self, keys: str) -> str | None:
-        """The first of the keys between bars that is stored."""
+        """Return the first of the keys between bars that is stored."""
         return next((key for key in keys.split("|") if key in self._stored), None)
 
     def name(self, key: str) -> str:

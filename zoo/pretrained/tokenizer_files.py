@@ -103,7 +103,7 @@ class TokenizerFiles:
         return InputError(f"{self.folder}: {what} is not supported. {REMEDY}")
 
     def build(self, size: int, only_special_id: int | None = None) -> SpecialTokens:
-        """`size` is the number of rows in the model's table. GPT-2 has one id for every role."""
+        """Return the tokenizer for a table of `size` rows. GPT-2 has one id for every role."""
         vocabulary = self.model["vocab"]
         if self.kind == "Unigram":
             vocabulary = {piece: number for number, (piece, _) in enumerate(vocabulary)}
@@ -130,7 +130,7 @@ class TokenizerFiles:
         return SpecialTokens(subwords, list(tokens.values()), roles, size, separators)
 
     def _framed_separators(self, start: str, end: str) -> int | None:
-        """How many end tokens tokenizer.json puts between a pair's texts, if it frames pairs."""
+        """Return how many end tokens tokenizer.json puts within a pair, if it frames pairs."""
         frame = self.frame
         if frame is None or frame.single != [start, "$A", end]:
             raise self._unsupported(
@@ -151,7 +151,9 @@ class TokenizerFiles:
             character_map = base64.b64decode(compiled)
             return UnigramTokenizer.from_scores(model["vocab"], model["unk_id"], character_map)
         if self.kind == "BPE":
-            merges = [one.split(" ") if isinstance(one, str) else one for one in model["merges"]]
+            merges = [
+                merge.split(" ") if isinstance(merge, str) else merge for merge in model["merges"]
+            ]
             space = self.steps.get("ByteLevel", {}).get("add_prefix_space", False)
             space = config.get("add_prefix_space", space)
             return ByteLevelTokenizer.from_merges(pieces, merges, space)
@@ -192,10 +194,10 @@ class TokenizerFiles:
 
 
 def _steps(step: Mapping[str, Any] | None) -> dict[str, Mapping[str, Any]]:
-    """A normaliser's or pre-tokenizer's steps, by type."""
+    """Return a normaliser's or pre-tokenizer's steps, by type."""
     if not step:
         return {}
     if step["type"] != "Sequence":
         return {step["type"]: step}
     inner = step.get("normalizers") or step.get("pretokenizers") or []
-    return {kind: one for member in inner for kind, one in _steps(member).items()}
+    return {kind: step for member in inner for kind, step in _steps(member).items()}

@@ -69,7 +69,7 @@ class BeamSearch:
         return Beams(last, live, nothing, tf.fill([batch], True), limits, state)
 
     def next_scores(self, position: tf.Tensor, fixed: Any, beams: Beams) -> tuple[tf.Tensor, Any]:
-        """The log-probabilities of the ids that may follow, and the next state."""
+        """Return the log-probabilities of the ids that may follow, and the next state."""
         log_probs, state = self.step(beams.last, position, fixed, beams.state)
         is_end = tf.range(tf.shape(log_probs)[-1]) == self.end_id
         has_room = position + 1 < self.max_length
@@ -89,7 +89,7 @@ class BeamSearch:
         return tf.cond(tf.reduce_any(must_end), ended, lambda: log_probs), state
 
     def advance(self, position: tf.Tensor, fixed: Any, beams: Beams) -> Beams:
-        """One step. A sentence that is done keeps its finished hypotheses."""
+        """Take one step. A sentence that is done keeps its finished hypotheses."""
         beam, live = self.beam, beams.live
         log_probs, state = self.next_scores(position, fixed, beams)
 
@@ -116,7 +116,7 @@ class BeamSearch:
     def run(
         self, fixed: Any, state: Any, batch: Any, limits: tf.Tensor | None = None
     ) -> Hypotheses:
-        """The `beam` best sequences of each sentence, which leaves the batch once it is done.
+        """Return the `beam` best sequences of each sentence, which leaves the batch when done.
 
         `limits` [batch] has the most ids in each sentence's output, with the end id.
         """

@@ -68,13 +68,13 @@ class CompiledSearch:
         )
 
     def _regroup(self, position: tf.Tensor, rows: tf.Tensor, fixed: Any, beams: Beams) -> Any:
-        """The open sentences, filled up with done ones, and with room for another step."""
+        """Return the open sentences, filled up with done ones, and with room for another step."""
         first = tf.math.top_k(tf.cast(beams.goes_on, tf.int32), rounded_up(_open(beams), ROWS))
         rows, fixed, beams = take_rows((rows, fixed, beams), first.indices)
         room = rounded_up(position + 1, ROOMS)
         live, finished = (
-            one._replace(ids=padded_to(one.ids, room, 2, self.search.end_id))
-            for one in (beams.live, beams.finished)
+            hypotheses._replace(ids=padded_to(hypotheses.ids, room, 2, self.search.end_id))
+            for hypotheses in (beams.live, beams.finished)
         )
         state = self.reserve(beams.state, room)
         return rows, fixed, beams._replace(live=live, finished=finished, state=state)

@@ -17,11 +17,16 @@ def mean_probability(log_probs: Sequence[tf.Tensor]) -> tf.Tensor:
 
 
 def together(steps: Sequence[Step]) -> Step:
-    """A step with the mean of the probabilities. Its `fixed` and state have one member each."""
+    """Return a step with the mean of the probabilities.
+
+    Its `fixed` and state have one member each.
+    """
 
     def step(ids: tf.Tensor, position: tf.Tensor, fixed: Any, state: Any) -> tuple[tf.Tensor, Any]:
         members = zip(steps, fixed, state, strict=True)
-        log_probs, states = zip(*(one(ids, position, *own) for one, *own in members), strict=True)
+        log_probs, states = zip(
+            *(member_step(ids, position, *own) for member_step, *own in members), strict=True
+        )
         return mean_probability(log_probs), states
 
     return step

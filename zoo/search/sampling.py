@@ -39,7 +39,7 @@ class Sampler(BeamSearch):
 def draw(
     log_probs: tf.Tensor, uniform: tf.Tensor, temperature: Any, top_k: Any, top_p: Any
 ) -> tf.Tensor:
-    """An id for each row of log_probs [batch, ids], given a number from 0 to 1 for each.
+    """Return an id for each row of log_probs [batch, ids], given a number from 0 to 1 for each.
 
     Of softmax(log_probs / temperature), the `top_k` likeliest stay (Fan et al. 2018), or all if it
     is 0; of those, the fewest that hold `top_p` of their probability (Holtzman et al. 2020).

@@ -13,7 +13,7 @@ MOST_UNROLLED = 24
 def best_candidates(
     scores: tf.Tensor, log_probs: tf.Tensor, count: Any
 ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """The `count` largest of scores [batch, beam] + log_probs [batch, beam, ids], best first.
+    """Return the `count` largest of scores [batch, beam] + log_probs [batch, beam, ids], sorted.
 
     Returns their values, hypotheses and ids, each [batch, count], for up to twice the beam.
     They lie in the `count` blocks of ids with the largest maxima, so only those are sorted:
@@ -39,7 +39,10 @@ def best_candidates(
 
 
 def _largest(x: tf.Tensor, count: Any) -> tf.Tensor:
-    """The places of each row's `count` largest values. XLA's `top_k` would sort the whole row."""
+    """Return the places of each row's `count` largest values.
+
+    XLA's `top_k` would sort the whole row.
+    """
     if not is_compiling() or count > MOST_UNROLLED:
         return tf.math.top_k(x, count).indices
     x, places = tf.maximum(x, x.dtype.min), []  # Then only what was taken is -inf.

@@ -73,7 +73,7 @@ class Ensemble(Generator):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        members = [keras.saving.deserialize_keras_object(one) for one in config["members"]]
+        members = [keras.saving.deserialize_keras_object(member) for member in config["members"]]
         return cls(members, name=config["name"])
 
 

@@ -73,7 +73,7 @@ class ImageGenerator(Task):
     # Training.
 
     def plan_batches(self, images: Any, tokens: int) -> Numbered:
-        """Of uint8 [count, *shape]. A token is an image.
+        """Return batches of uint8 images [count, *shape]. A token is an image.
 
         The noise comes with the batch, so it depends neither on replicas nor on a restart.
         """
@@ -122,7 +122,7 @@ class ImageGenerator(Task):
         schedule: Schedule | Mapping[str, Any] | None = None,
         **options: Any,
     ) -> None:
-        """By default the paper's Adam. The discriminator gets a copy of the optimizer."""
+        """Use the paper's Adam by default. The discriminator gets a copy of the optimizer."""
         self.discriminator_optimizer = None
         if optimizer is None:
             with self.distribute_strategy.scope():
@@ -170,10 +170,12 @@ class ImageGenerator(Task):
         return {"serving_default": traced(self._image, seed=seeds), **more}
 
     def signatures(self, xla: bool = False) -> dict[str, Signature]:
-        return {name: Signature(one, {"seed": [1, 2]}) for name, one in self.serving.items()}
+        return {
+            name: Signature(function, {"seed": [1, 2]}) for name, function in self.serving.items()
+        }
 
     def generate(self, seeds: Iterable[int]) -> np.ndarray:
-        """uint8 [seeds, *shape]. An image depends on its seed alone."""
+        """Return uint8 images [seeds, *shape]. An image depends on its seed alone."""
         inputs = {"seed": np.array(list(seeds), np.int32)}
         return call_in_batches(self.serving["serving_default"], inputs)["image"]
 

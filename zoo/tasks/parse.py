@@ -89,7 +89,9 @@ class Parser(Generator):
 
     def _kinds(self, ids: tf.Tensor) -> tf.Tensor:
         symbols = self.target_tokenizer.vocabulary[len(SPECIAL_PIECES) :]
-        kinds = [OPEN if one[0] == "(" else CLOSE if one == ")" else WORD for one in symbols]
+        kinds = [
+            OPEN if symbol[0] == "(" else CLOSE if symbol == ")" else WORD for symbol in symbols
+        ]
         kinds = [NEVER] * len(SPECIAL_PIECES) + kinds
         kinds[self.target_tokenizer.end_id] = END
         return tf.gather(tf.constant(kinds), ids)
@@ -143,7 +145,7 @@ class Parser(Generator):
         return tf.where(tf.sequence_mask(counts, width), words, "")
 
     def _around(self, encoded: Encoded) -> tf.Tensor:
-        """For each number of tagged words: W [the last one's state; the next one's]."""
+        """Return W [the last tagged word's state; the next word's] for each number of tags."""
         states = tf.pad(encoded.states, [[0, 0], [1, 1], [0, 0]])
         return self.point(tf.concat([states[:, :-1], states[:, 1:]], -1))
 
@@ -196,7 +198,7 @@ class Parser(Generator):
         return tf.gather(tf.stack(list(may.values()), 2), every_kind, axis=2)
 
     def lines(self, ids: tf.Tensor, text: tf.Tensor) -> tf.Tensor:
-        """The words go back under their tags. Any that were cut off hang under the root, as X."""
+        """Put the words under their tags. Any that were cut off hang under the root, as X."""
         for bracket, escape in ESCAPES.items():
             text = tf.strings.regex_replace(text, "\\" + bracket, escape)
         text = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8")
@@ -214,7 +216,7 @@ class Parser(Generator):
         return tf.where(tree == "", "", tree + tf.strings.reduce_join(rest, 1) + ")")
 
     def parse(self, sentences: Iterable[str], **search: Any) -> list[str]:
-        """For each sentence of words between spaces, a tree on one line."""
+        """Return a tree on one line for each sentence of words between spaces."""
         return self.generate(sentences, **search)
 
     # Saving.

@@ -47,7 +47,7 @@ def _batch(model: Translator, sources: list[str], targets: list[str]) -> dict[st
 def steps_give_the_teacher_forced_logits(make: Make) -> None:
     model, beam = _model(make), 2
     # Each sentence has two hypotheses, with different targets.
-    targets = [one for two in zip(TARGETS, TARGETS[::-1], strict=True) for one in two]
+    targets = [target for both in zip(TARGETS, TARGETS[::-1], strict=True) for target in both]
     batch = _batch(model, [source for source in SOURCES for _ in range(beam)], targets)
     expected = model(batch).numpy()
     encoded = model.encode(model.source_ids(SOURCES))

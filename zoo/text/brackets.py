@@ -31,10 +31,10 @@ class BracketTokenizer(ListedTokenizer):
 
 
 def learn_brackets(examples: Iterable[Sequence[str]]) -> Tokenizer:
-    """A parser's output vocabulary, from (sentence, tree) pairs."""
+    """Learn a parser's output vocabulary, from (sentence, tree) pairs."""
     symbols = set()
     for _, tree in examples:
         symbols.update(re.findall(r"\)|\(?[^ \t\n()]+", re.sub(TAGGED_WORD, r" \1 ", tree)))
-    if not any(one.startswith("(") for one in symbols):
+    if not any(symbol.startswith("(") for symbol in symbols):
         raise InputError("there are no trees to learn from. Use zoo.data.read_trees(path).")
     return BracketTokenizer(sorted(symbols))

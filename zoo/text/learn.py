@@ -43,7 +43,7 @@ def learn_bpe(
 def learn_unigram(
     texts: Texts, size: int = 4000, protect: Protect = False, *, min_examples: int = MIN_EXAMPLES
 ) -> Tokenizer:
-    """A unigram model (Kudo 2018). Gives text back unchanged, outer spaces aside."""
+    """Learn a unigram model (Kudo 2018), which gives text back unchanged, outer spaces aside."""
     sample = Sample(texts, min_examples)
     return _noting_size(_learn_sentencepiece("unigram", sample, size, protect), size)
 
@@ -51,7 +51,7 @@ def learn_unigram(
 def learn_characters(
     texts: Texts, size: int = 4000, protect: Protect = False, *, min_examples: int = MIN_EXAMPLES
 ) -> Tokenizer:
-    """One id for each of the commonest characters; the others are spelt in bytes."""
+    """Learn one id for each of the commonest characters; the others are spelt in bytes."""
     return _learn_sentencepiece("char", Sample(texts, min_examples), size, protect)
 
 
@@ -81,7 +81,7 @@ def learn_wordpiece(
 
 
 def learn_words(texts: Texts, size: int = 4000, *, min_examples: int = MIN_EXAMPLES) -> Tokenizer:
-    """The commonest words between spaces; the others are `<unk>`."""
+    """Learn the commonest words between spaces; the others are `<unk>`."""
     _require(size, len(SPECIAL_PIECES) + 1, "the special ids and a word")
     sample = Sample(texts, min_examples)
     counts, repeated, unspaced = _words(sample)

@@ -12,7 +12,7 @@ class ListedTokenizer(Tokenizer):
 
     def __init__(self, pieces: Sequence[str], name: str | None = None) -> None:
         super().__init__(name)
-        pieces = list(dict.fromkeys(one for one in pieces if one not in SPECIAL_PIECES))
+        pieces = list(dict.fromkeys(piece for piece in pieces if piece not in SPECIAL_PIECES))
         self.vocabulary = (*SPECIAL_PIECES, *pieces)
         ids = list(range(len(SPECIAL_PIECES), self.size))
         self.table = tf.lookup.StaticHashTable(

@@ -44,9 +44,11 @@ class RecordTokenizer(ListedTokenizer):
         name: str | None = None,
         decimal_marks: Mapping[str, str] | Sequence[Any] | None = None,
     ) -> None:
-        kinds = {key: None if one is None else tuple(one) for key, one in dict(columns).items()}
-        values = {key: CHARACTERS if one is None else one for key, one in kinds.items()}
-        super().__init__([f"{key}={one}" for key in values for one in ("", *values[key])], name)
+        kinds = {
+            key: None if cells is None else tuple(cells) for key, cells in dict(columns).items()
+        }
+        values = {key: CHARACTERS if cells is None else cells for key, cells in kinds.items()}
+        super().__init__([f"{key}={value}" for key in values for value in ("", *values[key])], name)
         self.columns, self.categories = tuple(kinds), tuple(kinds.values())
         self.decimal_marks = None if decimal_marks is None else tuple(dict(decimal_marks).items())
 
@@ -78,7 +80,7 @@ class RecordTokenizer(ListedTokenizer):
         marks = self.decimal_marks
         return {
             "name": self.name,
-            "columns": [[key, None if one is None else list(one)] for key, one in columns],
+            "columns": [[key, None if cells is None else list(cells)] for key, cells in columns],
             "decimal_marks": None if marks is None else [list(pair) for pair in marks],
         }
 

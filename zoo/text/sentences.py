@@ -109,13 +109,13 @@ def split_sentences(text: tf.Tensor) -> Sentences:
 
 
 def ends_like_a_sentence(text: tf.Tensor) -> tf.Tensor:
-    """Whether each string ends in a word and a full stop, a question mark or the like."""
+    """Return whether each string ends in a word and a full stop, a question mark or the like."""
     closers = f"(?:{CLOSERS}|{WIDE_CLOSER}*)"
     return _matches(text, rf".*[\pL\pM]{closers}{GAP}?(?:{STOP}|{WIDE_STOP})+{closers}{GAP}*")
 
 
 def may_be_a_sentence(text: tf.Tensor) -> tf.Tensor:
-    """Whether each string ends like a sentence, or in a script that often does without a stop."""
+    """Return whether each string ends like a sentence, or in a script that needs no full stop."""
     unpunctuated = rf".*(?:{HAN_OR_KANA}|[\p{{Thai}}\p{{Lao}}\p{{Tibetan}}]){GAP}*"
     return ends_like_a_sentence(text) | _matches(text, unpunctuated)
 

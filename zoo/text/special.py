@@ -41,8 +41,8 @@ class SpecialTokens(Tokenizer):
         )
         longest_first = sorted(tokens, key=lambda token: -len(token["content"]))
         self.tokens = tuple(
-            (one["content"], one["id"], bool(one.get("lstrip")), bool(one.get("rstrip")))
-            for one in longest_first
+            (token["content"], token["id"], bool(token.get("lstrip")), bool(token.get("rstrip")))
+            for token in longest_first
         )
         vocabulary = list(subwords.vocabulary[:size])
         vocabulary += [f"<unused {number}>" for number in range(len(vocabulary), size)]
@@ -52,7 +52,7 @@ class SpecialTokens(Tokenizer):
 
     @classmethod
     def adding_mask(cls, learnt: Tokenizer) -> Self:
-        """`learnt` with one more id, which a text spells `<mask>` or `[MASK]`."""
+        """Return `learnt` with one more id, which a text spells `<mask>` or `[MASK]`."""
         tokens = [{"content": content, "id": learnt.size} for content in ("[MASK]", "<mask>")]
         roles = {role: getattr(learnt, f"{role}_id") for role in ROLES} | {"mask": learnt.size}
         return cls(learnt, tokens, roles, learnt.size + 1)

@@ -54,7 +54,7 @@ class Tokenizer(keras.layers.Layer):
         return self._graphs.decode(tf.cast(ids, tf.int32))
 
     def pieces(self, ids: tf.Tensor) -> tf.Tensor:
-        """Each id's vocabulary entry, for display. Padding is the empty string."""
+        """Return each id's vocabulary entry, for display. Padding is the empty string."""
         return tf.where(ids == self.pad_id, "", tf.gather(tf.constant(self.vocabulary), ids))
 
     def _encode(self, text: tf.Tensor) -> tf.RaggedTensor:
@@ -87,7 +87,7 @@ class Tokenizer(keras.layers.Layer):
 
 
 def regrouped(pieces: tf.RaggedTensor, parts: tf.RaggedTensor) -> tf.RaggedTensor:
-    """From pieces [all parts, piece] and parts [text, part] to pieces [text, piece]."""
+    """Regroup pieces [all parts, piece] and parts [text, part] to pieces [text, piece]."""
     splits = tf.gather(pieces.row_splits, parts.row_splits)
     return tf.RaggedTensor.from_row_splits(pieces.values, splits, validate=False)
 

@@ -10,7 +10,7 @@ ENDS_A_SENTENCE = re.compile(r"(?:[.!?।。！？]|^<0x0A>|Ċ)[\"')\]”’]*$"
 
 
 def word_pieces(tokenizer: Tokenizer, text: tf.Tensor) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
-    """The words [sentence, word], and the pieces [all words, piece]: at least one for each."""
+    """Return the words [sentence, word], and at least one token of each [all words, token]."""
     words = tf.strings.split(text)
     pieces = tokenizer.encode(tokenizer.word_prefix + words.values)
     return words, never_empty(pieces, tokenizer.unknown_id)
@@ -24,7 +24,7 @@ def never_empty(rows: tf.RaggedTensor, filler: int) -> tf.RaggedTensor:
 def framed(
     tokenizer: Tokenizer, ids: tf.RaggedTensor, opens: bool = False, room: int | None = None
 ) -> tf.RaggedTensor:
-    """Each row's first `room` ids and the end id; if it `opens`, after the start id."""
+    """Return each row's first `room` ids and the end id; if it `opens`, after the start id."""
     kept = ids.row_lengths() if room is None else tf.minimum(ids.row_lengths(), room)
     return _between([tokenizer.start_id] * opens, ids, kept, tokenizer.end_id, kept + (opens + 1))
 
@@ -49,7 +49,7 @@ def _row_of_each(rows: tf.RaggedTensor) -> tf.Tensor:
 def by_word(
     tokenizer: Tokenizer, text: tf.Tensor, opens: bool = False, room: int | None = None
 ) -> tuple[tf.RaggedTensor, tf.RaggedTensor]:
-    """The ids, `framed`, and the number of each one's word: -1 for the frame."""
+    """Return the ids, `framed`, and the number of each one's word: -1 for the frame."""
     words, pieces = word_pieces(tokenizer, text)
     ids = regrouped(pieces, words)
     numbers = tf.gather(tf.ragged.range(words.row_lengths()).values, _row_of_each(pieces))
@@ -59,11 +59,11 @@ def by_word(
 
 
 def sentence_positions(tokenizer: Tokenizer, ids: tf.Tensor) -> tf.Tensor:
-    """Each of the ids' [batch, time] place in its sentence.
+    """Return each id's place in its sentence, for ids [batch, time].
 
     A sentence ends after a run of full stops, question or exclamation marks, and line ends.
     """
-    ends = tf.gather([bool(ENDS_A_SENTENCE.search(one)) for one in tokenizer.vocabulary], ids)
+    ends = tf.gather([bool(ENDS_A_SENTENCE.search(token)) for token in tokenizer.vocabulary], ids)
     after_an_end = tf.pad(ends, [[0, 0], [1, 0]])[:, :-1]
     starts = after_an_end & ~ends & (ids != tokenizer.end_id) & (ids != tokenizer.pad_id)
     sentence = tf.cumsum(tf.cast(starts, tf.int32), 1)

@@ -45,7 +45,7 @@ class Attention(ConfiguredLayer):
         self.width = width
 
     def prepare(self, values: tf.Tensor) -> Any:
-        """The keys: a tensor, or a tuple of them, each [batch, ...]."""
+        """Return the keys: a tensor, or a tuple of them, each [batch, ...]."""
         return values
 
     def score(self, query: tf.Tensor, keys: Any) -> tf.Tensor:
@@ -56,11 +56,14 @@ class Attention(ConfiguredLayer):
         return int(memory.values.shape[-1])
 
     def initial_state(self, memory: Memory, beam: tf.Tensor | int) -> Any:
-        """A tensor, or a tuple of them, each [batch, beam, ...]. The search reorders them."""
+        """Return a tensor, or a tuple of them, each [batch, beam, ...].
+
+        The search reorders them.
+        """
         return ()
 
     def call(self, query: tf.Tensor, memory: Memory, state: Any) -> tuple[tf.Tensor, Any, Any]:
-        """Returns the context [batch, beam, memory width], the weights and the next state.
+        """Return the context [batch, beam, memory width], the weights and the next state.
 
         The weights are [batch, beam, source], or [batch, beam, head, source], or `()` for none.
         """

@@ -74,18 +74,18 @@ class GeneratorSignatures:
     # What a subclass may change, if its inputs are not one text.
 
     def _offered(self, function: Callable[..., Any], **more: tf.TensorSpec) -> Any:
-        """`function` as a signature."""
+        """Return `function` as a signature."""
         return traced(function, text=TEXTS, **more)
 
     def _shared(self, function: Callable[..., Any], **more: tf.TensorSpec) -> Any:
-        """`function`, traced once for the signatures that call it."""
+        """Return `function`, traced once for the signatures that call it."""
         return self._offered(function, **more)
 
     def _example(self) -> Outputs:
         return {"text": example_texts(self._model.tokenizer)}
 
     def _identities(self, text: tf.Tensor) -> tf.Tensor:
-        """A string for each row, on which its samples depend."""
+        """Return a string for each row, on which its samples depend."""
         return text
 
     # What a subclass defines.
@@ -134,7 +134,7 @@ class GeneratorSignatures:
         fixed, state = zip(*starts, strict=True)
         seeds = tf.strings.join([tf.strings.as_string(rules.seed), self._identities(text)], " ")
         found = search.run((fixed, seeds), state, tf.size(seeds), limits)
-        return Hypotheses(*(one[:, : rules.n_best] for one in found))
+        return Hypotheses(*(tensor[:, : rules.n_best] for tensor in found))
 
     def _search(self, text: tf.Tensor, *scalars: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Ids [batch, n_best, length] and their scores."""
@@ -169,7 +169,7 @@ class GeneratorSignatures:
         return {"text": lines, "score": scores}
 
     def _best_ids(self, text: tf.Tensor) -> tf.Tensor:
-        """Those of `serving_default`, with the end id, and padded."""
+        """Return the padded ids that `serving_default` writes, with the end id."""
         tokenizer = self._model.target_tokenizer
         best = self._best(text, *self._model.default_search, 1, *NO_SAMPLING)[0][:, 0]
         lengths = tf.math.count_nonzero(best != tokenizer.end_id, axis=1) + 1
@@ -188,7 +188,7 @@ class GeneratorSignatures:
 
 
 def attention_outputs(kind: str, layers: Any, queries: tf.Tensor, keys: tf.Tensor) -> Outputs:
-    """Of the `attention` signature, for one kind. Padding is the empty string."""
+    """Return the `attention` signature's outputs for one kind. Padding is the empty string."""
     if not layers:
         return {}
     weights = tf.cast(tf.stack(layers, axis=1), tf.float32)

@@ -30,7 +30,7 @@ class EncoderFeatureOptions(Options):
 
 
 def fine_tuning_by_default(encoder: Encoder, options: Mapping[str, Any]) -> dict[str, Any]:
-    """A task's options, with `features` filled in for a pretrained encoder."""
+    """Return a task's options, with `features` filled in for a pretrained encoder."""
     unset = encoder.brought is not None and options.get("features") is None
     return {**options, "features": "fine-tune"} if unset else dict(options)
 
@@ -70,7 +70,7 @@ class EncoderFeatures(CompositeLayer):
         return RATE_TIMES_WIDTH / encoder.options.width if self.choice == "fine-tune" else None
 
     def freeze(self, encoder: Encoder, embedder: keras.Layer) -> None:
-        """To be called once their weights exist."""
+        """Stop the frozen layers from training. Their weights must exist already."""
         if self.frozen:
             encoder.trainable = False
         if self.frozen or self.freeze_embeddings:

@@ -51,7 +51,7 @@ def _split(
         return tf.gather(by_text, text)[:, None]
 
     def skipped(length: tf.Tensor, span: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """How many of a side's tokens lie before each window's span, and how many after it."""
+        """Return how many of a side's tokens lie before each window's span, and after it."""
         outside = tf.cast(by_window(length - span), tf.int64)
         last = tf.cast(tf.maximum(by_window(counts) - 1, 1), tf.int64)
         before = outside * tf.cast(numbers.values[:, None], tf.int64) // last
@@ -75,7 +75,7 @@ def _split(
 
 
 def _spans(lengths: tf.Tensor, room: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """The fewest overlapping spans of at most `room` that cover each length, and their size."""
+    """Return how many overlapping spans of at most `room` cover each length, and their size."""
     overlap = tf.cast(tf.cast(room, tf.float32) * OVERLAP, tf.int32)
     stride = tf.maximum(room - overlap, 1)
     counts = 1 + (tf.maximum(lengths - room, 0) + stride - 1) // stride

@@ -93,11 +93,11 @@ class Forecaster(Task):
     # Values to vectors and back.
 
     def _scaled(self, difference: tf.Tensor) -> tf.Tensor:
-        """From float64 in the data's units to float32 in deviations."""
+        """Convert float64 in the data's units to float32 in deviations."""
         return tf.cast(difference / self.deviation, tf.float32)
 
     def _unscaled(self, change: tf.Tensor, history: tf.Tensor) -> tf.Tensor:
-        """From a change since the last step, in deviations, to float64 in the data's units."""
+        """Convert a change since the last step, in deviations, to float64 in the data's units."""
         return history[:, -1:] + tf.cast(change, tf.float64) * self.deviation
 
     def _rows(self, x: tf.Tensor) -> tf.Tensor:
@@ -107,12 +107,12 @@ class Forecaster(Task):
         return tf.reshape(tf.transpose(x, [0, 2, 1]), [-1, x.shape[1], 1])
 
     def _patches(self, x: tf.Tensor, first: int, count: int) -> tf.Tensor:
-        """From step `first` on. Beyond either end, the value there is repeated."""
+        """Return patches from step `first` on. Beyond either end, the value there is repeated."""
         steps = np.clip(first + np.arange(count * self.options.patch), 0, x.shape[1] - 1)
         return tf.reshape(tf.gather(self._rows(x), steps, axis=1), [-1, count, self.head.units])
 
     def _steps(self, patches: tf.Tensor) -> tf.Tensor:
-        """The written patches, as [batch, horizon, series]."""
+        """Return the written patches, as [batch, horizon, series]."""
         steps, series = self.written_patches * self.options.patch, len(self.series)
         if self.options.apart:
             x = tf.transpose(tf.reshape(patches, [-1, series, steps]), [0, 2, 1])
@@ -132,7 +132,7 @@ class Forecaster(Task):
     # The model.
 
     def _read(self, history: tf.Tensor, training: bool) -> tuple[Encoded, tf.Tensor, tf.Tensor]:
-        """The memory, the decoder's first patch, and the level."""
+        """Return the memory, the decoder's first patch, and the level."""
         last = history[:, -1:]
         first = self.options.history - self.read_patches * self.options.patch
         patches = self._patches(self._scaled(history - last), first, self.read_patches)
@@ -161,7 +161,7 @@ class Forecaster(Task):
         return Loss.of(tf.abs(self._scaled(self.teach(window, training)[2] - future)))
 
     def plan_batches(self, past: Any, tokens: int) -> Numbered:
-        """Every window. A token is a vector that the encoder reads."""
+        """Return batches of every window. A token is a vector that the encoder reads."""
         values, length = self._frame(past).to_numpy(np.float64), self.window
         if len(values) < length:
             raise InputError(
@@ -203,7 +203,7 @@ class Forecaster(Task):
         return self.serving.for_export()
 
     def forecast(self, past: pd.DataFrame) -> pd.DataFrame:
-        """The `horizon` rows that follow the last of `past`, in its units."""
+        """Return the `horizon` rows that follow the last of `past`, in its units."""
         past = self._frame(past)
         history = last_values(past, self.options.history, "the past")[None]
         times = following_times(past, self.options.horizon, self.step, "the past")
@@ -211,7 +211,7 @@ class Forecaster(Task):
         return pd.DataFrame(values, times, past.columns)
 
     def attention(self, past: pd.DataFrame) -> AttentionMaps:
-        """The weights behind that forecast; drawn in a notebook."""
+        """Return the attention weights behind the forecast, which a notebook draws."""
         history = last_values(self._frame(past), self.options.history, "the past")[None]
         return AttentionMaps.from_signature(self.serving.attention_float64(history))
 

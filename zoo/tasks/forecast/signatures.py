@@ -68,8 +68,12 @@ class ForecasterSignatures:
 
         def outputs(kind: str, layers: Any, queries: tf.Tensor, keys: tf.Tensor) -> Outputs:
             rows = [batch, len(model.series) // model.together]
-            split = (tf.reshape(one, tf.concat([rows, tf.shape(one)[1:]], 0)) for one in layers)
-            return attention_outputs(kind, [tf.reduce_mean(one, 1) for one in split], queries, keys)
+            split = (
+                tf.reshape(layer, tf.concat([rows, tf.shape(layer)[1:]], 0)) for layer in layers
+            )
+            return attention_outputs(
+                kind, [tf.reduce_mean(layer, 1) for layer in split], queries, keys
+            )
 
         past = named(1 - model.read_patches, model.read_patches)
         future = named(1, model.written_patches)

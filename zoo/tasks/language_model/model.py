@@ -156,7 +156,7 @@ class LanguageModel(Generator):
         return regrouped(tf.concat([ends, self.tokenizer.encode(lines.values)], 1), lines)
 
     def prompt_ids(self, text: tf.Tensor, room: Any) -> tf.RaggedTensor:
-        """The last `room` ids, and the end id if there are none."""
+        """Return the last `room` ids, and the end id if there are none."""
         return never_empty(self.stream(text)[:, -room:], self.tokenizer.end_id)
 
     def batches_of(self, examples: Iterable[str | Sequence[str]], tokens: int) -> Batches:
@@ -167,10 +167,10 @@ class LanguageModel(Generator):
             cut = windows(self.stream(texts[:, 0]), self.max_length, self.max_length)
             fields = {"ids": cut.ids, "next": cut.next}
             return {
-                name: tf.ragged.boolean_mask(one, cut.next >= 0) for name, one in fields.items()
+                name: tf.ragged.boolean_mask(field, cut.next >= 0) for name, field in fields.items()
             }
 
-        lines = (one if isinstance(one, str) else one[0] for one in examples)
+        lines = (example if isinstance(example, str) else example[0] for example in examples)
         passages = ((self.opening + passage,) for passage in join_lines(lines))
         return Batches(passages, encode, {"ids": 0, "next": -1}, tokens, self.max_length)
 
@@ -188,12 +188,12 @@ class LanguageModel(Generator):
         readings = [(self.decode_ids(ids, training).hidden, following)]
         if training and self.is_two_way:
             lengths = tf.math.count_nonzero(following >= 0, 1)
-            read, wanted = (tf.reverse_sequence(one, lengths, 1) for one in (following, ids))
+            read, wanted = (tf.reverse_sequence(side, lengths, 1) for side in (following, ids))
             vectors = self.embedder(tf.maximum(read, 0))
             readings.append((self.network.backward(vectors, {}, training=True).hidden, wanted))
         real = tf.where(following >= 0)
         hidden, wanted = (
-            tf.concat([tf.gather_nd(one, real) for one in both], 0)
+            tf.concat([tf.gather_nd(reading, real) for reading in both], 0)
             for both in zip(*readings, strict=True)
         )
         sample = self.sampled(wanted) if training and self.sampled else None
@@ -214,7 +214,7 @@ class LanguageModel(Generator):
         return tf.minimum(max_length, self.max_length - 1) + 1
 
     def start(self, prompts: tf.Tensor, beam: Any) -> tuple[Prompted, Any]:
-        """After prompts [batch, time], which have no padding."""
+        """Start a search after prompts [batch, time], which have no padding."""
         fixed, state = self.decoder.read_prompt(self.embedder(prompts[:, :-1]))
         state = tf.nest.map_structure(
             lambda x: tf.gather(x, tf.zeros([beam], tf.int32), axis=1), state
@@ -230,21 +230,24 @@ class LanguageModel(Generator):
         return tf.nn.log_softmax(self.head.logits(hidden)), state
 
     def lines(self, ids: tf.Tensor, text: tf.Tensor) -> tf.Tensor:
-        """What `ids` add to each prompt. A decoder drops a leading space, so one id goes first."""
+        """Return what `ids` add to each prompt.
+
+        A decoder drops a leading space, so one id goes first.
+        """
         last = tf.reshape(self.prompt_ids(text, 1).values, [-1, 1])
         known, whole = (
-            tf.strings.unicode_transcode(self.tokenizer.decode(one), "UTF-8", "UTF-8")
-            for one in (last, tf.concat([last, ids], 1))
+            tf.strings.unicode_transcode(self.tokenizer.decode(tokens), "UTF-8", "UTF-8")
+            for tokens in (last, tf.concat([last, ids], 1))
         )
-        start, end = (tf.strings.length(one, unit="UTF8_CHAR") for one in (known, whole))
+        start, end = (tf.strings.length(decoded, unit="UTF8_CHAR") for decoded in (known, whole))
         return tf.strings.substr(whole, tf.minimum(start, end), end, unit="UTF8_CHAR")
 
     # Use.
 
     def score(self, texts: Iterable[str]) -> list[float]:
-        """Each text's total log-probability."""
+        """Return each text's total log-probability."""
         found = call_by_length(self._signatures.score, as_texts(texts))
-        return [float(one["score"]) for one in found]
+        return [float(row["score"]) for row in found]
 
     # Saving.
 
@@ -264,5 +267,5 @@ class LanguageModel(Generator):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        named = {"decoder" if key == "encoder" else key: one for key, one in config.items()}
+        named = {"decoder" if key == "encoder" else key: value for key, value in config.items()}
         return super().from_config(named)

@@ -22,7 +22,7 @@ class LanguageModelSignatures(GeneratorSignatures):
     def __init__(self, *members: "LanguageModel", xla: bool = False) -> None:
         super().__init__(*members, xla=xla)
         self._decodes = [
-            traced(lambda ids, one=one: one.decode_ids(ids), ids=IDS) for one in members
+            traced(lambda ids, member=member: member.decode_ids(ids), ids=IDS) for member in members
         ]
         self.score = traced(self._score, text=TEXTS)
 
@@ -59,7 +59,7 @@ class LanguageModelSignatures(GeneratorSignatures):
         at_once = tf.maximum(TOKENS_AT_ONCE // tf.shape(cut.ids)[1], 1)
 
         def add(first: tf.Tensor, found: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            ids, following = (one[first : first + at_once] for one in (cut.ids, cut.next))
+            ids, following = (field[first : first + at_once] for field in (cut.ids, cut.next))
             scored, each = tf.where(following >= 0), []
             for member, decode in zip(self._members, self._decodes, strict=True):
                 logits = member.head.logits(tf.gather_nd(decode(ids).hidden, scored))

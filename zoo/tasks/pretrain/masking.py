@@ -41,7 +41,7 @@ def mask_tokens(ids: tf.Tensor, real: tf.Tensor, tokenizer: Tokenizer, seed: Any
 
 
 def _hash(first: tf.Tensor, *others: Any) -> tf.Tensor:
-    """A number from 0 to 2⁶² for each element of `first`; the others broadcast to it."""
+    """Return a number from 0 to 2⁶² for each element of `first`; the others broadcast to it."""
     shape = tf.shape(first)
     keys = [tf.broadcast_to(tf.cast(key, tf.int64), shape) for key in (first, *others)]
     digests = tf.fingerprint(tf.reshape(tf.stack(keys, axis=-1), [-1, len(keys)]))

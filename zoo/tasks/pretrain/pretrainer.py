@@ -90,7 +90,9 @@ class Pretrainer(EncoderTask):
             raise InputError("expected lines of text, not one text. Use zoo.data.read_lines(path).")
 
         def lengths(sentences: list[str]) -> Sequence[int]:
-            return tokenizer.encode([f" {one}" for one in sentences]).row_lengths().numpy()
+            return (
+                tokenizer.encode([f" {sentence}" for sentence in sentences]).row_lengths().numpy()
+            )
 
         fields: Iterable[Sequence[str]] = map(_pair, examples)
         if objective != "tlm":
@@ -180,8 +182,8 @@ class Pretrainer(EncoderTask):
 
 def positions_by_segment(segments: tf.Tensor) -> tf.Tensor:
     """Return each token's place within its own segment."""
-    first, second = (tf.cast(segments == one, tf.int32) for one in (0, 1))
-    return sum(one * tf.cumsum(one, axis=1, exclusive=True) for one in (first, second))
+    first, second = (tf.cast(segments == segment, tf.int32) for segment in (0, 1))
+    return sum(is_in * tf.cumsum(is_in, axis=1, exclusive=True) for is_in in (first, second))
 
 
 def _lines(example: str | Sequence[str]) -> Sequence[str]:

@@ -112,20 +112,22 @@ class MultiSourceTranslator(Generator):
     def _by_input(self, lists: Iterable[Sequence[Any]]) -> dict[str, Any]:
         named = zip(self.names, lists, strict=True)
         return {
-            key: one for n, own in named for key, one in zip((n, f"{n}_length"), own, strict=False)
+            key: value
+            for n, own in named
+            for key, value in zip((n, f"{n}_length"), own, strict=False)
         }
 
     def input_specs(self) -> dict[str, tf.TensorSpec]:
-        return self._by_input(one.specs() for one in self.embedders)
+        return self._by_input(embedder.specs() for embedder in self.embedders)
 
     def example_inputs(self) -> Batch:
-        inputs = self._by_input(one.example() for one in self.embedders)
-        return {name: tf.convert_to_tensor(one) for name, one in inputs.items()}
+        inputs = self._by_input(embedder.example() for embedder in self.embedders)
+        return {name: tf.convert_to_tensor(value) for name, value in inputs.items()}
 
     @property
     def widths(self) -> dict[str, int]:
         measures = self.options.measures.items()
-        return {column: len(one["mean"]) for column, one in measures if "mean" in one}
+        return {column: len(own["mean"]) for column, own in measures if "mean" in own}
 
     def feed(self, inputs: Batch) -> Batch:
         """A signature's inputs -> what `read` takes, and whether each row was `cut`."""
@@ -137,14 +139,14 @@ class MultiSourceTranslator(Generator):
         return fed | {"cut": tf.reduce_any(cuts, 0)}
 
     def batches_of(self, examples: Iterable[Sequence[Any]], tokens: int) -> Numbered:
-        """They are held in memory. A token is a piece, a vector or a patch of an image."""
+        """Return batches in memory. A token is a subword, a vector or a patch of an image."""
         examples, chunks, size = self._checked(examples, 1, warn=False), [], 0
         for start in range(0, len(examples), AT_ONCE):
             chunks.append(self._fields(examples[start : start + AT_ONCE]))
-            size += sum(one.flat_values.numpy().nbytes for one in chunks[-1].values())
+            size += sum(field.flat_values.numpy().nbytes for field in chunks[-1].values())
             check_memory(size, "the examples")
         fields = {
-            key: tf.concat([one[key] for one in chunks], 0) for key in (*self.names, "target")
+            key: tf.concat([chunk[key] for chunk in chunks], 0) for key in (*self.names, "target")
         }
         kept = int(fields["target"].nrows())
         said = f"{len(examples) - kept} of {len(examples)} examples are longer than max_length"
@@ -154,27 +156,29 @@ class MultiSourceTranslator(Generator):
             log.warning(f"{said}, {self.max_length}, and are left out.")
 
         def take(rows: tf.Tensor, _: tf.Tensor) -> Batch:
-            found = {key: tf.gather(one, rows) for key, one in fields.items()}
+            found = {key: tf.gather(field, rows) for key, field in fields.items()}
             batch = {name: found[name].to_tensor() for name in self.names}
             batch |= {f"{name}_length": found[name].row_lengths() for name in self.names}
             return batch | {"target": found["target"].to_tensor(self.tokenizer.pad_id)}
 
         lengths = [
-            one.rows * one.columns if isinstance(one, ImageSource) else field.bounding_shape(1)
-            for one, field in zip([*self.embedders, None], fields.values(), strict=True)
+            embedder.rows * embedder.columns
+            if isinstance(embedder, ImageSource)
+            else field.bounding_shape(1)
+            for embedder, field in zip([*self.embedders, None], fields.values(), strict=True)
         ]
         sources = tf.add_n([fields[name].row_lengths() for name in self.names]).numpy()
         targets = fields["target"].row_lengths().numpy()
         return SurveyedNumbered(sources, targets, tokens // max(map(int, lengths)), take)
 
     def _fields(self, examples: Sequence[Sequence[Any]]) -> dict[str, tf.RaggedTensor]:
-        """Of those that fit."""
+        """Return the ragged fields of the examples that fit in `max_length`."""
         fed = self._signatures.feed(as_inputs(self.options.sources, self.widths, examples))
         fields = {n: tf.RaggedTensor.from_tensor(fed[n], fed[f"{n}_length"]) for n in self.names}
-        pieces = self.tokenizer.encode(tf.constant([one[-1] for one in examples]))
+        pieces = self.tokenizer.encode(tf.constant([example[-1] for example in examples]))
         fields["target"] = framed(self.tokenizer, pieces)
         fitting = np.flatnonzero(~fed["cut"] & (pieces.row_lengths() < self.max_length))
-        return {key: tf.gather(one, fitting) for key, one in fields.items()}
+        return {key: tf.gather(field, fitting) for key, field in fields.items()}
 
     # Batches to probabilities.
 
@@ -213,7 +217,7 @@ class MultiSourceTranslator(Generator):
         rows = _readable(self.options.sources, list(texts), targets)
         if warn:
             found = self._call(self._signatures.tokenize, rows)
-            warn_of_cuts((one["cut"] for one in found), self.max_length)
+            warn_of_cuts((row["cut"] for row in found), self.max_length)
         return rows
 
     # Saving.
@@ -255,7 +259,7 @@ def _measures(options: MultiSourceOptions, examples: list[Any]) -> dict[str, dic
     if not some and measures.keys() & kinds.values():
         raise InputError("give the training examples too, to measure images and vectors by.")
     return {
-        column: measures[kind](one[place] for one in some)
+        column: measures[kind](example[place] for example in some)
         for place, (column, kind) in enumerate(kinds.items())
         if kind in measures
     }

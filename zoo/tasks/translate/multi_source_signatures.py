@@ -24,8 +24,8 @@ class MultiSourceSignatures(GeneratorSignatures):
         super().__init__(model, xla=xla)
         self.feed = self._shared(model.feed)
         self._read, self._decode = (
-            tf.function(one, autograph=False, reduce_retracing=True)
-            for one in (model.read, model.decode)
+            tf.function(method, autograph=False, reduce_retracing=True)
+            for method in (model.read, model.decode)
         )
         self.score = self._offered(self._score, target=TEXTS)
 
@@ -46,7 +46,7 @@ class MultiSourceSignatures(GeneratorSignatures):
 
     def _identities(self, text: Any) -> tf.Tensor:
         """Vectors count by their number, which padding does not change."""
-        parts = [one for one in text.values() if one.shape.rank == 1]
+        parts = [tensor for tensor in text.values() if tensor.shape.rank == 1]
         return tf.strings.join([x if x.dtype == tf.string else tf.as_string(x) for x in parts])
 
     def for_export(self) -> dict[str, Signature]:
@@ -54,7 +54,7 @@ class MultiSourceSignatures(GeneratorSignatures):
         return super().for_export() | {"score": Signature(self.score, self._example() | target)}
 
     def _tokenize(self, text: Any) -> Outputs:
-        """Each text source's ids, under its own name."""
+        """Return each text source's ids, under its own name."""
         fed, kinds = self.feed(text), self._model.options.sources.values()
         outputs = {"cut": fed["cut"]}
         for name, kind in zip(self._model.names, kinds, strict=True):

@@ -38,7 +38,7 @@ class TranslatorSignatures(GeneratorSignatures):
         self._sentences = traced(split_sentences, text=TEXTS)
         self._feed = traced(self._model.feed, text=TEXTS)
         self._reads, self._decodes = (
-            [tf.function(one, autograph=False, reduce_retracing=True) for one in methods]
+            [tf.function(method, autograph=False, reduce_retracing=True) for method in methods]
             for methods in zip(*((member.read, member.decode) for member in members), strict=True)
         )
         self.score = traced(self._score, text=TEXTS, target=TEXTS)
@@ -79,7 +79,7 @@ class TranslatorSignatures(GeneratorSignatures):
         return self.length_cap.limits(self._model.source_lengths(fed)) if self.length_cap else None
 
     def _inputs(self, text: tf.Tensor) -> Outputs:
-        return {name: one for name, one in self._feed(text).items() if name != "cut"}
+        return {name: tensor for name, tensor in self._feed(text).items() if name != "cut"}
 
     def _find(self, text: tf.Tensor, rules: Rules, nothing: Hypotheses) -> Hypotheses:
         """A blank text gets no ids, and the score 0."""
@@ -113,14 +113,14 @@ class TranslatorSignatures(GeneratorSignatures):
         def start(source: tf.Tensor) -> tuple[Any, Any]:
             # The encoder's work grows with its padding, and the decoder's hardly does.
             encoded, time = model.encode(source), rounded_up(tf.shape(source)[1], ROOMS[1:])
-            states, mask = (padded_to(one, time, 1) for one in (encoded.states, encoded.mask))
+            states, mask = (padded_to(tensor, time, 1) for tensor in (encoded.states, encoded.mask))
             return model.start(encoded._replace(states=states, mask=mask), search.beam)
 
         def best(source: tf.Tensor) -> list[tf.Tensor]:
             compiled = CompiledSearch(search, start, model.decoder.reserve)
             return [found[:, 0] for found in compiled(source, self._limits({"source": source}))]
 
-        nothing = [one[:, 0] for one in search.nothing(tf.size(text), model.max_length)]
+        nothing = [tensor[:, 0] for tensor in search.nothing(tf.size(text), model.max_length)]
         ids, scores = in_buckets(best, [source], [pad_id], self._lengths(source), nothing)
         blank = tf.strings.regex_full_match(text, BLANK)
         return {
@@ -144,8 +144,8 @@ class TranslatorSignatures(GeneratorSignatures):
         weights = alignment.aligning_weights(decoded, model.options.alignment_weight > 0)
         sides = (text, source_words), (target, target_words)
         cut = [
-            tf.strings.split(one).row_lengths() > tf.cast(tf.reduce_max(words, 1) + 1, tf.int64)
-            for one, words in sides
+            tf.strings.split(line).row_lengths() > tf.cast(tf.reduce_max(words, 1) + 1, tf.int64)
+            for line, words in sides
         ]
         return {
             "links": alignment.links(weights, source_words, target_words),

@@ -105,7 +105,7 @@ class Translator(Generator):
         return tf.reduce_sum(tf.cast(batch["source"] != self.tokenizer.pad_id, tf.int32), 1)
 
     def fed_by_word(self, source: tf.Tensor, target: tf.Tensor) -> list[tuple[Any, Any]]:
-        """Each side's padded ids, and the number of each id's word."""
+        """Return each side's padded ids, and the number of each id's word."""
         sides = (
             (self.tokenizer, source, self.tokenizer.opens, self.source.room),
             (self.target_tokenizer, target, False, self.max_length - 1),
@@ -137,7 +137,7 @@ class Translator(Generator):
         if not self.options.alignment_weight:
             return surveyed((pair[:2] for pair in pairs), encode, padding, tokens, self.max_length)
         padding |= dict.fromkeys(("links", "source_words", "target_words"), -1)
-        linked = (_linked(number, *one) for number, one in enumerate(pairs, 1))
+        linked = (_linked(number, *pair) for number, pair in enumerate(pairs, 1))
         return surveyed(linked, encode_linked, padding, tokens, self.max_length)
 
     # Ids to probabilities.
@@ -149,7 +149,7 @@ class Translator(Generator):
         return self.encode(batch["source"], training)
 
     def remembered(self, text: tf.Tensor, batch: Batch) -> tf.Tensor:
-        """The token that each place of the memory stands for."""
+        """Return the token that each place of the memory stands for."""
         return self.tokenizer.pieces(batch["source"])
 
     def decode(self, encoded: Encoded, target: tf.Tensor, training: bool = False) -> Decoded:
@@ -172,7 +172,7 @@ class Translator(Generator):
     def search(
         self, encoded: Encoded, beam: Any, length_penalty: Any, max_length: Any
     ) -> Hypotheses:
-        """The likeliest target ids for each encoded source."""
+        """Return the likeliest target ids for each encoded source."""
         search = self.searcher(beam, length_penalty, self.longest(max_length))
         lengths = tf.math.count_nonzero(encoded.mask, 1)
         limits = self.length_cap.limits(lengths) if self.length_cap else None
@@ -190,13 +190,13 @@ class Translator(Generator):
         return not self.source.reads_records
 
     def align(self, pairs: Iterable[Sequence[str]]) -> list[str]:
-        """For each (source, target), word links in Pharaoh format, such as `0-0 2-1`."""
+        """Return each (source, target)'s word alignments in Pharaoh format: `0-0 2-1`."""
         if not self._signatures.aligns:
             raise InputError("this model does not attend to a source's words, and has no links.")
-        sides = list(zip(*(one[:2] for one in pairs), strict=True)) or [(), ()]
+        sides = list(zip(*(pair[:2] for pair in pairs), strict=True)) or [(), ()]
         found = call_by_length(self._signatures.align, *sides)
-        warn_of_cuts((one["cut"] for one in found), self.max_length)
-        return [one["links"].decode() for one in found]
+        warn_of_cuts((row["cut"] for row in found), self.max_length)
+        return [row["links"].decode() for row in found]
 
     # Saving.
 
