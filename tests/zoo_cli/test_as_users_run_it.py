@@ -9,7 +9,6 @@ import os
 import random
 import subprocess
 import sysconfig
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -27,6 +26,22 @@ TOPICS = {
 }
 OPENINGS = ["Please help with", "I have a question about", "Something is wrong with", "Check"]
 ENDINGS = ["today", "again", "as soon as you can", "before Friday", "for me", "this week"]
+
+# A stored model does not say what it was trained in, so this plugin's encoder writes that down.
+REPORTING_ENCODER = """
+from pathlib import Path
+
+import zoo
+
+
+@zoo.register_encoder("reporting")
+class ReportingEncoder(zoo.TransformerEncoder):
+    def encode(self, vectors, mask, training=False):
+        encoded = super().encode(vectors, mask, training)
+        if training:
+            Path("trained-in.txt").write_text(encoded.states.dtype.name)
+        return encoded
+"""
 
 
 @pytest.fixture
@@ -48,6 +63,7 @@ def zoo(tmp_path):
 
 
 def scores(out, metric):
+    """Return each model's test score in a comparison's output folder."""
     rows = json.loads((out / "results.json").read_text())["rows"]
     return {row["model"]: row["scores"][metric] for row in rows}
 
@@ -94,27 +110,28 @@ def test_the_draft_of_init_compares_unchanged(zoo, tmp_path):
 
 def test_a_recipe_trains_in_bfloat16(zoo, pairs, write_pairs, tmp_path):
     sizes = dict(layers=1, width=32, heads=2, feed_forward=64, dropout=0)
+    model = {"architecture": "transformer", "encoder": {"architecture": "reporting"}, **sizes}
     recipe = {
         "task": "translate",
+        "plugins": ["reporting.py"],
         "data": {"train": write_pairs(tmp_path, "train", pairs)},
         "tokenizer": {"kind": "word", "size": 14},
         "metric": "exact_match",
-        "budget": {"steps": 300},
+        "budget": {"steps": 150},  # Most processors emulate bfloat16, which is slow.
         "training": {
             "precision": "bfloat16",
             "batch_tokens": 200,
             "learning_rate": 0.01,
-            "warmup_steps": 30,
+            "warmup_steps": 15,
             "validations": 1,
             "max_length": 8,
         },
-        "models": {"tiny": {"architecture": "transformer", **sizes}},
+        "models": {"tiny": model},
     }
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+    (tmp_path / "reporting.py").write_text(REPORTING_ENCODER)
 
     zoo("compare", "recipe.yaml", "--out", "out")
 
     assert scores(tmp_path / "out", "exact_match")["tiny"] >= 90
-    (stored,) = tmp_path.glob("out/runs/tiny/*/model.keras")
-    with zipfile.ZipFile(stored) as archive:
-        assert b"mixed_bfloat16" in archive.read("config.json")
+    assert (tmp_path / "trained-in.txt").read_text() == "bfloat16"
