@@ -2,7 +2,8 @@
 
 python benchmarks/exactness.py REFERENCE.json...
 
-`tests/zoo/pretrained/recorded/record.py MODEL` prints such a file for any model.
+`tests/zoo/pretrained/recorded/record.py MODEL` prints such a file for any model. The exit status
+is 1 if any token id differs, or any output by more than 1e-3.
 """
 
 import json
@@ -16,6 +17,7 @@ import numpy as np
 from savedmodels.runtime.exported import Exported
 from zoo.tasks.loading import load_as
 
+TOLERANCE = 1e-3
 # The task that gives each kind of recorded output.
 TASK_OF_OUTPUT = {
     "hidden": "embed",
@@ -66,12 +68,13 @@ def export_gaps(
         for case, found in zip(reference["ids"], tokenized, strict=True)
     )
     if kind == "language_model":
-        return other_ids, max(language_model_gap(model, original.tokenizer, case) for case in cases)
+        gaps = [language_model_gap(model, original.tokenizer, case) for case in cases]
+        return other_ids, float(np.max(gaps))  # Unlike Python's `max`, NumPy's keeps a NaN.
     inputs = ["text", "text_pair"] if pairs else ["text"]
     columns = [[case[name] for case in cases] for name in inputs]
     lengths = [found["length"] for found in model.call("tokenize", columns[0])]
     compared = zip(cases, model.call("serving_default", *columns), lengths, strict=True)
-    return other_ids, max(gap(kind, *arguments) for arguments in compared)
+    return other_ids, float(np.max([gap(kind, *arguments) for arguments in compared]))
 
 
 def measure(reference: dict[str, Any]) -> dict[str, float]:
@@ -82,12 +85,24 @@ def measure(reference: dict[str, Any]) -> dict[str, float]:
             if cases := [case for case in reference[kind] if ("text_pair" in case) == pairs]:
                 other_ids, largest = export_gaps(reference, kind, cases, pairs)
                 gaps["ids"] = max(gaps["ids"], other_ids)
-                gaps[kind] = max(gaps.get(kind, 0.0), largest)
+                gaps[kind] = float(np.max([gaps.get(kind, 0.0), largest]))
     return gaps
 
 
-if __name__ == "__main__":
-    for path in sys.argv[1:]:
+def main(paths: list[str]) -> None:
+    inexact = []
+    for path in paths:
         reference = json.loads(Path(path).read_bytes())
-        if reference.keys() & TASK_OF_OUTPUT.keys():
-            print(reference["model"], measure(reference), flush=True)
+        if not reference.keys() & TASK_OF_OUTPUT.keys():
+            print(reference["model"], "has no kind of output that this script measures.")
+            continue
+        gaps = measure(reference)
+        print(reference["model"], gaps, flush=True)
+        if not all(largest <= TOLERANCE for largest in gaps.values()):  # NaN fails too.
+            inexact.append(reference["model"])
+    if inexact:
+        sys.exit(f"Further than {TOLERANCE} from Transformers: {', '.join(inexact)}.")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

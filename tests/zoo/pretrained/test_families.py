@@ -100,4 +100,4 @@ def test_an_export_gives_the_outputs_of_transformers(family, head, outputs, tiny
     folder, recorded = tiny_checkpoint(family, head)
     gaps = runpy.run_path(EXACTNESS)["measure"](recorded | {"model": str(folder)})
     assert gaps.keys() == {"ids", *outputs}
-    assert max(gaps.values()) < 1e-4, gaps
+    assert all(gap < 1e-4 for gap in gaps.values()), gaps

@@ -52,7 +52,7 @@ def test_an_export_with_wordpiece_gives_the_outputs_of_transformers(recorded):
     measure = runpy.run_path(BENCHMARKS / "exactness.py")["measure"]
     gaps = measure(recorded("bert_uncased_L-2_H-128_A-2"))
     assert gaps.keys() == {"ids", "hidden", "fill_mask"}
-    assert max(gaps.values()) < 1e-3, gaps
+    assert all(gap < 1e-3 for gap in gaps.values()), gaps
 
 
 def test_a_model_with_byte_level_bpe_gives_the_outputs_of_transformers(recorded, caplog):
