@@ -16,7 +16,7 @@ from pathlib import Path
 
 import yaml
 
-from training.data.corpus import load_corpus
+from training.data.loading import load_corpus
 from training.recipe.schema import Data
 
 SHARD = 450_000
@@ -24,7 +24,7 @@ SIDES = ("source", "target")
 
 
 def write_shards(folder: Path, count: int) -> None:
-    pairs = list(load_corpus(Data(name="multi30k-en-de")).train)
+    pairs = list(load_corpus(Data(name="multi30k-en-de"), "translate").train)
     for field, side in enumerate(SIDES):
         sentences = [pair[field].split() for pair in pairs]
         starts = [" ".join(words[: len(words) // 2]) for words in sentences]

@@ -10,6 +10,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from training.data.loading import load_corpus
+
 import zoo  # isort: skip (it must come before TensorFlow)
 import keras
 import numpy as np
@@ -18,7 +20,6 @@ import sacrebleu
 import tensorflow as tf
 from race import Contestant
 
-from training.data.corpus import load_corpus
 from training.recipe.schema import Data
 
 # Each work's number of sentences, and the batch sizes that are tried.
@@ -120,7 +121,11 @@ def measure(work: str, model: zoo.Translator, corpus: Any, given: Any) -> list[r
 if __name__ == "__main__":
     parser = race.arguments(__doc__, list(WORKS), forms=True)
     parser.add_argument("model")
-    given, corpus, rows = parser.parse_args(), load_corpus(Data(name="multi30k-en-de")), []
+    given, corpus, rows = (
+        parser.parse_args(),
+        load_corpus(Data(name="multi30k-en-de"), "translate"),
+        [],
+    )
     for work in given.only:
         if work == "base":
             model = random_base(corpus.train)

@@ -8,12 +8,13 @@ Each embeds sentences of SST-2's development set, as the mean of their last stat
 import tempfile
 from pathlib import Path
 
+from training.data.loading import load_corpus
+
 import zoo  # isort: skip (it must come before TensorFlow)
 import numpy as np
 import race
 from race import Contestant
 
-from training.data.corpus import load_corpus
 from training.recipe.schema import Data
 
 CHOICES = {"batch": [8, 32], "parallel": ["ops", "batches"]}

@@ -14,12 +14,13 @@ import time
 from pathlib import Path
 from typing import Any
 
+from training.data.loading import load_corpus
+
 import zoo  # noqa: F401  # isort: skip (it must come before TensorFlow)
 import race
 import sacrebleu
 from race import Contestant
 
-from training.data.corpus import load_corpus
 from training.recipe.schema import Data
 from zoo.precision import has_bfloat16
 from zoo_io.files import write_lines
@@ -57,7 +58,10 @@ def reach(bleu: float, contestant: Contestant, job: dict[str, Any], scored: Any)
 
 
 def measure(bleu: float, rounds: int) -> dict[str, list[race.Run]]:
-    corpus, runs = load_corpus(Data(name="multi30k-en-de")), {one.name: [] for one, _ in TUNED}
+    corpus, runs = (
+        load_corpus(Data(name="multi30k-en-de"), "translate"),
+        {one.name: [] for one, _ in TUNED},
+    )
     test = list(zip(corpus.tests[0].sources, corpus.tests[0].references, strict=True))
     scored = {"valid": list(corpus.valid), "test": test}
     with tempfile.TemporaryDirectory() as folder:

@@ -8,17 +8,18 @@ OUT is that of `zoo compare attention-kinds`.
 import argparse
 from pathlib import Path
 
+from savedmodels.tasks.registry import SCORING
+
 import zoo  # isort: skip (it must come before TensorFlow)
 import numpy as np
 
-from savedmodels.metrics.base import make_metrics
 from savedmodels.stats.significance import bootstrap, interval
 from training.data.catalogue import fetch_data_set
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    out, bleu = parser.parse_args().out, make_metrics()["bleu"]
+    out, bleu = parser.parse_args().out, SCORING["translate"].scorers(())["bleu"]
     sources, references = zip(
         *zoo.data.read_parallel(*fetch_data_set("multi30k-en-de")["test"]), strict=True
     )

@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from training.data.corpus import load_corpus
+from training.data.loading import load_corpus
 from training.recipe.schema import Data
 
 # A small process in between, since a child's peak starts at the memory of its parent.
@@ -41,7 +41,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("savedmodel")
     parser.add_argument("--lines", type=int, default=2500)
-    given, pairs = parser.parse_args(), load_corpus(Data(name="multi30k-en-de")).train
+    given, pairs = parser.parse_args(), load_corpus(Data(name="multi30k-en-de"), "translate").train
     lines = [source for source, _ in itertools.islice(itertools.cycle(pairs), 10 * given.lines)]
     few, many = (seconds_and_gib(given.savedmodel, one) for one in (lines[: given.lines], lines))
     for unit, before, after in zip(("s", "GiB"), few, many, strict=True):

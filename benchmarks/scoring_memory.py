@@ -16,7 +16,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from training.data.corpus import load_corpus
+from training.data.loading import load_corpus
 from training.recipe.schema import Data
 
 DROPPED_SHARES = {"good": 0.1, "poor": 0.3}
@@ -51,7 +51,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("lines", type=int, nargs="*", default=[3_000, 30_000])
     counts = sorted(parser.parse_args().lines)
-    pairs = list(load_corpus(Data(name="multi30k-en-de")).train)
+    pairs = list(load_corpus(Data(name="multi30k-en-de"), "translate").train)
     peaks = []
     for count in counts:
         with tempfile.TemporaryDirectory() as scratch:

@@ -11,12 +11,13 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from training.data.loading import load_corpus
+
 import zoo  # isort: skip (it must come before TensorFlow)
 import numpy as np
 import race
 from race import Contestant
 
-from training.data.corpus import load_corpus
 from training.recipe.schema import Data
 from zoo.precision import has_bfloat16
 from zoo.registry import DECODERS, ENCODERS
@@ -74,7 +75,7 @@ if __name__ == "__main__":
     parser = race.arguments(__doc__, list(WORKS))
     parser.add_argument("--steps", type=int, default=40)
     parser.add_argument("--compile", action=argparse.BooleanOptionalAction, default=True)
-    given, pairs = parser.parse_args(), load_corpus(Data(name="multi30k-en-de")).train
+    given, pairs = parser.parse_args(), load_corpus(Data(name="multi30k-en-de"), "translate").train
     tokenizer, rows = zoo.text.learn_bpe(pairs, size=4000), []
     for work in given.only:
         rows += measure(work, pairs, tokenizer, given)

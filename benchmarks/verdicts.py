@@ -12,19 +12,21 @@ import dataclasses
 import functools
 from collections.abc import Callable
 
+from savedmodels.metrics.base import ERRORS, POINTS
+from savedmodels.tasks.registry import SCORING
+
 import zoo  # noqa: F401  # isort: skip (it must come before TensorFlow)
 import numpy as np
 import scipy.signal
 import scipy.stats
 
-from savedmodels.metrics.base import Metric, make_metrics
+from savedmodels.metrics.base import Scorer
 from savedmodels.metrics.labels import Accuracy, MacroF1
-from savedmodels.metrics.scales import scale_of
 from savedmodels.stats.advice import within_margin
 from savedmodels.stats.comparing import compare
 from savedmodels.stats.intervals import LEVEL
-from savedmodels.stats.significance import RESAMPLES, Estimate, example_weight
-from savedmodels.tasks.forecast.windows import MeanError, as_lines
+from savedmodels.stats.significance import RESAMPLES, ResampledScore
+from savedmodels.tasks.forecast.windows import ForecastError, as_lines
 
 Generator = np.random.Generator
 
@@ -95,7 +97,7 @@ class Translations:
     seeds: int = 1
 
     name = "bleu"
-    metric = make_metrics()["bleu"]
+    metric = SCORING["translate"].scorers(())["bleu"]
     precisions = np.array([0.65, 0.42, 0.28, 0.19])  # of n-grams, for a BLEU of 34.7
 
     def statistics(self, chance: Generator, worse: bool) -> np.ndarray:
@@ -165,7 +167,7 @@ class Forecasts:
     in_storms: bool = False  # whether a worse model loses only in the stormiest tenth of the time
 
     name = "mae"
-    metric = MeanError(1)
+    metric = ForecastError(1)
     horizon = 4
 
     @functools.cached_property
@@ -184,7 +186,7 @@ class Forecasts:
         weather, own = drifting(0.9), drifting(0.75, 1 + self.cheaper, self.seeds)
         errors = np.sqrt(1 - self.own_share) * drifting(0.75) + np.sqrt(self.own_share) * own
         errors = np.abs(errors) * np.sqrt(np.pi / 2) * np.exp(0.7 * weather - 0.7**2 / 2)
-        loss = self.margin or scale_of(self.name).default_margin(1)
+        loss = self.margin or ERRORS.default_margin(1)
         errors[1:] += worse * loss * (10 * (weather > 1.2816) if self.in_storms else errors[1:])
         sums = np.add.reduceat(errors, np.cumsum(self.blocks) - self.blocks, axis=-1)
         return np.stack(np.broadcast_arrays(sums, self.blocks), -1)
@@ -241,8 +243,8 @@ def resampling(units: int) -> np.ndarray:
 
 
 def estimates(
-    statistics: np.ndarray, metric: Metric, scores: Callable[[np.ndarray], np.ndarray]
-) -> list[list[Estimate]]:
+    statistics: np.ndarray, metric: Scorer, scores: Callable[[np.ndarray], np.ndarray]
+) -> list[list[ResampledScore]]:
     """Bootstrap every model and seed in one product, as `bootstrap` does one at a time."""
     *runs, units, columns = statistics.shape
     flat = statistics.swapaxes(-1, -2).reshape(-1, units).astype(np.float32)
@@ -250,7 +252,7 @@ def estimates(
     fields = scores(statistics.sum(-2)), scores(totals.astype(float)), statistics
     return [
         [
-            Estimate(score, resampled, rows, units, example_weight(metric, rows))
+            ResampledScore(score, resampled, rows, units, metric.example_weight(rows))
             for score, resampled, rows in zip(*model, strict=True)
         ]
         for model in zip(*fields, strict=True)
@@ -264,7 +266,8 @@ def cheaper_advised(scenario: Scenario, count: int, worse: bool = True) -> float
     If they are truly worse, one counts only where it is advised in spite of a lower score than the
     first model's: no rule can keep a worse model from scoring higher by luck.
     """
-    chance, scale, advised = np.random.default_rng(0), scale_of(scenario.name), 0
+    chance, advised = np.random.default_rng(0), 0
+    scale = ERRORS if isinstance(scenario, Forecasts) else POINTS
     for _ in range(count):
         statistics = scenario.statistics(chance, worse)
         names = [f"model {number}" for number in range(len(statistics))]
@@ -314,7 +317,7 @@ def outcomes(count: int, seeds: int, seed_noise: float, gaps: list[int]) -> tupl
         )
         runs += error * np.reshape(gaps, [4, 1, 1])
         models = {
-            SYSTEMS[n]: [Estimate(run.mean(), times @ run, run, EXAMPLES) for run in runs[n]]
+            SYSTEMS[n]: [ResampledScore(run.mean(), times @ run, run, EXAMPLES) for run in runs[n]]
             for n in np.argsort(-runs.mean((1, 2)))
         }
         clear = {pair: gap.p < LEVEL for pair, gap in compare(Accuracy(), models).items()}

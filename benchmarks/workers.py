@@ -15,11 +15,12 @@ import tempfile
 import time
 from pathlib import Path
 
+from training.data.loading import load_corpus
+
 import zoo  # isort: skip (it must come before TensorFlow)
 import keras
 import numpy as np
 
-from training.data.corpus import load_corpus
 from training.recipe.schema import Data
 
 
@@ -39,7 +40,9 @@ def tokens_per_second(workers: int, tokens: int, steps: int, out: Path) -> float
     process.wait()
 
     model: zoo.Translator = keras.saving.load_model(run / "model.keras", compile=False)
-    batches = model.plan_batches(load_corpus(Data(name="multi30k-en-de")).train, tokens * workers)
+    batches = model.plan_batches(
+        load_corpus(Data(name="multi30k-en-de"), "translate").train, tokens * workers
+    )
     timed = batches.stream(seed=1).take(steps).skip(1)  # The clock leaves out the first step.
     written = sum(np.count_nonzero(batch["target"]) for batch in timed)
     return written / json.loads((run / "summary.json").read_bytes())["seconds"]

@@ -2,5 +2,6 @@
 
 from savedmodels.evaluation import evaluate
 from savedmodels.results import Results
+from savedmodels.tasks.registry import register_task
 
-__all__ = ["Results", "evaluate"]
+__all__ = ["Results", "evaluate", "register_task"]

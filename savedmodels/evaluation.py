@@ -1,5 +1,6 @@
 """Comparing models that already exist."""
 
+import dataclasses
 import hashlib
 import json
 import logging
@@ -8,24 +9,20 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from savedmodels.metrics.base import LABELS, applicable_metrics, blindness, choose_metric
-from savedmodels.reading import TestFiles
 from savedmodels.results import Results
+from savedmodels.runtime.columns import columns_to_read, feature_columns
+from savedmodels.runtime.evaluation_files import EvaluationFiles
 from savedmodels.scoring import WRITTEN, score_systems
-from savedmodels.systems import BASELINES, System, TestSet
-from savedmodels.tasks.forecast.windows import respaced
-from savedmodels.tasks.spelling import labels_like, tags_like
-from zoo_io.annotations.trees import read_trees
+from savedmodels.systems import System, TestSet
+from savedmodels.tasks.base import TaskScoring
+from savedmodels.tasks.registry import SCORING, TASK_OF_BARE_LINES
 from zoo_io.errors import InputError
 from zoo_io.exports.folder import DESCRIPTION, read_description
 from zoo_io.files import needing_space, remove_drafts, write_lines
-from zoo_io.tables.labelled import label_key, note_unseen
+from zoo_io.tables.table import FileSettings
 from zoo_io.text.lines import PathLike
-from zoo_io.text.parallel import LineFile
-from zoo_io.wording import listed
 
 INPUTS = "predictions/.inputs"  # Digests of what an evaluation's folder was made from.
-FASTTEXT_PREFIX = "__label__"
 
 log = logging.getLogger(__name__)
 
@@ -59,24 +56,36 @@ def evaluate(
     paths = [Path(path) for path in given]  # type: ignore[arg-type]
     references: Any = reference if isinstance(reference, list | tuple) else [reference]
     described = {path: read_description(path) for path in paths}
-    task = _task(described, task)
-    paths += _baselines_beside(paths, next(iter(described.values()), {}))
-    files = TestFiles(test, [*filter(None, references)], links, sheet, encoding, languages)
-    tested, examples = files.read(task, [*map(read_description, paths)], columns or {})
+    scoring = _task_of(described, task)
+    paths += _baselines_beside(described, scoring)
+    descriptions = [*map(read_description, paths)]
+    files = EvaluationFiles(
+        test=test,
+        references=[*filter(None, references)],
+        links=links,
+        settings=FileSettings(sheet, encoding, languages),
+        columns=columns_to_read(scoring.ColumnKeys, descriptions, columns or {}),
+        given_columns=columns or {},
+        descriptions=descriptions,
+    )
+    tested, examples = scoring.read_test(files)
+    if tested.features:  # The table may have other names for them than the exports have.
+        trained = (feature.column for feature in feature_columns(*descriptions))
+        features = dict(zip(trained, tested.features.values(), strict=True))
+        tested = dataclasses.replace(tested, features=features)
     recipes = [
         description["recipe"] for description in described.values() if description.get("recipe")
     ]
     if metric is None:
-        metric = _recipes_metric(recipes, task, tested)
-    metric = choose_metric(task, metric, tested.references)
+        metric = _recipes_metric(recipes, scoring, tested)
+    metric = scoring.choose_metric(metric, tested.references)
     if margin is None:
         margin = _recipes_margin(recipes, metric)
     for path, description in described.items():
-        if description.get("labels"):
-            _note_unseen(task, tested, description["labels"], path)
+        scoring.check_export(tested, description, path)
 
     compared = _exports(paths) + [
-        _other_tool(name, path, task, tested, encoding) for name, path in (systems or {}).items()
+        _other_tool(name, path, scoring, tested, encoding) for name, path in (systems or {}).items()
     ]
     names = [system.name for system in compared]
     if not names:
@@ -89,18 +98,20 @@ def evaluate(
         _claim(folder, [examples, *tested.more_references, *identities])
         remove_drafts(folder)  # Not recursively, since it may hold any number of the user's files.
         remove_drafts(folder / "predictions", recursive=True)
-        return score_systems(compared, [tested], metric, folder, task, margin=margin)
+        return score_systems(compared, [tested], metric, folder, scoring.name, margin=margin)
 
 
-def _recipes_metric(recipes: Sequence[Mapping[str, Any]], task: str, test: TestSet) -> str | None:
+def _recipes_metric(
+    recipes: Sequence[Mapping[str, Any]], task: TaskScoring[Any], test: TestSet
+) -> str | None:
     """Return the metric that the exports' recipes agree on, if it can score this test set."""
     named = sorted({recipe["metric"] for recipe in recipes if recipe.get("metric")})
     if not named:
         return None
-    possible = applicable_metrics(task, test.references)
+    possible = task.deciding_metrics(test.references)
     if len(named) > 1:
         cause = f"The exports' recipes name different metrics ({', '.join(named)})"
-    elif named[0] not in possible or blindness(named[0], test.references):
+    elif named[0] not in possible or task.why_blind(named[0], test.references):
         cause = f"The recipe's metric, {named[0]}, does not apply to {test.name}"
     else:
         return named[0]
@@ -124,42 +135,50 @@ def _recipes_margin(recipes: Sequence[Mapping[str, Any]], metric: str) -> float 
     return min(margins, default=None)
 
 
-def _note_unseen(task: str, test: TestSet, known: Sequence[str], export: Path) -> None:
-    """Warn of the test set's labels or tags that an export cannot give. It must know some."""
-    if task == "tag":
-        known = tags_like(known, test.references)
-    tested = list(dict.fromkeys(_labels(task, test.references)))
-    if set(map(label_key, known)).isdisjoint(map(label_key, tested)):
-        raise InputError(
-            f"{test.name} has the {listed('label', [*map(repr, tested)])}, and {export} knows "
-            f"only the {listed('label', [*map(repr, known)])}. Write the test's labels as those."
-        )
-    note_unseen(_labels(task, test.references), known, export)
-
-
-def _labels(task: str, lines: Sequence[str]) -> Sequence[str]:
-    return [tag for line in lines for tag in line.split()] if task == "tag" else lines
-
-
-def _task(described: Mapping[Path, Mapping[str, Any]], task: str | None) -> str:
-    task = task or next((one["task"] for one in described.values()), "translate")
-    if task not in LABELS:
-        raise InputError(f"only these tasks can be scored: {', '.join(LABELS)}; not {task}.")
+def _task_of(described: Mapping[Path, Mapping[str, Any]], named: str | None) -> TaskScoring[Any]:
+    """Return the task that the user named, or else that of the exports, which must agree."""
+    tasks = (description["task"] for description in described.values())
+    task = SCORING[named or next(tasks, TASK_OF_BARE_LINES)]
     for path, description in described.items():
-        if description["task"] != task:
-            raise InputError(f"{path} is for {description['task']}, not {task}. Leave it out.")
-    if len({(*(one.get("record") or ()), "sources" in one) for one in described.values()}) > 1:
-        raise InputError("these models do not read the same columns. Score them apart.")
-    if len({bool(one.get("pairs")) for one in described.values()}) > 1:
+        if description["task"] != task.name:
+            raise InputError(f"{path} is for {description['task']}, not {task.name}. Leave it out.")
+    if len({bool(description.get("pairs")) for description in described.values()}) > 1:
         raise InputError("some of these models read pairs and some do not. Score them apart.")
     return task
 
 
-def _baselines_beside(paths: Sequence[Path], first: Mapping[str, Any]) -> list[Path]:
-    """Return the baselines that were trained with the first export, unless they are given."""
-    names = BASELINES.get(first["task"], ()) if first.get("recipe") else ()
-    beside = [paths[0].parent / name for name in names if name not in [p.name for p in paths]]
-    return [path for path in beside if (path / DESCRIPTION).exists()]
+def _baselines_beside(
+    described: Mapping[Path, Mapping[str, Any]], task: TaskScoring[Any]
+) -> list[Path]:
+    """Return the baselines that were trained with the first export, unless they are given.
+
+    One that reads a column which no given export reads is left out: the test set may lack it.
+    """
+
+    def features(*descriptions: Mapping[str, Any]) -> set[str]:
+        return {feature.column for feature in feature_columns(*descriptions)}
+
+    first = next(iter(described), None)
+    if first is None or not described[first].get("recipe"):
+        return []
+    given = {path.name for path in described}
+    beside = [first.parent / name for name in task.baselines if name not in given]
+    return [
+        path
+        for path in beside
+        if (path / DESCRIPTION).exists()
+        and features(read_description(path)) <= features(*described.values())
+    ]
+
+
+def _other_tool(
+    name: str, path: PathLike, task: TaskScoring[Any], test: TestSet, encoding: str | None
+) -> System:
+    if not re.fullmatch(r"\w[\w .+-]*", name):
+        raise InputError(f"'{name}' cannot name a system. Use letters, digits, '-', '_' and '.'.")
+    if task.needs_the_model:
+        raise InputError(f"the scores of {task.name} need the model itself. Leave out --system.")
+    return System(name=name, lines=task.read_answers(path, test, encoding))
 
 
 def _exports(paths: Sequence[Path]) -> list[System]:
@@ -172,61 +191,6 @@ def _exports(paths: Sequence[Path]) -> list[System]:
         return "-".join(own[-depth:])
 
     return [System(name=name(own), savedmodel=path) for own, path in zip(parts, paths, strict=True)]
-
-
-def _other_tool(
-    name: str, path: PathLike, task: str, test: TestSet, encoding: str | None
-) -> System:
-    if not re.fullmatch(r"\w[\w .+-]*", name):
-        raise InputError(f"'{name}' cannot name a system. Use letters, digits, '-', '_' and '.'.")
-    if task in ("pretrain", "language-model", "generate-images"):
-        raise InputError(f"the scores of {task} need the model itself. Leave out --system.")
-    if task == "parse":
-        return System(name=name, lines=_trees(path, test, encoding))
-    file, count = LineFile.check(path, encoding), len(test.sources)
-    if not file.last_text <= count <= file.lines:
-        raise InputError(
-            f"{path} has {file.lines} lines but the test set has {count}. "
-            "It needs one answer for each line."
-        )
-    lines = list(file)[:count]
-    for number, (line, right) in enumerate(zip(lines, test.references, strict=True), 1):
-        if task == "tag" and len(line.split()) != len(right.split()):
-            raise InputError(
-                f"{path}, line {number}: {len(line.split())} tags for {len(right.split())} words. "
-                "It needs one tag for each word."
-            )
-        if task == "forecast":
-            lines[number - 1] = respaced(line, right, f"{path}, line {number}")
-    if task in ("classify", "tag"):
-        lines = _known_labels(path, lines, task, test)
-    return System(name=name, lines=lines)
-
-
-def _known_labels(path: PathLike, lines: list[str], task: str, test: TestSet) -> list[str]:
-    """Spell another tool's answers as the test set does. Refuse them if none is a known label."""
-    tested = set(_labels(task, test.references))
-    if not any(label.startswith(FASTTEXT_PREFIX) for label in tested):
-        lines = [line.removeprefix(FASTTEXT_PREFIX) for line in lines]
-    lines = (tags_like if task == "tag" else labels_like)(lines, test.references)
-    answers = set(_labels(task, lines))
-    if len(tested) > 1 and answers.isdisjoint(tested):
-        raise InputError(
-            f"{path}: no answer is a known label. It has the "
-            f"{listed('answer', [*map(repr, sorted(answers))], 3)}, and the test set has the "
-            f"{listed('label', [*map(repr, sorted(tested))], 3)}. Write the test set's labels."
-        )
-    return lines
-
-
-def _trees(path: PathLike, test: TestSet, encoding: str | None) -> list[str]:
-    found = read_trees(path, encoding=encoding)
-    if len(found) != len(test.sources):
-        raise InputError(f"{path} has {len(found)} trees but the test set has {len(test.sources)}.")
-    for number, ((words, _), right) in enumerate(zip(found, test.sources, strict=True), 1):
-        if words != right:
-            raise InputError(f"{path}, tree {number}: its words are not those of the test set's.")
-    return [tree for _, tree in found]
 
 
 def _identity(system: System) -> object:

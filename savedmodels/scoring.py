@@ -6,20 +6,20 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from savedmodels.metrics.base import Metric, make_metrics
-from savedmodels.metrics.scales import scale_of
-from savedmodels.metrics.text import AlignmentError
+from savedmodels.metrics.base import Metric, Scorer
 from savedmodels.report.page import Section, render_report
 from savedmodels.results import Results, Row, Summary
-from savedmodels.runtime.running import run_system
+from savedmodels.running import run_system
 from savedmodels.stats.advice import smaller_first
-from savedmodels.stats.cautions import cautions, output_warnings
+from savedmodels.stats.cautions import cautions
 from savedmodels.stats.intervals import Seeds, mean, score_interval
 from savedmodels.stats.judging import Contest
-from savedmodels.stats.significance import Estimate, bootstrap, method
+from savedmodels.stats.significance import ResampledScore, bootstrap, method
 from savedmodels.systems import Output, System, TestSet
-from savedmodels.tasks.breakdown import details
+from savedmodels.tasks.base import TaskScoring
+from savedmodels.tasks.registry import SCORING
 from zoo_io.errors import InputError, describe_failure
 from zoo_io.files import write_lines, write_text
 
@@ -33,7 +33,7 @@ def score_systems(
     tests: Sequence[TestSet],
     metric: str,
     out: Path,
-    task: str = "translate",
+    task: str,
     margin: float | None = None,
 ) -> Results:
     """Run every system on every test set, and write what is in `WRITTEN` to `out`.
@@ -42,10 +42,17 @@ def score_systems(
     """
     if margin is not None and not 0 <= margin < math.inf:
         raise InputError(f"margin must be a finite number of 0 or more, but it is {margin:g}.")
-    ran = [_run(system, tests) for system in systems]
+    scoring = SCORING[task]
+    deciding = scoring.metric(metric)
+    ran = [_run(system, tests, scoring) for system in systems]
     sections = [
         _score_test(
-            test, [(one, outputs.get(test.name)) for one, outputs in ran], task, metric, margin, out
+            test,
+            [(one, outputs.get(test.name)) for one, outputs in ran],
+            scoring,
+            deciding,
+            margin,
+            out,
         )
         for test in tests
     ]
@@ -59,26 +66,36 @@ def score_systems(
         signatures={
             name: f"{one.signature()}|{method(one)}"
             for section in sections
-            for name, one in section.metrics.items()
+            for name, one in section.scorers.items()
             if section.outputs
         },
         summaries=summaries,
         advice={section.test.name: section.advice for section in sections if section.advice},
         ship={section.test.name: section.ship for section in sections},
         margin={section.test.name: section.margin for section in sections},
-        warnings=cautions([system for system, _ in ran], tests, summaries, task, metric)
-        + [text for section in sections for text in output_warnings(section.test, section.details)],
+        warnings=cautions(
+            [system for system, _ in ran],
+            tests,
+            summaries,
+            scoring.overlap_unit or scoring.unit,
+            deciding,
+        )
+        + [
+            text for section in sections for text in scoring.warnings(section.test, section.details)
+        ],
     )
     write_text(out / "results.json", results.to_json())
-    write_text(out / "report.html", render_report(results, sections, systems))
+    write_text(out / "report.html", render_report(results, scoring, sections, systems))
     return results
 
 
-def _run(system: System, tests: Sequence[TestSet]) -> tuple[System, dict[str, Output]]:
+def _run(
+    system: System, tests: Sequence[TestSet], task: TaskScoring[Any]
+) -> tuple[System, dict[str, Output]]:
     if system.error is not None:
         return system, {}
     try:
-        outputs = run_system(system, tests)
+        outputs = run_system(system, tests, task)
     except InputError:
         raise
     except Exception as error:  # One model's failure must not cost the others their scores.
@@ -90,37 +107,37 @@ def _run(system: System, tests: Sequence[TestSet]) -> tuple[System, dict[str, Ou
 def _score_test(
     test: TestSet,
     ran: Sequence[tuple[System, Output | None]],
-    task: str,
-    metric: str,
+    task: TaskScoring[Any],
+    metric: Metric,
     margin: float | None,
     out: Path,
 ) -> Section:
     answers = (line for _, output in ran if output for line in output.lines)
-    metrics = make_metrics(task, test.references, answers, test.more_references)
+    scorers = task.scorers(test.references, answers, test.more_references)
     rows = [_row(system, test, out) for system, _ in ran]
-    seeds: dict[str, list[Estimate]] = {}
-    chosen: dict[str, tuple[Output, Row, dict[str, Estimate]]] = {}
+    seeds: dict[str, list[ResampledScore]] = {}
+    chosen: dict[str, tuple[Output, Row, dict[str, ResampledScore]]] = {}
     for (system, output), row in zip(ran, rows, strict=True):
         if output is None:
             row.status, row.error = "failed", system.error
             continue
-        found = _fill(row, output, test, metrics, out)
-        row.details = details(task, test, output)
-        seeds.setdefault(system.name, []).append(found[metric])
+        found = _fill(row, output, test, task, scorers, out)
+        row.details = task.details(test, output)
+        seeds.setdefault(system.name, []).append(found[metric.name])
         if system.chosen:
             chosen[system.name] = output, row, found
 
     scores = {name: mean(seeds[name]).score for name in chosen}
     costs = {name: output for name, (output, _, _) in chosen.items()}
-    ranked = scale_of(metric).ranked(smaller_first(scores, costs))
+    ranked = metric.scale.ranked(smaller_first(scores, costs))
     summaries = [_summary(name, test, seeds[name], metric) for name in ranked]
     outputs = {one.model: chosen[one.model][0] for one in summaries}
-    exported = {name: chosen[name][2][metric] for name in outputs}
+    exported = {name: chosen[name][2][metric.name] for name in outputs}
     judgement = Contest(
         test=test,
         task=task,
         metric=metric,
-        scorer=metrics[metric],
+        scorer=scorers[metric.name],
         outputs=outputs,
         seeds=seeds,
         exported=exported,
@@ -134,7 +151,12 @@ def _score_test(
         rows=rows,
         summaries=summaries,
         comparisons=judgement.comparisons,
-        metrics=metrics | ({"aer": AlignmentError()} if test.links else {}),
+        scorers=scorers
+        | {
+            side.metric: side.scorer
+            for output in outputs.values()
+            for side in task.side_scores(test, output)
+        },
         outputs=outputs,
         details={name: chosen[name][1].details or {} for name in outputs},
         statistics={name: exported[name].statistics for name in outputs},
@@ -156,20 +178,26 @@ def _row(system: System, test: TestSet, out: Path) -> Row:
 
 
 def _fill(
-    row: Row, output: Output, test: TestSet, metrics: Mapping[str, Metric], out: Path
-) -> dict[str, Estimate]:
+    row: Row,
+    output: Output,
+    test: TestSet,
+    task: TaskScoring[Any],
+    scorers: Mapping[str, Scorer],
+    out: Path,
+) -> dict[str, ResampledScore]:
     """Give the row its figures, and write its predictions."""
     found = {
-        name: bootstrap(one, one.statistics(output.lines, test.references))
-        for name, one in metrics.items()
+        name: bootstrap(scorer, scorer.statistics(output.lines, test.references))
+        for name, scorer in scorers.items()
     }
     stem = f"predictions/{row.model}/{test.name}{'' if row.seed is None else f'.seed-{row.seed}'}"
-    if test.links is not None and output.links is not None:
-        aligning = AlignmentError()
-        found["aer"] = bootstrap(aligning, aligning.statistics(output.links, test.links))
-        write_lines(out / f"{stem}.links", output.links)
+    for side in task.side_scores(test, output):
+        found[side.metric] = bootstrap(
+            side.scorer, side.scorer.statistics(side.outputs, side.references)
+        )
+        write_lines(out / f"{stem}{side.suffix}", side.outputs)
     row.scores = {name: one.score for name, one in found.items()}
-    row.intervals = {name: score_interval([found[name]], scale_of(name)) for name in found}
+    row.intervals = {name: score_interval([found[name]], task.metric(name).scale) for name in found}
     row.parameters, row.megabytes = output.parameters, output.megabytes
     row.sentences_per_second, row.cut = output.sentences_per_second, output.cut
     row.predictions = f"{stem}.txt"
@@ -177,8 +205,8 @@ def _fill(
     return found
 
 
-def _summary(name: str, test: TestSet, seeds: Seeds, metric: str) -> Summary:
-    score, interval = mean(seeds).score, score_interval(seeds, scale_of(metric))
+def _summary(name: str, test: TestSet, seeds: Seeds, metric: Metric) -> Summary:
+    score, interval = mean(seeds).score, score_interval(seeds, metric.scale)
     return Summary(model=name, test=test.name, seeds=len(seeds), score=score, interval=interval)
 
 

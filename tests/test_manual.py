@@ -8,7 +8,8 @@ import pytest
 
 import zoo
 import zoo.testing
-from training.recipe.loading import load_recipe, read_yaml
+from training.recipe.loading import load_recipe
+from training.recipe.reading import read_yaml
 from training.recipe.reference import reference
 
 ROOT = Path(__file__).parents[1]

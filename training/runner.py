@@ -14,7 +14,7 @@ from savedmodels.systems import System
 from training.distributed.devices import describe_devices, deterministic_on_gpus
 from training.distributed.strategies import choose_strategy
 from training.distributed.workers import Workers, losing_workers
-from training.loop.job import Job
+from training.loop.job import ComparisonJob
 from training.recipe.loading import load_recipe
 from training.store.folder import claimed, format_1_models
 from zoo_io.files import needing_space
@@ -62,7 +62,7 @@ def train(
         return _train(job)
 
 
-def _train(job: Job) -> list[System]:
+def _train(job: ComparisonJob) -> list[System]:
     if job.workers.is_chief:
         log.info(f"Devices: {describe_devices(job.workers.strategy, job.workers.count)}")
     # A budget in minutes cannot be repeated exactly, so determinism would only cost it speed.
@@ -78,7 +78,7 @@ def _job(
     overrides: Mapping[str, Any] | None,
     only: Sequence[str] | None,
     strategy: tf.distribute.Strategy | None,
-) -> Iterator[Job]:
+) -> Iterator[ComparisonJob]:
     if strategy is None:
         in_scope = tf.distribute.has_strategy()
         strategy = tf.distribute.get_strategy() if in_scope else choose_strategy()
@@ -92,7 +92,7 @@ def _job(
             format_1 = format_1_models(out) if workers.is_chief else {}
         format_1 = workers.from_chief(format_1)
         with workers.sharing_bad_input():
-            job = Job(recipe, out, only, workers, format_1)
+            job = ComparisonJob(recipe, out, only, workers, format_1)
         with workers.sharing_bad_input():
             job.check_against_chief()
         with workers.sharing_bad_input():

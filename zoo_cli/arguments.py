@@ -45,8 +45,19 @@ Column = Annotated[
     ),
 ]
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
+Plugin = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="A Python file that registers your own layers or task."),
+]
 
 log = logging.getLogger(__name__)
+
+
+def run_plugins(paths: Sequence[Path] | None) -> None:
+    if paths:
+        from training.recipe.plugins import load_plugins
+
+        load_plugins(paths)
 
 
 def columns(given: Sequence[str] | None) -> dict[str, Any]:
@@ -54,8 +65,8 @@ def columns(given: Sequence[str] | None) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for one in given or ():
         ((field, name),) = assignments("--column", [one]).items()
-        fields[field] = name if field == "label" else [*fields.get(field, []), name]
-    return fields
+        fields[field] = [*fields.get(field, []), name]
+    return {field: names[0] if len(names) == 1 else names for field, names in fields.items()}
 
 
 def assignments(flag: str, given: Sequence[str] | None) -> dict[str, str]:
@@ -73,15 +84,17 @@ def assignments(flag: str, given: Sequence[str] | None) -> dict[str, str]:
     return pairs
 
 
-def recipe_options(set_: Sequence[str] | None, only: str | None) -> dict[str, Any]:
-    """`--set` and `--only`, as the arguments of `training.compare`."""
-    from training.recipe.loading import read_yaml
+def recipe_options(recipe: str, set_: Sequence[str] | None, only: str | None) -> dict[str, Any]:
+    """Return `--set` and `--only` as arguments of `training.compare`, after a first check."""
+    from training.recipe.reading import check_top_level, read_yaml
     from zoo_io.errors import at_key
 
     overrides = {}
     for key, value in assignments("--set", set_).items():
         with at_key(f"--set {key}"):
             overrides[key] = read_yaml(value)
+    if not cluster_variable():  # In a cluster, a worker tells the others of its fault.
+        check_top_level(recipe, overrides)
     names = [name.strip() for name in (only or "").split(",") if name.strip()]
     return {"overrides": overrides, "only": names}
 

@@ -31,17 +31,18 @@ def command(
     ] = False,
 ) -> None:
     """Train, export and score a recipe's models. Run again, it resumes."""
-    if dry_run:
+    if out is None and not dry_run:
+        raise typer.BadParameter("name the folder to write to.", param_hint="--out")
+    options = recipe_options(recipe, set_, only)
+    if dry_run or out is None:
         alone = strategy(replicas, 1, worker_timeout)
         from training.loop.dry_run import dry_run as estimate
 
-        print_estimates(estimate(recipe, alone, **recipe_options(set_, only)))
+        print_estimates(estimate(recipe, alone, **options))
         return
-    if out is None:
-        raise typer.BadParameter("name the folder to write to.", param_hint="--out")
     chosen = strategy(replicas, workers, worker_timeout)
     import training
 
-    results = training.compare(recipe, out, strategy=chosen, **recipe_options(set_, only))
+    results = training.compare(recipe, out, strategy=chosen, **options)
     if results.rows:  # Only the chief reports.
         print_results(results, out)

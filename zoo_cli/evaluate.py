@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from zoo_cli.arguments import Column, Encoding, Out, Sheet, assignments, columns
+from zoo_cli.arguments import (
+    Column,
+    Encoding,
+    Out,
+    Plugin,
+    Sheet,
+    assignments,
+    columns,
+    run_plugins,
+)
 from zoo_cli.printing import print_results
 
 
@@ -52,10 +61,12 @@ def command(
         str | None,
         typer.Option(metavar="A,B", help="Source and target in a TMX, XLIFF or PO file."),
     ] = None,
+    plugin: Plugin = None,
 ) -> None:
     """Compare models that already exist."""
     import savedmodels
 
+    run_plugins(plugin)
     results = savedmodels.evaluate(
         models or [],
         test=test,

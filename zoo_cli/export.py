@@ -1,11 +1,10 @@
 """`zoo export`"""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from zoo_cli.arguments import Out
+from zoo_cli.arguments import Out, Plugin, run_plugins
 
 
 def command(
@@ -33,13 +32,10 @@ def command(
     xla: Annotated[
         bool, typer.Option("--xla", help="Compile it: faster, once it has met each shape.")
     ] = False,
-    plugin: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="A file that registers its layers.")
-    ] = None,
+    plugin: Plugin = None,
 ) -> None:
     """Write a SavedModel that takes raw text."""
     from training.loop.signals import Signals
-    from training.recipe.plugins import load_plugins
     from zoo import Ensemble, InputError
     from zoo.tasks.loading import load_as
     from zoo_io.files import is_empty
@@ -47,7 +43,7 @@ def command(
     # An export may be the only copy of a model, and a command is easily run twice.
     if not is_empty(out):
         raise InputError(f"{out} is not empty. Choose another --out, or remove it.")
-    load_plugins(plugin or [])
+    run_plugins(plugin)
     first, *others = models = [load_as(source, task, pairs) for source in sources]
     with Signals():  # SIGTERM then unwinds the stack, which removes the draft.
         (Ensemble(models) if others else first).export(out, precision=precision, xla=xla)

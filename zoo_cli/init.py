@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from zoo_cli.arguments import Encoding, Sheet
+from zoo_cli.arguments import Encoding, Plugin, Sheet, run_plugins
 
 
 def command(
@@ -19,6 +19,7 @@ def command(
     task: Annotated[str | None, typer.Option(metavar="NAME", help="If its guess is wrong.")] = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    plugin: Plugin = None,
 ) -> None:
     """Look at your files, and write a commented recipe for them."""
     from training.auto.drafting import draft_recipe
@@ -27,7 +28,8 @@ def command(
 
     if out.exists():
         raise InputError(f"{out} exists. Choose another --out, or remove it.")
-    text = draft_recipe(files, out.parent, task, sheet, encoding)
+    run_plugins(plugin)
+    text = draft_recipe(files, out.parent, task, sheet, encoding, plugin or ())
     write_text(out, text)
     recipe = shlex.quote(str(out))
     print(f"{text}\nWrote {out}. Next: zoo compare {recipe} --out out/mine")

@@ -11,7 +11,8 @@ def command(
 ) -> None:
     """List the names that recipes and commands accept."""
     from training.data.catalogue import DATA_SETS
-    from training.recipe.loading import SHIPPED, TASKS
+    from training.recipe.reading import SHIPPED
+    from training.tasks.registry import TRAINING
     from zoo.registry import ATTENTION, DECODERS, ENCODERS
 
     architectures = {**DECODERS, **ENCODERS}
@@ -23,7 +24,7 @@ def command(
             for name, layer in architectures.items()
             for preset in layer.Options.PRESETS
         ],
-        "tasks": list(TASKS),
+        "tasks": list(TRAINING),
         "recipes": list(SHIPPED),
         "data": list(DATA_SETS),
     }

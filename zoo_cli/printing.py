@@ -15,37 +15,38 @@ if TYPE_CHECKING:
 
 def print_results(results: "Results", out: Path) -> None:
     """A table and a verdict for each test set. Exits 1 if a model failed."""
-    from savedmodels.metrics.base import LABELS
     from savedmodels.report.table import ablation_tables, mean_table, overview, score_table
+    from savedmodels.tasks.registry import SCORING
 
-    console = _console()
+    console, task = _console(), SCORING[results.task]
+    metric = task.metric(results.metric)
     for test, verdict in results.verdicts.items():
         rows = [row for row in results.rows if row.test == test]
-        table = as_table(*score_table(rows, results.task, results.metric))
-        means = mean_table(
-            [one for one in results.summaries if one.test == test], results.task, results.metric
-        )
-        more = [as_table(*one) for one in (means, *ablation_tables(results, test)) if one[1]]
+        table = as_table(*score_table(rows, task, metric))
+        means = mean_table([one for one in results.summaries if one.test == test], metric)
+        more = [
+            as_table(*one) for one in (means, *ablation_tables(results, test, metric)) if one[1]
+        ]
         said = filter(None, [verdict, results.advice.get(test)])
         console.print(f"Test set: {test}", table, *more, *said, "", sep="\n")
     for warning in results.warnings:
         console.print(f"Warning: {warning}")
     if len(results.verdicts) > 1:
-        title = f"{LABELS[results.task][results.metric]} by test set"
-        console.print(title, as_table(*overview(results.rows, results.metric)), sep="\n")
+        title = f"{metric.label} by test set"
+        console.print(title, as_table(*overview(results.rows, metric)), sep="\n")
     failures = {f"{row.model} failed. {row.error}": None for row in results.rows if row.error}
     for failure in failures:
         console.print(failure)
-    for metric, signature in results.signatures.items():
-        console.print(f"{metric}: {signature}", style="dim")
+    for name, signature in results.signatures.items():
+        console.print(f"{name}: {signature}", style="dim")
     console.print(f"Report: {out / 'report.html'}")
     if failures:
         raise typer.Exit(1)
 
 
 def print_estimates(found: "DryRun") -> None:
-    from savedmodels.report.table import duration
     from savedmodels.stats.verdict import FEWEST_LINES
+    from zoo_io.wording import duration
 
     lines = [
         [

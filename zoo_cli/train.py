@@ -25,10 +25,11 @@ def command(
     worker_timeout: WorkerTimeout = 60,
 ) -> None:
     """The same as compare, stopping after export."""
+    options = recipe_options(recipe, set_, only)
     chosen = strategy(replicas, workers, worker_timeout)
     import training
 
-    runs = training.train(recipe, out, strategy=chosen, **recipe_options(set_, only))
+    runs = training.train(recipe, out, strategy=chosen, **options)
     for run in runs:
         seed = "" if run.seed is None else f", seed {run.seed}"
         print(f"{run.name}{seed}: {run.savedmodel or f'failed. {run.error}'}")

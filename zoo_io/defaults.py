@@ -15,3 +15,8 @@ MUON_LEARNING_RATE = 0.005
 MUON_WEIGHT_DECAY = 0.1
 GAN_LEARNING_RATE = 0.002
 WARMUP_STEPS = 150
+
+
+# Ids 0 to 3 of every learnt vocabulary. No text is ever read as one of these.
+SPECIAL_PIECES = ("<pad>", "<unk>", "<s>", "</s>")
+RESERVED = len(SPECIAL_PIECES) + 256  # SentencePiece vocabularies also hold every byte.

@@ -12,3 +12,9 @@ def listed(noun: str, things: Sequence[object], most: int = 8) -> str:
 def joined(names: Sequence[str]) -> str:
     """Write names as in `a, b and c`."""
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

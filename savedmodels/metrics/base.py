@@ -1,168 +1,113 @@
-"""Metrics as sums of per-sentence statistics, which is the form that a bootstrap needs."""
+"""What a metric is, and how it is computed from sums of per-example statistics."""
 
+import abc
+import dataclasses
 import math
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import sacrebleu
 
-from savedmodels.metrics.images import Frechet, Rarest, Sure, probabilities_of
-from savedmodels.metrics.labels import Accuracy, Counted, EntityF1, MacroF1, TagAccuracy
-from savedmodels.metrics.text import BitsPerByte, BracketF1, CompleteMatch, Perplexity
-from savedmodels.metrics.translation import (
-    ExactMatch,
-    SacreMetric,
-    bleu_tokenizer,
-    make_bleu,
-    too_short_for_bleu,
-)
-from savedmodels.tasks.forecast.windows import MeanError
-from zoo_io.annotations.tagged import are_entities
-from zoo_io.errors import InputError
-from zoo_io.options import unknown
+DEFAULT_POINTS = 1.0  # the default margin of a score that runs to 100
+DEFAULT_SHARE = 0.02  # the default margin of any other score, as a share of the best one
+SIGNIFICANT_DIGITS = 4  # of a score in the data's units
 
-if TYPE_CHECKING:
-    from savedmodels.results import Row
-
-# Each task's metrics, and what they are called in print.
-LABELS = {
-    "translate": {
-        "bleu": "BLEU",
-        "chrf": "chrF",
-        "exact_match": "Exact match",
-        "aer": "Alignment error",
-    },
-    "classify": {"f1": "Macro-F1", "accuracy": "Accuracy"},
-    "tag": {"f1": "Entity F1", "accuracy": "Accuracy"},
-    "pretrain": {"accuracy": "Masked accuracy", "commonest": "Commonest piece"},
-    "language-model": {"perplexity": "Perplexity", "bits_per_byte": "Bits per byte"},
-    "parse": {"f1": "Bracket F1", "exact_match": "Complete match"},
-    "forecast": {"mae": "MAE", "rmse": "RMSE"},
-    "generate-images": {
-        "frechet": "Fréchet distance",
-        "sure": "Sure, %",
-        "rarest": "Rarest label, %",
-    },
-}
-LOWER_IS_BETTER = ("perplexity", "bits_per_byte", "aer", "mae", "rmse", "frechet")
-UNITS = {
-    "translate": "lines",
-    "classify": "examples",
-    "tag": "sentences",
-    "pretrain": "lines",
-    "language-model": "passages",
-    "parse": "sentences",
-    "forecast": "windows",
-    "generate-images": "images",
-}
-MASK_SEED = 1
+Statistics = Any  # [example, statistic], as a NumPy array or a sparse one of SciPy
 
 
-def heading(task: str, name: str, rows: Sequence["Row"]) -> str:
-    """Return a metric's label, with perplexity's unit if it is the same in all these rows."""
-    units = {row.details.get("perplexity_unit") for row in rows if row.details} - {None}
-    label = LABELS[task][name]
-    return f"{label} per {units.pop()}" if name == "perplexity" and len(units) == 1 else label
+class Scale(NamedTuple):
+    """The range of a metric's scores, and which end of it is the good one."""
+
+    lowest: float
+    highest: float
+    direction: int  # 1 if a higher score is better, and -1 if a lower one is
+
+    @property
+    def bounded(self) -> bool:
+        return self.highest < math.inf
+
+    def default_margin(self, best_score: float) -> float:
+        """Return the most that a cheaper model may lose, unless the user says otherwise."""
+        return DEFAULT_POINTS if self.bounded else float(f"{DEFAULT_SHARE * best_score:.3g}")
+
+    def ranked(self, scores: Mapping[str, float]) -> list[str]:
+        """Return the names, the best score first. A diverged model's NaN comes last."""
+        return sorted(
+            scores, key=lambda name: (math.isnan(scores[name]), -self.direction * scores[name])
+        )
 
 
-def merit(name: str, score: float) -> float:
-    """Return the score, negated if lower is better for this metric."""
-    return -score if name in LOWER_IS_BETTER else score
+POINTS = Scale(0.0, 100.0, 1)
+ERRORS = Scale(0.0, math.inf, -1)
 
 
-def decimals(name: str, score: float) -> int:
-    """Errors in the data's units, which may be of any size, get four digits."""
-    if name in LABELS["forecast"]:
-        return max(3 - math.floor(math.log10(score)), 0) if 0 < score < math.inf else 1
-    return 3 if name == "bits_per_byte" else 1
+@dataclasses.dataclass(frozen=True)
+class Metric:
+    """A metric as recipes and reports know it. A `Scorer` computes it on one test set."""
+
+    name: str
+    label: str  # in a heading
+    scale: Scale
+    decimals: int | None = 1  # None for a score in the data's units, which may be of any size
+    percent: bool = False  # whether a sentence writes % after the score
+    capitalised: bool = False  # whether the label keeps its capital within a sentence
+    decides: bool = True  # whether a verdict can go by it
+
+    @property
+    def in_words(self) -> str:
+        """The label as it is written within a sentence."""
+        keeps_capital = self.capitalised or self.label.isupper()
+        return self.label if keeps_capital else self.label[0].lower() + self.label[1:]
+
+    def merit(self, score: float) -> float:
+        """Return the score, negated if lower is better."""
+        return self.scale.direction * score
+
+    def spelt(self, score: float) -> str:
+        """Write a score within a sentence, as in `93.1% accuracy`."""
+        return f"{score:.{self.decimals_for(score)}f}{'%' * self.percent} {self.in_words}"
+
+    def decimals_for(self, score: float) -> int:
+        if self.decimals is not None:
+            return self.decimals
+        if not 0 < score < math.inf:
+            return 1
+        return max(SIGNIFICANT_DIGITS - 1 - math.floor(math.log10(score)), 0)
 
 
-class Metric(Protocol):
-    test: str  # the paired test that suits it
+class Scorer(abc.ABC):
+    """Computes a metric from a row of statistics for each example. Rows can be resampled."""
 
-    def statistics(self, outputs: Sequence[str], references: Sequence[str]) -> np.ndarray:
-        """Return one row of counts for each example."""
+    paired_test: Literal["randomization", "bootstrap", "mcnemar"] = "randomization"
+    inflated = False  # whether the repeats in a resample bias its score
 
+    @abc.abstractmethod
+    def statistics(self, outputs: Sequence[str], references: Sequence[str]) -> Statistics:
+        """Return one row for each example."""
+
+    @abc.abstractmethod
     def score(self, totals: np.ndarray) -> float:
-        """Return the score of the examples whose rows of counts were summed to `totals`."""
+        """Return the score of the examples whose rows were summed to `totals`."""
 
+    @abc.abstractmethod
     def signature(self) -> str:
         """Return the settings that are needed to get the same score again."""
 
+    def example_weight(self, statistics: Statistics) -> float:
+        """Return the share of the score that rests on one example: 1 / their number, or more."""
+        return 1 / int(statistics.shape[0])
 
-def make_metrics(
-    task: str = "translate",
-    references: Sequence[str] = (),
-    outputs: Iterable[str] = (),
-    more: Sequence[Sequence[str]] = (),
-) -> dict[str, Metric]:
-    """Return the task's metrics that apply to a test set, by name.
-
-    `references` must be the whole test set's, since they decide BLEU's tokenizer and perplexity's
-    unit. `more` holds further references, and `outputs` every answer that will be scored.
-    """
-    if task == "classify":
-        return {"f1": MacroF1([*references, *outputs]), "accuracy": Accuracy()}
-    if task == "tag":
-        entities = are_entities(tag for line in references for tag in line.split())
-        return {**({"f1": EntityF1()} if entities else {}), "accuracy": TagAccuracy()}
-    if task == "pretrain":
-        masked = Counted(0, f"masked:15%|mask-seed:{MASK_SEED}")
-        return {"accuracy": masked, "commonest": Counted(2, "of:all-pieces")}
-    if task == "language-model":
-        return {"perplexity": Perplexity(references), "bits_per_byte": BitsPerByte()}
-    if task == "parse":
-        return {"f1": BracketF1(), "exact_match": CompleteMatch()}
-    if task == "generate-images":
-        labelled = probabilities_of(references[:1]).size
-        return {
-            "frechet": Frechet(references),
-            **({"sure": Sure(), "rarest": Rarest()} if labelled else {}),
-        }
-    if task == "forecast":
-        return {"mae": MeanError(1), "rmse": MeanError(2)}
-    return {
-        "bleu": SacreMetric(make_bleu(references), more),
-        "chrf": SacreMetric(sacrebleu.CHRF(), more),
-        "exact_match": ExactMatch(more),
-    }
+    def corpus_score(self, outputs: Sequence[str], references: Sequence[str]) -> float:
+        return self.score(self.statistics(outputs, references).sum(axis=0))
 
 
-def applicable_metrics(task: str, references: Sequence[str]) -> list[str]:
-    """Return the metrics that can decide a comparison on these references, the default first."""
-    names = [name for name in make_metrics(task, references) if name != "commonest"]
-    if task == "translate" and (
-        too_short_for_bleu(references) or bleu_tokenizer(references) == "char"
-    ):
-        # BLEU over single characters sees at most four in a row, and chrF sees six.
-        names.sort(key=lambda name: name != "chrf")
-    return names
+class Share(Scorer):
+    """100 × the sum of the first statistic over the sum of the second."""
 
+    def score(self, totals: np.ndarray) -> float:
+        return float(100 * totals[0] / totals[1]) if totals[1] else 0.0
 
-def choose_metric(task: str, name: str | None, references: Sequence[str]) -> str:
-    """Check that the metric `name` applies to these references, or for None return the default."""
-    possible = applicable_metrics(task, references)
-    if name == "f1" and task == "tag" and name not in possible:
-        raise InputError("metric: f1 needs entity tags, such as B-PER and I-PER. Use accuracy.")
-    if name is not None and name not in possible:
-        raise unknown("metric", name, possible)
-    return name or possible[0]
-
-
-def corpus_score(
-    name: str, outputs: Sequence[str], references: Sequence[str], task: str = "translate"
-) -> float:
-    metric = make_metrics(task, references, outputs)[name]
-    return metric.score(metric.statistics(outputs, references).sum(axis=0))
-
-
-def blindness(name: str, references: Sequence[str]) -> str | None:
-    """Explain why even perfect output would score zero by this metric, if it would."""
-    if name != "bleu" or not too_short_for_bleu(references):
-        return None
-    words = "words" if bleu_tokenizer(references) == "13a" else "characters"
-    return (
-        f"BLEU is 0 for every model, since no reference has four {words}. "
-        "Read chrF or exact match, or make one of them the `metric` or --metric."
-    )
+    def example_weight(self, statistics: Statistics) -> float:
+        """Use Kish's effective sample size, since a few sentences may hold all the entities."""
+        sizes = statistics[:, 1]
+        return float(np.square(sizes / sizes.sum()).sum()) if sizes.any() else 1 / len(sizes)

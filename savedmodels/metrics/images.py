@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from savedmodels.metrics.labels import Share
+from savedmodels.metrics.base import Scorer, Share
 
 SURE = 0.9
+JUDGE_FEATURES = 32
 
 
 def features_of(lines: Sequence[str]) -> np.ndarray:
@@ -17,11 +18,10 @@ def probabilities_of(lines: Sequence[str]) -> np.ndarray:
     return np.array([line.partition("\t")[2].split() for line in lines], float)
 
 
-class Frechet:
+class Frechet(Scorer):
     """|μ₁ - μ₂|² + tr(Σ₁ + Σ₂ - 2 (Σ₁ Σ₂)^½) (Dowson and Landau 1982), to fixed references."""
 
-    test = "randomization"
-    inflated = True  # by a resample's repeats
+    inflated = True
 
     def __init__(self, references: Sequence[str]) -> None:
         self.mean, self.covariance = self._moments(self.statistics(references, ()).sum(0))
@@ -58,10 +58,8 @@ class Sure(Share):
         return f"above:{SURE}"
 
 
-class Rarest:
+class Rarest(Scorer):
     """The share of the label that the judge gives least often."""
-
-    test = "randomization"
 
     def statistics(self, outputs: Sequence[str], references: Sequence[str]) -> np.ndarray:
         found = probabilities_of(outputs)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from savedmodels.metrics.labels import Share
+from savedmodels.metrics.base import Scorer, Share
 from zoo_io.annotations.links import parse_links
 from zoo_io.annotations.trees import brackets, plain_tree
 from zoo_io.text.scripts import is_unspaced
@@ -30,13 +30,11 @@ def perplexity_unit(passages: Sequence[str]) -> str:
     return "character" if too_long or is_unspaced(passages) else "word"
 
 
-class Perplexity:
+class Perplexity(Scorer):
     """exp(-log-probability / units), where the test set decides if units are words or characters.
 
     A line's end counts as one unit, as in papers on WikiText.
     """
-
-    test = "randomization"
 
     def __init__(self, references: Sequence[str]) -> None:
         self.unit = perplexity_unit(references)
@@ -52,9 +50,7 @@ class Perplexity:
         return f"unit:{self.unit}|line-ends:counted"
 
 
-class BitsPerByte:
-    test = "randomization"
-
+class BitsPerByte(Scorer):
     def statistics(self, outputs: Sequence[str], references: Sequence[str]) -> np.ndarray:
         return np.column_stack([_costs(outputs), [len(text.encode()) for text in references]])
 

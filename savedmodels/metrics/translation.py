@@ -6,6 +6,7 @@ import numpy as np
 import regex
 import sacrebleu
 
+from savedmodels.metrics.base import Scorer
 from zoo_io.text.scripts import split_words
 
 HAN = regex.compile(r"\p{Han}")
@@ -50,10 +51,10 @@ def too_short_for_bleu(references: Sequence[str]) -> bool:
     return all(len(bleu.tokenizer(text).split()) < bleu.max_ngram_order for text in references)
 
 
-class SacreMetric:
+class SacreScorer(Scorer):
     """One of sacreBLEU's metrics. `more` holds further references, a sequence for each file."""
 
-    test = "bootstrap"
+    paired_test = "bootstrap"
 
     def __init__(
         self, metric: sacrebleu.metrics.base.Metric, more: Sequence[Sequence[str]]
@@ -83,10 +84,10 @@ class SacreMetric:
         return self._metric.get_signature().format()
 
 
-class ExactMatch:
+class ExactMatch(Scorer):
     """The share of outputs that equal one of their references, outer spaces aside."""
 
-    test = "bootstrap"
+    paired_test = "bootstrap"
 
     def __init__(self, more: Sequence[Sequence[str]]) -> None:
         self._more = more

@@ -4,28 +4,29 @@ import html
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import plotly.graph_objects as go
 from markupsafe import Markup
 
-from savedmodels.metrics.base import Metric, merit
+from savedmodels.metrics.base import Metric
 from savedmodels.report.table import row_name
 from savedmodels.results import Row, Summary
-from savedmodels.systems import Output, System, TestSet
-from zoo_io.text.scripts import is_unspaced, split_words
+from savedmodels.systems import Output, System
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#555555", "#b8a800")
-LENGTH_BINS = 5
 
 Colours = Mapping[str, str]
 
 
-def scores(rows: Sequence[Row], metric: str, title: str, colours: Colours) -> Markup:
+def scores(rows: Sequence[Row], metric: Metric, title: str, colours: Colours) -> Markup:
     """Each row's score with its interval, the best on top."""
     figure = go.Figure()
-    scored = [(r.scores[metric], r.intervals[metric], r) for r in rows if r.scores and r.intervals]
-    for score, interval, row in sorted(scored, key=lambda one: merit(metric, one[0])):
+    scored = [
+        (row.scores[metric.name], row.intervals[metric.name], row)
+        for row in rows
+        if row.scores and row.intervals
+    ]
+    for score, interval, row in sorted(scored, key=lambda one: metric.merit(one[0])):
         label = plain(row_name(row, rows))
         figure.add_scatter(
             x=[score],
@@ -88,56 +89,6 @@ def learning_curves(systems: Sequence[System], key: str, title: str, colours: Co
             line={"color": colours[system.name], "dash": "solid" if system.chosen else "dot"},
         )
     return as_html(figure, "Minutes of training", title)
-
-
-def length_bins(sources: Sequence[str]) -> dict[str, np.ndarray]:
-    """The lines in ranges of source length that hold about equally many, by the range's name."""
-    by_character = is_unspaced(sources)
-    lengths = np.array([len(source if by_character else split_words(source)) for source in sources])
-    cuts = np.quantile(lengths, np.linspace(0, 1, LENGTH_BINS + 1)[1:], method="lower")
-    bin_of_line = np.searchsorted(np.unique(cuts), lengths)
-    bins = {}
-    for number in np.unique(bin_of_line):
-        lines = np.flatnonzero(bin_of_line == number)
-        low, high = lengths[lines].min(), lengths[lines].max()
-        bins[f"{low}" if low == high else f"{low}–{high}"] = lines
-    return bins
-
-
-def by_length(
-    test: TestSet, by_model: Mapping[str, np.ndarray], metric: Metric, title: str, colours: Colours
-) -> Markup:
-    figure, bins = go.Figure(), length_bins(test.sources)
-    for model, statistics in by_model.items():
-        figure.add_scatter(
-            x=[f"{words}<br>({len(lines)} lines)" for words, lines in bins.items()],
-            y=[metric.score(statistics[lines].sum(axis=0)) for lines in bins.values()],
-            name=plain(model),
-            mode="lines+markers",
-            line={"color": colours[model]},
-        )
-    figure.update_layout(xaxis_type="category")
-    unit = "Characters" if is_unspaced(test.sources) else "Words"
-    return as_html(figure, f"{unit} in the source", title)
-
-
-def calibration(details: Mapping[str, Mapping[str, Any]], colours: Colours) -> Markup:
-    """Accuracy against confidence."""
-    figure, lowest = go.Figure(), 100.0
-    for model, found in details.items():
-        bins = found["calibration"]
-        lowest, total = min(lowest, bins[0]["confidence"]), sum(one["count"] for one in bins)
-        figure.add_scatter(
-            x=[one["confidence"] for one in bins],
-            y=[one["accuracy"] for one in bins],
-            name=plain(f"{model} ({found['calibration_error']:.1f})"),
-            mode="lines+markers",
-            line={"color": colours[model], "width": 1.5},
-            marker={"size": [4 + 16 * (one["count"] / total) ** 0.5 for one in bins]},
-        )
-    dotted = {"color": "#9aa4b1", "dash": "dot", "width": 1}
-    figure.add_shape(type="line", x0=lowest, y0=lowest, x1=100, y1=100, line=dotted)
-    return as_html(figure, "The model's confidence, %", "Accuracy, %")
 
 
 def plain(text: str) -> str:

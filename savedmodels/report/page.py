@@ -9,7 +9,7 @@ import jinja2
 import numpy as np
 import plotly.offline
 
-from savedmodels.metrics.base import LABELS, UNITS, Metric, heading
+from savedmodels.metrics.base import Scorer
 from savedmodels.report import charts, explorers, table
 from savedmodels.report.precisions import precision_table
 from savedmodels.report.table import places, several_seeds
@@ -17,8 +17,7 @@ from savedmodels.report.table_formats import FORMATS
 from savedmodels.results import Comparison, Results, Row, Summary
 from savedmodels.stats.significance import TESTS
 from savedmodels.systems import Output, System, TestSet
-from savedmodels.tasks.forecast import charts as forecast_charts
-from savedmodels.tasks.generate_images import pictures
+from savedmodels.tasks.base import TaskScoring
 
 MOST_LABELS = 20  # in a confusion matrix
 
@@ -35,14 +34,16 @@ class Section:
     rows: Sequence[Row]
     summaries: Sequence[Summary]
     comparisons: Sequence[Comparison]
-    metrics: Mapping[str, Metric]
+    scorers: Mapping[str, Scorer]
     # By model, best first:
     outputs: Mapping[str, Output]
     details: Mapping[str, Mapping[str, Any]]
     statistics: Mapping[str, np.ndarray]  # of the deciding metric, for each line
 
 
-def render_report(results: Results, sections: Sequence[Section], systems: Sequence[System]) -> str:
+def render_report(
+    results: Results, task: TaskScoring[Any], sections: Sequence[Section], systems: Sequence[System]
+) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -54,17 +55,18 @@ def render_report(results: Results, sections: Sequence[Section], systems: Sequen
     return environment.get_template("report.html").render(
         results=results,
         sections=sections,
-        labels={name: heading(results.task, name, results.rows) for name in LABELS[results.task]},
-        unit=UNITS[results.task],
+        labels={metric.name: task.report.heading(metric, results.rows) for metric in task.metrics},
+        task=task,
+        task_template=environment.from_string(task.report.template.read_text(encoding="utf-8")),
+        own=task.report.helpers,
+        unit=task.unit,
         tests=TESTS,
-        decimals=places(results.rows, results.metric),
+        decimals=places(results.rows, task.metric(results.metric)),
         most_labels=MOST_LABELS,
         colours=dict(zip(names, itertools.cycle(charts.COLOURS))),
         trained=[system for system in systems if system.curve],
         several_seeds=several_seeds(results.rows),
         charts=charts,
-        forecast_charts=forecast_charts,
-        pictures=pictures,
         explorers=explorers,
         formats=FORMATS,
         table=table,

@@ -2,34 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 
+from savedmodels.metrics.base import Metric, Scale
 from savedmodels.report.table import Cells
 from savedmodels.results import Comparison
 from savedmodels.stats.figures import spelt_difference
+from savedmodels.stats.precisions import originals
 from savedmodels.stats.verdict import loss_interval, reading
 from savedmodels.systems import Output
-
-EXACT_FIRST = ("float32", "bfloat16", "int8")
-
-
-def originals(outputs: Mapping[str, Output]) -> dict[str, str]:
-    """For each export that has one, the name of the plainest export of the same weights."""
-    forms = {name: one.form for name, one in outputs.items() if one.form is not None}
-    plainest = sorted(forms, key=lambda n: (EXACT_FIRST.index(forms[n].precision), forms[n].xla))
-    found = {n: next(o for o in plainest if forms[o].weights == forms[n].weights) for n in plainest}
-    return {name: first for name, first in found.items() if forms[name] != forms[first]}
-
-
-def rivals(outputs: Mapping[str, Output]) -> dict[str, Output]:
-    """Where several models are compared, their other forms stand aside."""
-    aside = originals(outputs)
-    models = {name: one for name, one in outputs.items() if name not in aside}
-    return models if len(models) > 1 else dict(outputs)
 
 
 def precision_table(
     outputs: Mapping[str, Output],
     comparisons: Sequence[Comparison],
-    label: str,
+    metric: Metric,
     decimals: int,
     margin: float | None,
 ) -> Cells:
@@ -46,21 +31,29 @@ def precision_table(
             own.form.precision + (", XLA" if own.form.xla else ""),
             original,
             spelt_difference(compared.difference, compared.interval, decimals + 1, sign),
-            _against_margin(compared, name, margin)
+            _against_margin(compared, name, margin, metric.scale)
             + " (same answers)" * (own.lines == other.lines),
             f"{own.sentences_per_second / other.sentences_per_second:.2f}×",
             f"{own.megabytes / other.megabytes:.2f}×",
         ]
 
-    headings = ["Model", "Export", "Against", f"{label} change [95%]", "Reading", "Speed", "Size"]
+    headings = [
+        "Model",
+        "Export",
+        "Against",
+        f"{metric.label} change [95%]",
+        "Reading",
+        "Speed",
+        "Size",
+    ]
     return headings, [line(*pair) for pair in originals(outputs).items()]
 
 
-def _against_margin(compared: Comparison, name: str, margin: float | None) -> str:
+def _against_margin(compared: Comparison, name: str, margin: float | None, scale: Scale) -> str:
     """Say what an export may lose. A change within the noise can still be a large loss."""
     if margin is None:
         return reading(compared)
-    least, most = loss_interval(compared, name)
+    least, most = loss_interval(compared, name, scale)
     if most < margin:
         return f"loses less than {margin:,.12g}"
     return f"{'loses' if least > margin else 'may lose'} more than {margin:,.12g}"

@@ -39,7 +39,7 @@ function distance(one, other) {
   return one === other ? 0 : 1 - (2 * shared(a, b).filter(Boolean).length) / (a.length + b.length || 1);
 }
 
-function examples(section, { models, rows, unit }, form) {
+function examples(section, { models, rows, numeric }, form) {
   const [earlier, later] = section.querySelectorAll("button");
   let found = rows, first = 0;
 
@@ -49,15 +49,15 @@ function examples(section, { models, rows, unit }, form) {
     const images = (row.images ?? []).map((src) => element("img", { src, alt: "the source image" }));
     const nearest = (text) => [...row.references].sort((x, y) => distance(text, x) - distance(text, y))[0];
     const answers = models.map((name, n) => {
-      const score = `${row.scores[n]} ${unit}${row.runaway?.[n] ? ", runaway" : ""}`;
-      const note = row.sure ? (row.sure[n] === null ? "" : `${row.sure[n]}% sure`) : score;
+      const note = `${row.notes[n]}${row.runaway?.[n] ? ", runaway" : ""}`;
       const reference = nearest(row.outputs[n]), against = form.against.value === "a" ? row.outputs[form.a.value] : reference;
-      const answer = line("", name, ...marked(row.outputs[n], against), " ", element("small", { dir: "ltr" }, note));
+      const answer = line("", name, ...(numeric ? [row.outputs[n]] : marked(row.outputs[n], against)), " ", element("small", { dir: "ltr" }, note));
       answer.lastChild.classList.toggle("exact", row.outputs[n].trim() === reference.trim());
       return answer;
     });
     return element("table", { className: "example" },
-      line("source", `Line ${row.line}`, ...images, row.source), ...row.references.map((one) => line("reference", "Reference", one)), ...answers);
+      line("source", `Line ${row.line}`, ...images, row.source), ...(row.features ? [line("", "Features", row.features)] : []),
+      ...row.references.map((one) => line("reference", "Reference", one)), ...answers);
   }
 
   function show(from) {
@@ -74,7 +74,7 @@ function examples(section, { models, rows, unit }, form) {
     const a = form.a.value, b = form.b?.value, wanted = form.search.value.toLowerCase();
     const key = {
       line: (row) => row.line,
-      apart: (row) => -distance(row.outputs[a], row.outputs[b]),
+      apart: (row) => -(numeric ? Math.abs(row.outputs[a] - row.outputs[b]) : distance(row.outputs[a], row.outputs[b])),
       ahead: (row) => row.scores[b] - row.scores[a],
       worst: (row) => row.scores[a],
       best: (row) => -row.scores[a],

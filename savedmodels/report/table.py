@@ -4,27 +4,29 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from savedmodels.metrics.base import LABELS, decimals, heading, merit
+from savedmodels.metrics.base import Metric
 from savedmodels.results import Comparison, Results, Row, Summary
 from savedmodels.stats.figures import spelt_difference, spelt_p, spelt_score
 from savedmodels.stats.verdict import reading
-
-SPEEDS = {"language-model": "Passages/s", "forecast": "Windows/s", "generate-images": "Images/s"}
+from savedmodels.tasks.base import TaskScoring
+from zoo_io.wording import duration
 
 Cells = tuple[list[str], list[list[str]]]  # headings, and lines
 
 
-def score_table(rows: Sequence[Row], task: str, metric: str) -> Cells:
+def score_table(rows: Sequence[Row], task: TaskScoring[Any], metric: Metric) -> Cells:
     """Headings and cells for rows of one test set, best first. Empty columns are left out."""
 
-    def score(name: str) -> Callable[[Row], str]:
+    def score(shown: Metric) -> Callable[[Row], str]:
+        name = shown.name
+
         def cell(row: Row) -> str:
             if not (row.scores and row.intervals):
-                return "failed" if name == metric else ""
+                return "failed" if shown == metric else ""
             if name not in row.scores:
                 return ""
-            interval = row.intervals[name] if name == metric else None
-            return spelt_score(row.scores[name], interval, places(rows, name))
+            interval = row.intervals[name] if shown == metric else None
+            return spelt_score(row.scores[name], interval, places(rows, shown))
 
         return cell
 
@@ -34,35 +36,34 @@ def score_table(rows: Sequence[Row], task: str, metric: str) -> Cells:
     columns: dict[str, Callable[[Row], str]] = {
         "Model": lambda row: row.model,
         "Seed": number("seed", lambda seed: str(seed) if several_seeds(rows) else ""),
-        f"{heading(task, metric, rows)} [95%]": score(metric),
-        **{heading(task, name, rows): score(name) for name in LABELS[task] if name != metric},
-        "Placeholders lost": _lost,
+        f"{task.report.heading(metric, rows)} [95%]": score(metric),
+        **{
+            task.report.heading(other, rows): score(other)
+            for other in task.metrics
+            if other != metric
+        },
+        **task.report.further_columns(),
         "Parameters": number("parameters", "{:,}".format),
         "MB": number("megabytes", "{:.1f}".format),
         "Training": number("train_seconds", duration),
-        SPEEDS.get(task, "Lines/s"): number("sentences_per_second", "{:,.0f}".format),
+        task.report.speed_heading: number("sentences_per_second", "{:,.0f}".format),
     }
     ordered = sorted(
-        rows, key=lambda row: -merit(metric, row.scores[metric]) if row.scores else math.inf
+        rows, key=lambda row: -metric.merit(row.scores[metric.name]) if row.scores else math.inf
     )
     filled = {name: cell for name, cell in columns.items() if any(map(cell, rows))}
     return list(filled), [[cell(row) for cell in filled.values()] for row in ordered]
 
 
-def _lost(row: Row) -> str:
-    details = row.details or {}
-    return "{lost:,} of {placeholders:,}".format(**details) if "lost" in details else ""
-
-
-def mean_table(summaries: Sequence[Summary], task: str, metric: str) -> Cells:
-    """Empty unless some model has several seeds."""
-    fewest = decimals(metric, min((summary.score for summary in summaries), default=0))
+def mean_table(summaries: Sequence[Summary], metric: Metric) -> Cells:
+    """Return the mean of each model's seeds. It has no lines if each model has one."""
+    fewest = metric.decimals_for(min((summary.score for summary in summaries), default=0))
     lines = [
         [summary.model, str(summary.seeds), spelt_score(summary.score, summary.interval, fewest)]
         for summary in summaries
     ]
     several = any(one.seeds > 1 for one in summaries)
-    return ["Model", "Seeds", f"Mean {LABELS[task][metric]} [95%]"], lines if several else []
+    return ["Model", "Seeds", f"Mean {metric.label} [95%]"], lines if several else []
 
 
 def pair_table(comparisons: Sequence[Comparison], fewest_decimals: int) -> list[list[str]]:
@@ -79,11 +80,11 @@ def pair_table(comparisons: Sequence[Comparison], fewest_decimals: int) -> list[
     ]
 
 
-def ablation_tables(results: Results, test: str) -> list[Cells]:
+def ablation_tables(results: Results, test: str, metric: Metric) -> list[Cells]:
     """For each model with variants: what each one changes, and what that costs."""
     rows = {row.model: row for row in results.rows if row.test == test and row.scores}
     scores = {one.model: one.score for one in results.summaries if one.test == test}
-    fewest, label = places(results.rows, results.metric), LABELS[results.task][results.metric]
+    fewest, label = places(results.rows, metric), metric.label
     gaps = {}
     for one in (one for one in results.comparisons if one.test == test):
         for pair, sign in (((one.a, one.b), 1), ((one.b, one.a), -1)):
@@ -113,36 +114,37 @@ def ablation_tables(results: Results, test: str) -> list[Cells]:
     return [*map(table, dict.fromkeys(row.variant["of"] for row in rows.values() if row.variant))]
 
 
-def tuning_table(results: Results) -> Cells:
+def tuning_table(results: Results, metric: Metric) -> Cells:
     def line(name: str, trial: Mapping[str, Any]) -> list[str]:
         score = trial["score"]
         return [
             name,
             ", ".join(f"{key}: {value}" for key, value in trial["values"].items()),
-            "diverged" if score is None else f"{score:.{decimals(results.metric, score)}f}",
+            "diverged" if score is None else f"{score:.{metric.decimals_for(score)}f}",
             "chosen" * trial["chosen"],
         ]
 
     trials = {row.model: row.trials for row in results.rows if row.trials}
-    headings = ["Model", "Trial", f"Validation {LABELS[results.task][results.metric]}", ""]
+    headings = ["Model", "Trial", f"Validation {metric.label}", ""]
     return headings, [line(name, one) for name in trials for one in trials[name]]
 
 
-def overview(rows: Sequence[Row], metric: str) -> Cells:
+def overview(rows: Sequence[Row], metric: Metric) -> Cells:
     """The metric, with a line for each model and a column for each test set."""
     lines: dict[str, list[str]] = {}
     for row in rows:
         name = row_name(row, rows)
         lines.setdefault(name, [name]).append(
-            f"{row.scores[metric]:.{places(rows, metric)}f}" if row.scores else "failed"
+            f"{row.scores[metric.name]:.{places(rows, metric)}f}" if row.scores else "failed"
         )
     return ["Model", *dict.fromkeys(row.test for row in rows)], list(lines.values())
 
 
-def places(rows: Sequence[Row], name: str) -> int:
-    """The decimals of a column."""
+def places(rows: Sequence[Row], metric: Metric) -> int:
+    """Return the decimals of a metric's column."""
+    name = metric.name
     scores = (row.scores[name] for row in rows if row.scores and name in row.scores)
-    return decimals(name, min(scores, default=0))
+    return metric.decimals_for(min(scores, default=0))
 
 
 def several_seeds(rows: Sequence[Row]) -> bool:
@@ -152,9 +154,3 @@ def several_seeds(rows: Sequence[Row]) -> bool:
 def row_name(row: Row, rows: Sequence[Row]) -> str:
     seeded = row.seed is not None and several_seeds(rows)
     return f"{row.model}, seed {row.seed}" if seeded else row.model
-
-
-def duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

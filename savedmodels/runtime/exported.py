@@ -3,29 +3,25 @@
 import functools
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
-import tensorflow_text  # noqa: F401 (it registers the ops of the tokenizers)
 
-from zoo_io.columns import Columns
+from savedmodels.runtime.columns import feature_columns
+from savedmodels.systems import TestSet
 from zoo_io.errors import InputError
 from zoo_io.exports.attention_maps import AttentionMaps
 from zoo_io.exports.by_length import call_by_length, call_in_batches
 from zoo_io.exports.folder import loadable_path, read_description
-from zoo_io.tables.numbers import trained_marks
+from zoo_io.features import feature_inputs
 from zoo_io.tables.sources import Kinds, as_inputs, call_on_rows
 from zoo_io.wording import listed
 
 MOST_CALLERS = 16
-CUTS = {
-    "language-model": " at the start, to leave room for the continuation",
-    "parse": ": the other words hang under the root",
-}
+CHUNK_LINES = 4096  # the most lines whose raw outputs are held at once
 
 log = logging.getLogger(__name__)
 
@@ -39,37 +35,16 @@ def count_callers() -> int:
     return max(min(os.cpu_count() or 1, MOST_CALLERS), 2) if unshared else 2
 
 
-def trained_columns(description: Mapping[str, Any]) -> dict[str, Any]:
-    """The `data.columns` of the recipe that made an export, and those that it names itself."""
-    data = (description.get("recipe") or {}).get("data")
-    own = {"record": description.get("record"), "value": description.get("series")}
-    own["time"] = description.get("time") and [description["time"]]
-    named = {key: list(names) for key, names in own.items() if names}
-    named |= data.get("columns", {}) if isinstance(data, Mapping) else {}
-    return named | {key: description[key] for key in description.keys() & {"sources"}}
-
-
-def columns_to_read(description: Mapping[str, Any], given: Mapping[str, Any]) -> Columns:
-    """Those it was trained on, unless others are given."""
-    pair = {"text_pair": "text_pair"} if description.get("pairs") else {}
-    columns = Columns.parse({**pair, **trained_columns(description), **given}, "columns")
-    if columns.text_pair and description and not pair:
-        raise InputError("this model reads one text, not a pair. Leave out the column text_pair.")
-    if description and len(columns.record) != len(wanted := description.get("record") or ()):
-        reads = f"a record of {', '.join(wanted)}" if wanted else "text, not a record"
-        raise InputError(f"this model reads {reads}. Name a column for each of its inputs.")
-    if len(columns.value) != len(series := description.get("series") or columns.value):
-        raise InputError(f"this model forecasts {', '.join(series)}. Name a column for each.")
-    if description.get("record") or description.get("series"):
-        names = columns.record or columns.value
-        return columns.with_decimal_marks(trained_marks(description, names))
-    return columns
-
-
 class Exported:
+    """A loaded export. TensorFlow is imported only once there is one to load."""
+
     def __init__(self, path: Path) -> None:
         self.description = read_description(path)
         self.megabytes = sum(f.stat().st_size for f in path.rglob("*") if f.is_file()) / 1e6
+        self.features = feature_columns(self.description)
+        import tensorflow as tf
+        import tensorflow_text  # noqa: F401 (it registers the ops of the tokenizers)
+
         try:
             with loadable_path(path) as name:
                 self._model = tf.saved_model.load(name)
@@ -88,7 +63,7 @@ class Exported:
 
     @property
     def sources(self) -> Kinds:
-        """Empty unless it has several."""
+        """The kind of each source of a model that has several, or else nothing."""
         return dict(self.description.get("sources", {}))
 
     @property
@@ -106,7 +81,10 @@ class Exported:
     def call(
         self, signature: str, *columns: Sequence[str], **scalars: float
     ) -> list[dict[str, Any]]:
-        """A signature's outputs for each text or pair, in order."""
+        """Return a signature's outputs for each text or pair, in order.
+
+        For `serving_default`, the cells of each of the model's `features` follow the texts.
+        """
         with ThreadPoolExecutor(count_callers()) as pool:
             if self.sources:
                 named = functools.partial(self._call_named, signature, **scalars)
@@ -116,12 +94,22 @@ class Exported:
             return call_by_length(call, *columns, map_=pool.map)
 
     def run(self, signature: str, **inputs: np.ndarray) -> dict[str, np.ndarray]:
-        """A signature's outputs for inputs that are not text."""
+        """Return a signature's outputs for inputs that are not text."""
         with ThreadPoolExecutor(count_callers()) as pool:
             return call_in_batches(self._model.signatures[signature], inputs, pool.map)
 
+    def serve(self, test: TestSet) -> Iterator[dict[str, Any]]:
+        """Yield the outputs of `serving_default` for each example of a test set.
+
+        They can be large, such as a probability for each of 10,000 labels, so they come in chunks.
+        """
+        columns = [*test.columns, *(test.features[feature.column] for feature in self.features)]
+        for start in range(0, len(test.sources), CHUNK_LINES):
+            chunk = [column[start : start + CHUNK_LINES] for column in columns]
+            yield from self.call("serving_default", *chunk)
+
     def texts(self, output: str, *columns: Sequence[str]) -> list[str]:
-        """One of `serving_default`'s outputs that is a string."""
+        """Return one of the outputs of `serving_default`, which must be a string."""
         return [one[output].decode() for one in self.call("serving_default", *columns)]
 
     def links(self, sources: Sequence[str], targets: Sequence[str]) -> list[str]:
@@ -133,12 +121,13 @@ class Exported:
         name: str,
         numbers: Sequence[int] | None = None,
         unit: str = "line",
+        consequence: str = "",
     ) -> int:
         """Name and count what the model will not read to its end in the file `name`."""
         if self.description["limits"].get("max_length") is None:
             return 0
         found = self.call("tokenize_pair" if self.takes_pairs else "tokenize", *columns)
-        return self.note_cuts(found, name, numbers, unit)
+        return self.note_cuts(found, name, numbers, unit, consequence)
 
     def note_cuts(
         self,
@@ -146,19 +135,21 @@ class Exported:
         name: str,
         numbers: Sequence[int] | None = None,
         unit: str = "line",
+        consequence: str = "",
     ) -> int:
-        """The same, from the outputs of a signature that says what it `cut`."""
+        """Name and count the inputs that a signature's outputs mark as `cut`."""
         limits = self.description["limits"]
         limit = limits.get("prompt") or limits["max_length"]
         numbered = zip(numbers or range(1, len(found) + 1), found, strict=True)
         if cut := [number for number, one in numbered if one["cut"]]:
             fate = "it was cut" if len(cut) == 1 else f"these {len(cut):,} were cut"
-            fate += CUTS.get(self.task, "")
-            log.warning(f"{name}, {listed(unit, cut)}: longer than {limit} tokens, so {fate}.")
+            log.warning(
+                f"{name}, {listed(unit, cut)}: longer than {limit} tokens, so {fate}{consequence}."
+            )
         return len(cut)
 
     def attention(self, *columns: Sequence[str]) -> AttentionMaps:
-        """Empty for a model without attention."""
+        """Return each text's attention maps, or none for a model without attention."""
         if not self.offers("attention") or not columns[0]:
             return AttentionMaps()
         if not self.sources:
@@ -171,9 +162,16 @@ class Exported:
         )
 
     def _call(self, signature: str, *columns: Any, **scalars: float) -> dict[str, Any]:
+        features = self.features if signature == "serving_default" else []
+        texts = len(columns) - len(features)
         names = "text", "text_pair" if self.takes_pairs else "target"
-        return self._call_named(signature, dict(zip(names, columns, strict=False)), **scalars)
+        inputs = dict(zip(names, columns[:texts], strict=False))
+        return self._call_named(
+            signature, inputs | feature_inputs(features, columns[texts:]), **scalars
+        )
 
     def _call_named(self, signature: str, inputs: dict[str, Any], /, **scalars: float) -> Any:
+        import tensorflow as tf
+
         tensors = {name: tf.convert_to_tensor(value) for name, value in (inputs | scalars).items()}
         return self._model.signatures[signature](**tensors)

@@ -47,9 +47,15 @@ class Served:
         kinds = self.model.sources
         images = {name for column, name in input_names(kinds).items() if kinds[column] == "image"}
         return {
-            name: "image" if name in images else "text" if spec.dtype == tf.string else "json"
+            name: "image" if name in images else _field_kind(spec)
             for name, spec in sorted(self.specs["serving_default"].items())
         }
+
+
+def _field_kind(spec: tf.TensorSpec) -> str:
+    if spec.dtype == tf.string:
+        return "text"
+    return "number" if spec.dtype.is_floating and spec.shape.rank == 1 else "json"
 
 
 class Server:
@@ -110,7 +116,10 @@ class Server:
 
     async def page(self, request: web.Request) -> web.Response:
         latest = {name: versions[max(versions)] for name, versions in self.models.items()}
-        models = [{"name": name, "fields": one.fields()} for name, one in latest.items()]
+        models = [
+            {"name": name, "fields": one.fields(), "labels": one.model.description.get("labels")}
+            for name, one in latest.items()
+        ]
         environment = jinja2.Environment(
             loader=jinja2.PackageLoader("savedmodels", "."), autoescape=True
         )

@@ -23,7 +23,7 @@ class BusyError(RuntimeError):
     """Too much is waiting."""
 
 
-class Part:
+class QueuedRows:
     """One row of a request, or all of one that runs alone."""
 
     def __init__(self, inputs: Arrays) -> None:
@@ -46,7 +46,7 @@ class Batcher:
         self._signature, self._pool, self._callers = signature, pool, callers
         shapes = (one.shape[1:] for one in signature.structured_outputs.values())
         self._mixes = all(shape.is_fully_defined() for shape in shapes)
-        self._waiting: list[Part] = []
+        self._waiting: list[QueuedRows] = []
         self._workers: list[asyncio.Task[None]] = []
         self._running = 0
         self._expected, self._until = 0, 0.0  # parts from clients just answered, and until when
@@ -58,7 +58,7 @@ class Batcher:
         if len(self._waiting) > MOST_WAITING:
             raise BusyError("too many requests are waiting. Try again later.")
         pieces = [_rows_of(inputs, n, n + 1) for n in range(rows)] if self._mixes else [inputs]
-        parts = [Part(one) for one in pieces]
+        parts = [QueuedRows(one) for one in pieces]
         self._waiting += parts
         self._expected = max(self._expected - len(parts), 0)
         self._workers = [one for one in self._workers if not one.done()]
@@ -85,7 +85,7 @@ class Batcher:
         load = len(self._waiting) + self._running + self._expected
         return min(math.ceil(load / self._callers), BATCH_SIZE)
 
-    def _next_batch(self) -> list[Part]:
+    def _next_batch(self) -> list[QueuedRows]:
         """The oldest and those nearest to it in length, up to a share."""
         (first, *others), share = self._waiting, self._share()
         alike = [part for part in others if self._mixes and part.form == first.form]
@@ -98,7 +98,7 @@ class Batcher:
         self._waiting = [part for part in others if part not in taken]
         return batch
 
-    async def _run(self, batch: Sequence[Part]) -> None:
+    async def _run(self, batch: Sequence[QueuedRows]) -> None:
         """If a batch fails, each part runs alone, so that only the one at fault is refused."""
         inputs, start = _joined([part.inputs for part in batch]), 0
         try:

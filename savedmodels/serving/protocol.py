@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -86,6 +87,8 @@ def _array(name: str, value: Any, spec: tf.TensorSpec) -> np.ndarray:
             )
         if not depth and type(one) in kinds:
             return one
+        if one is None and spec.dtype.is_floating and spec.shape.rank == 1 and not depth:
+            return math.nan  # A feature's number may be missing.
         raise ValueError
 
     kinds = (int, float) if spec.dtype.is_floating else (int,) if spec.dtype.is_integer else ()

@@ -10,14 +10,13 @@ import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from savedmodels.metrics.base import decimals
-from savedmodels.metrics.scales import Scale, scale_of
-from savedmodels.report.precisions import originals
+from savedmodels.metrics.base import Metric, Scale
 from savedmodels.results import Comparison
 from savedmodels.stats.comparing import level_for
 from savedmodels.stats.figures import decimals_where
 from savedmodels.stats.intervals import LEVEL, Gap, Seeds, gap_between, mean
-from savedmodels.stats.verdict import is_clear, loss_interval, metric_in_words
+from savedmodels.stats.precisions import originals
+from savedmodels.stats.verdict import is_clear, loss_interval
 from savedmodels.systems import Output
 from zoo_io.wording import joined
 
@@ -93,8 +92,7 @@ class Adviser:
     models: Mapping[str, Seeds]  # best first
     outputs: Mapping[str, Output]
     comparisons: Sequence[Comparison]
-    task: str
-    metric: str
+    metric: Metric
     margin: float
     examples: int
     unit: str  # what the examples are called
@@ -110,7 +108,7 @@ class Adviser:
                 f"has only {self.too_few}.",
             )
         cheaper = cheaper_than(self._top, {name: self.outputs[name] for name in self.models})
-        if good_enough := within_margin(self.models, cheaper, scale_of(self.metric), self.margin):
+        if good_enough := within_margin(self.models, cheaper, self.metric.scale, self.margin):
             return self._cheapest(good_enough)
         return Advice(self._top, self._none_shown(cheaper) if cheaper else self._none_cheaper())
 
@@ -120,7 +118,11 @@ class Adviser:
 
     def _losses(self, name: str) -> dict[str, tuple[float, float]]:
         """Return the interval of a model's loss to each better one, as the table has it."""
-        return {pair.a: loss_interval(pair, name) for pair in self.comparisons if pair.b == name}
+        return {
+            pair.a: loss_interval(pair, name, self.metric.scale)
+            for pair in self.comparisons
+            if pair.b == name
+        }
 
     def _most_lost(self, name: str) -> float:
         return max(most for _, most in self._losses(name).values())
@@ -186,7 +188,7 @@ class Adviser:
             f"Ship {self._top}, the top scorer. The test does not settle whether {name} is good "
             f"enough: it {self._costs(name)}"
         )
-        gaps, level = gaps_behind(name, self.models, scale_of(self.metric)), level_for(cheaper)
+        gaps, level = gaps_behind(name, self.models, self.metric.scale), level_for(cheaper)
         if not all(gap.measurable for gap in gaps.values()):
             return f"{words}, but these {self.unit} give no bound on what it may lose."
         rival = max(gaps, key=lambda other: gaps[other].most(level))
@@ -211,7 +213,7 @@ class Adviser:
         tied = [name for name in self.models if name in unclear]
         if not tied:
             return f"Ship {self._top}."
-        gap = gap_between(self.models[self._top], self.models[tied[0]], scale_of(self.metric))
+        gap = gap_between(self.models[self._top], self.models[tied[0]], self.metric.scale)
         timed = all(output.megabytes for output in self.outputs.values())
         reason = ": no other model is much faster or smaller" if timed else ""
         words = (
@@ -250,7 +252,7 @@ class Adviser:
         return f"no practical number of {self.unit}{' or seeds' * bool(noises)}"
 
     def _decimals(self) -> int:
-        return decimals(self.metric, mean(self.models[self._top]).score)
+        return self.metric.decimals_for(mean(self.models[self._top]).score)
 
     def _margin(self) -> str:
         return f"{self.margin:,.12g}"
@@ -261,6 +263,6 @@ class Adviser:
         places = decimals_where(
             lambda shown: (shown < margin, shown > margin, shown > 0), [loss], self._decimals()
         )
-        label = metric_in_words(self.task, self.metric)
-        name = f" points of {label}" if scale_of(self.metric).bounded else f" in {label}"
+        label = self.metric.in_words
+        name = f" points of {label}" if self.metric.scale.bounded else f" in {label}"
         return f"{loss:,.{places}f}{name * named}"

@@ -3,18 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from savedmodels.metrics.base import UNITS, merit
-from savedmodels.report.table import duration
+from savedmodels.metrics.base import Metric
 from savedmodels.results import Summary
 from savedmodels.systems import System, TestSet
-from savedmodels.tasks.translate.faults import count_tokenised
 from zoo_io.exports.folder import read_description
-from zoo_io.wording import joined, listed
+from zoo_io.wording import duration, joined
 
 UNEQUAL_TIME = 2.0  # times as long
 NOTABLE_SECONDS = 60
 TUNED_BY_HAND = ("optimizer", "schedule", "learning_rate", "warmup_steps", "weight_decay")
-TOKENISED_GAP = 0.5  # between the shares of outputs and of references that look tokenised
 
 Recipe = Mapping[str, Any]  # as an export's `zoo.json` holds it, with that one model in `models`
 
@@ -23,10 +20,13 @@ def cautions(
     systems: Sequence[System],
     tests: Sequence[TestSet],
     summaries: Sequence[Summary],
-    task: str,
-    metric: str,
+    unit: str,
+    metric: Metric,
 ) -> list[str]:
-    """Return the warnings about the data, and about how the models were trained."""
+    """Return the warnings about the data, and about how the models were trained.
+
+    `unit` is what the test examples that occur in the training data are called.
+    """
     compared = [
         system
         for system in systems
@@ -34,7 +34,7 @@ def cautions(
     ]
     recipes = _rival_recipes(compared)
     return [
-        *_overlaps(tests, task),
+        *_overlaps(tests, unit),
         *_starting_models(systems),
         *_extended(systems),
         *_unequal_effort(recipes, compared),
@@ -44,17 +44,7 @@ def cautions(
     ]
 
 
-def output_warnings(test: TestSet, details: Mapping[str, Mapping[str, Any]]) -> list[str]:
-    """Return the warnings about what translators wrote, given each model's `details`."""
-    return [
-        *_lost_placeholders(test, details),
-        *_runaways(test, details),
-        *_tokenised_differently(test, details),
-    ]
-
-
-def _overlaps(tests: Sequence[TestSet], task: str) -> Iterator[str]:
-    unit = "lines" if task == "language-model" else UNITS[task]
+def _overlaps(tests: Sequence[TestSet], unit: str) -> Iterator[str]:
     for test in tests:
         if test.seen:
             yield (
@@ -165,7 +155,7 @@ def _unequal_tuning(recipes: Mapping[str, Recipe]) -> Iterator[str]:
 
 
 def _still_improving(
-    systems: Sequence[System], summaries: Sequence[Summary], metric: str
+    systems: Sequence[System], summaries: Sequence[Summary], metric: Metric
 ) -> Iterator[str]:
     """Name the models whose last validation beat all earlier ones by more than the noise.
 
@@ -174,7 +164,7 @@ def _still_improving(
     intervals = {summary.model: summary.interval for summary in reversed(summaries)}
     names = []
     for system in systems:
-        scores = [merit(metric, point["score"]) for point in system.curve]
+        scores = [metric.merit(point["score"]) for point in system.curve]
         if len(scores) > 1 and not system.kept_earlier and (interval := intervals[system.name]):
             low, high = interval
             if scores[-1] - max(scores[:-1]) > (high - low) / 4:
@@ -205,45 +195,4 @@ def _single_seeds(systems: Sequence[System], summaries: Sequence[Summary]) -> It
         yield (
             f"Only one seed finished for {joined(once)}, so the interval does not cover how much "
             "the score varies between seeds."
-        )
-
-
-def _lost_placeholders(test: TestSet, details: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
-    for name, found in details.items():
-        if found.get("lost"):
-            yield (
-                f"{name} lost {found['lost']:,} of the {found['placeholders']:,} placeholders and "
-                f"tags in {test.name}."
-            )
-
-
-def _runaways(test: TestSet, details: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
-    counts = []
-    for name, found in details.items():
-        if count := found.get("runaway"):
-            first = listed("line", found["runaway_lines"][:3])
-            counts.append(f"{name} has {count:,} ({'such as ' * (count > 3)}{first})")
-    if counts:
-        yield (
-            f"There are runaway outputs among the {len(test.sources):,} lines of {test.name}: "
-            f"{joined(counts)}. Such an output repeats itself, or runs far past its source and "
-            "references."
-        )
-
-
-def _tokenised_differently(
-    test: TestSet, details: Mapping[str, Mapping[str, Any]]
-) -> Iterator[str]:
-    counts = {name: found["tokenised"] for name, found in details.items() if "tokenised" in found}
-    in_references = count_tokenised(test.references) if counts else 0
-    gap = TOKENISED_GAP * len(test.references)
-    if names := [name for name, count in counts.items() if count - in_references > gap]:
-        yield (
-            f"The output of {joined(names)} looks tokenised, but the references of {test.name} do "
-            "not, which lowers BLEU and exact match. Detokenise the output, and score it again."
-        )
-    if names := [name for name, count in counts.items() if in_references - count > gap]:
-        yield (
-            f"The references of {test.name} look tokenised, but the output of {joined(names)} does "
-            "not, which can lower BLEU and exact match. Score against untokenised references."
         )

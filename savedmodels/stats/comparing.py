@@ -6,8 +6,7 @@ import math
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from savedmodels.metrics.base import Metric
-from savedmodels.metrics.scales import POINTS, Scale
+from savedmodels.metrics.base import POINTS, Scale, Scorer
 from savedmodels.stats.intervals import LEVEL, Gap, Seeds, gap_between, mean
 from savedmodels.stats.significance import RESAMPLES, p_value
 
@@ -22,7 +21,7 @@ class Difference(NamedTuple):
 
 
 def compare(
-    metric: Metric,
+    scorer: Scorer,
     models: Mapping[str, Seeds],
     scale: Scale = POINTS,
     cheaper: Collection[str] = (),
@@ -42,7 +41,7 @@ def compare(
     """
     pairs = list(itertools.combinations(models, 2))
     gaps = {(a, b): gap_between(models[a], models[b], scale) for a, b in pairs}
-    alone = {(a, b): _p(metric, models[a], models[b], len(pairs)) for a, b in pairs}
+    alone = {(a, b): _p(scorer, models[a], models[b], len(pairs)) for a, b in pairs}
     leading = pairs[: len(models) - 1]
     lead = max(map(alone.__getitem__, leading), default=1.0)
     wins = lead < LEVEL and all(gaps[pair].downward.p < LEVEL for pair in leading)
@@ -83,7 +82,7 @@ def _reconciled(gap: Gap, p: float, factor: int) -> tuple[float, float]:
     return p, least
 
 
-def _p(metric: Metric, a: Seeds, b: Seeds, comparisons: int) -> float:
+def _p(scorer: Scorer, a: Seeds, b: Seeds, comparisons: int) -> float:
     """Return a pair's uncorrected p: with one seed each, that of the metric's own test.
 
     That cannot go below one over its draws, which would not survive a correction for many pairs.
@@ -93,7 +92,7 @@ def _p(metric: Metric, a: Seeds, b: Seeds, comparisons: int) -> float:
         return 1.0
     if len(a) > 1 or len(b) > 1:
         return difference.p
-    p = p_value(metric, a[0], b[0])
+    p = p_value(scorer, a[0], b[0])
     return min(p, difference.p) if comparisons > 1 and p == 1 / (RESAMPLES + 1) else p
 
 

@@ -11,17 +11,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
-import scipy.special
-import scipy.stats
+import scipy  # It loads its slow submodules on first use.
 
-from savedmodels.metrics.scales import Scale
-from savedmodels.stats.significance import Estimate, interval
+from savedmodels.metrics.base import Scale
+from savedmodels.stats.significance import ResampledScore, interval
 
 LEVEL = 0.05
 ROUNDING = 1e-9  # Relative differences below this come from floating-point arithmetic.
 
-Seeds = Sequence[Estimate]  # one model's
+Seeds = Sequence[ResampledScore]  # one model's
 
 
 class SeedNoise(NamedTuple):
@@ -138,7 +136,7 @@ def score_interval(seeds: Seeds, scale: Scale) -> list[float] | None:
     return [min(max(low, scale.lowest), found.score), min(max(high, found.score), scale.highest)]
 
 
-def _exact_interval(run: Estimate) -> list[float] | None:
+def _exact_interval(run: ResampledScore) -> list[float] | None:
     """Return Clopper and Pearson's interval, if each example is simply right or wrong."""
     if scipy.sparse.issparse(run.statistics) or run.statistics.shape[1] != 2:
         return None

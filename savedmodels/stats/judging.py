@@ -3,21 +3,19 @@
 import dataclasses
 import itertools
 from collections.abc import Collection, Mapping
+from typing import Any
 
-from savedmodels.metrics.base import UNITS, Metric, blindness
-from savedmodels.metrics.scales import scale_of
-from savedmodels.report.precisions import originals, rivals
+from savedmodels.metrics.base import Metric, Scorer
 from savedmodels.results import Comparison
 from savedmodels.stats.advice import NO_ADVICE, Advice, Adviser, cheaper_than
 from savedmodels.stats.comparing import compare
 from savedmodels.stats.intervals import Seeds, mean
-from savedmodels.stats.significance import Estimate
+from savedmodels.stats.precisions import originals, rivals
+from savedmodels.stats.significance import ResampledScore
 from savedmodels.stats.verdict import shortfall, verdict
-from savedmodels.systems import BASELINES, Output, TestSet
-
-# The figure in each output line that comparable models share: masked tokens, and unknown ones.
-ASKED = {"pretrain": 1, "language-model": 2}
-ALIKE = {"pretrain": "split and cut the text alike", "language-model": "lack the same words"}
+from savedmodels.systems import Output, TestSet
+from savedmodels.tasks.base import TaskScoring
+from zoo_io.wording import joined, listed
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,17 +31,17 @@ class Contest:
     """The models that finished on one test set. Each mapping is by model."""
 
     test: TestSet
-    task: str
-    metric: str
-    scorer: Metric
+    task: TaskScoring[Any]
+    metric: Metric
+    scorer: Scorer
     outputs: Mapping[str, Output]  # best first
     seeds: Mapping[str, Seeds]
-    exported: Mapping[str, Estimate]  # of the seed that each model's export holds
+    exported: Mapping[str, ResampledScore]  # of the seed that each model's export holds
 
     def judge(self, margin: float | None) -> Judgement:
         """Compare the models and advise one. A `margin` of None stands for the metric's default."""
         if not self.outputs:
-            return Judgement([], verdict({}, [], self.metric, 0))
+            return Judgement([], verdict({}, [], self.metric, 0, self.task.unit))
         groups, aside = self._comparable_groups(), originals(self.outputs)
         counted = rivals(self.outputs).keys()
         # Another precision holds one seed's weights, so it is compared with that seed alone.
@@ -68,52 +66,75 @@ class Contest:
                     pair = self._best_first({name: single[name] for name in names})
                     comparisons += self._compare(pair, precisions)
 
-        if blind := blindness(self.metric, self.test.references):
+        if blind := self.task.why_blind(self.metric.name, self.test.references):
             return Judgement(comparisons, blind)
         duels = [pair for pair in comparisons if {pair.a, pair.b} <= counted]
         said = " ".join(self._verdict(contest, duels) for contest in contests)
         if len(groups) > 1:
             return Judgement(
-                comparisons, f"Only models that {ALIKE[self.task]} are compared. {said}"
+                comparisons, f"Only models that {self.task.comparable_if} are compared. {said}"
             )
-        if self.task == "forecast" and top in BASELINES[self.task]:
-            said = f"A baseline wins: no other model has a lower error. {said}"
+        if remark := self.task.remark_on_winner(top):
+            said = f"{remark} {said}"
         if margin is None:
             best = mean(next(iter(contests[0].values()))).score
-            margin = scale_of(self.metric).default_margin(best)
+            margin = self.metric.scale.default_margin(best)
         adviser = Adviser(
             models=contests[0],
             outputs=self.outputs,
             comparisons=duels,
-            task=self.task,
             metric=self.metric,
             margin=margin,
             examples=len(self.test.sources),
-            unit=UNITS[self.task],
+            unit=self.task.unit,
             too_few=self._too_few,
         )
-        return Judgement(comparisons, said, adviser.advise(), margin)
+        advice = adviser.advise()
+        if needs := self._needed_columns(contests[0]):
+            advice = advice._replace(words=" ".join(filter(None, [advice.words, needs])))
+        return Judgement(comparisons, said, advice, margin)
+
+    def _needed_columns(self, models: Mapping[str, Seeds]) -> str | None:
+        """Say which columns the models read beside the text. One may give the answer away."""
+        readers = [name for name in models if self.outputs[name].features]
+        if not readers:
+            return None
+        columns = dict.fromkeys(
+            repr(column) for name in readers for column in self.outputs[name].features
+        )
+        words = (
+            f"{joined(readers)} read{'s' * (len(readers) == 1)} the "
+            f"{listed('column', list(columns), len(columns))}, which must be known at prediction "
+            "time."
+        )
+        if alone := [
+            name for name in models if name not in readers and self.outputs[name].megabytes
+        ]:
+            score = mean(models[alone[0]]).score
+            words += (
+                f" The best model on text alone is {alone[0]}, with {self.metric.spelt(score)}."
+            )
+        return words
 
     @property
     def _too_few(self) -> str | None:
-        return shortfall(len(self.test.sources), self.task, self.test.too_few)
+        return shortfall(len(self.test.sources), self.task.unit, self.test.too_few)
 
     def _comparable_groups(self) -> list[list[str]]:
         """Group the models that answered the same questions, which depend on the tokenizer."""
         groups: dict[tuple[str, ...], list[str]] = {}
         for name, output in self.outputs.items():
-            asked = [line.split()[ASKED[self.task]] for line in output.lines if self.task in ASKED]
-            groups.setdefault(tuple(asked), []).append(name)
+            groups.setdefault(self.task.questions_asked(output), []).append(name)
         return sorted(groups.values(), key=len, reverse=True)
 
     def _best_first(self, models: Mapping[str, Seeds]) -> dict[str, Seeds]:
         scores = {name: mean(seeds).score for name, seeds in models.items()}
-        return {name: models[name] for name in scale_of(self.metric).ranked(scores)}
+        return {name: models[name] for name in self.metric.scale.ranked(scores)}
 
     def _compare(self, models: Mapping[str, Seeds], cheaper: Collection[str]) -> list[Comparison]:
-        scale, too_few = scale_of(self.metric), bool(self._too_few)
+        scale, too_few = self.metric.scale, bool(self._too_few)
         return [
-            Comparison(a=a, b=b, test=self.test.name, metric=self.metric, **found._asdict())
+            Comparison(a=a, b=b, test=self.test.name, metric=self.metric.name, **found._asdict())
             for (a, b), found in compare(self.scorer, models, scale, cheaper, too_few).items()
         ]
 
@@ -121,4 +142,6 @@ class Contest:
         scores = {name: mean(seeds).score for name, seeds in models.items()}
         several = any(len(seeds) > 1 for seeds in models.values())
         lines = len(self.test.sources)
-        return verdict(scores, duels, self.metric, lines, self.task, several, self.test.too_few)
+        return verdict(
+            scores, duels, self.metric, lines, self.task.unit, several, self.test.too_few
+        )

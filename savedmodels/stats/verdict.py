@@ -3,8 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from savedmodels.metrics.base import LABELS, UNITS, decimals
-from savedmodels.metrics.scales import scale_of
+from savedmodels.metrics.base import Metric, Scale
 from savedmodels.results import Comparison
 from savedmodels.stats.figures import decimals_where, spelt_p
 from savedmodels.stats.intervals import LEVEL
@@ -25,32 +24,26 @@ def reading(comparison: Comparison) -> str:
     return "clear" if is_clear(comparison) else "within the noise"
 
 
-def loss_interval(comparison: Comparison, name: str) -> tuple[float, float]:
+def loss_interval(comparison: Comparison, name: str, scale: Scale) -> tuple[float, float]:
     """Return the least and the most that one model of a pair may lose to the other."""
-    sign = scale_of(comparison.metric).direction * (1 if name == comparison.b else -1)
+    sign = scale.direction * (1 if name == comparison.b else -1)
     least, most = sorted(sign * end for end in comparison.interval or (-math.inf, math.inf))
     return least, most
 
 
-def shortfall(lines: int, task: str, too_few: str | None = None) -> str | None:
+def shortfall(lines: int, unit: str, too_few: str | None = None) -> str | None:
     """Return a test set's size in words, if it is too small for any comparison."""
     if too_few or lines >= FEWEST_LINES:
         return too_few
-    return f"{lines} {UNITS[task]} (it takes {FEWEST_LINES})"
-
-
-def metric_in_words(task: str, metric: str) -> str:
-    """Return a metric's label as it is written within a sentence."""
-    label = LABELS[task][metric]
-    return label if label.isupper() or metric == "frechet" else label[0].lower() + label[1:]
+    return f"{lines} {unit} (it takes {FEWEST_LINES})"
 
 
 def verdict(
     scores: Mapping[str, float],
     comparisons: Sequence[Comparison],
-    metric: str,
+    metric: Metric,
     lines: int,
-    task: str = "translate",
+    unit: str,
     seeds: bool = False,
     too_few: str | None = None,
 ) -> str:
@@ -60,16 +53,15 @@ def verdict(
     """
     if not scores:
         return "No model finished, so there is nothing to compare."
-    best = scale_of(metric).ranked(scores)[0]
-    places = decimals(metric, scores[best])
-    sign = "%" if metric in ("exact_match", "accuracy") else ""
-    scored = f"{scores[best]:.{places}f}{sign} {metric_in_words(task, metric)}"
+    best = metric.scale.ranked(scores)[0]
+    places = metric.decimals_for(scores[best])
+    scored = metric.spelt(scores[best])
     scored += " as the mean of its seeds" * seeds
     noise = "the noise of seeds and test set" if seeds else "the test set's noise"
     rivals = [comparison for comparison in comparisons if comparison.a == best]
     if not rivals:
         return f"{best} scores {scored}. There is no other model to compare it with."
-    if size := shortfall(lines, task, too_few):
+    if size := shortfall(lines, unit, too_few):
         return (
             f"{best} has the top score, {scored}, but a test set of {size} cannot tell "
             "models apart. Give more data, or a larger test set of your own."

@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 
 import savedmodels
 import zoo
-from savedmodels import systems
-from savedmodels.metrics.base import make_metrics
+from savedmodels import running, systems
 from savedmodels.report import explorers
-from savedmodels.runtime import running
 from savedmodels.runtime.exported import Exported
-from savedmodels.tasks.spelling import labels_like, tags_like
+from savedmodels.tasks.labels import labels_like
+from savedmodels.tasks.registry import SCORING
+from savedmodels.tasks.tag.scoring import tags_like
 from zoo import InputError, RunError
 from zoo_io.files import SCRATCH
 
@@ -44,7 +44,7 @@ sentences = st.lists(st.sampled_from(["a", "bb", "c."]), min_size=1, max_size=6)
 def test_bleu_and_chrf_are_sacrebleus_with_none_for_a_blank_reference(lines):
     outputs, first, second = map(list, zip(*lines, strict=True))
     references = [first, [reference.strip() or None for reference in second]]
-    metrics = make_metrics("translate", first, more=[second])
+    metrics = SCORING["translate"].scorers(first, more=[second])
     for name, theirs in (("bleu", sacrebleu.BLEU()), ("chrf", sacrebleu.CHRF())):
         totals = metrics[name].statistics(outputs, first).sum(axis=0)
         assert metrics[name].score(totals) == theirs.corpus_score(outputs, references).score
@@ -53,7 +53,9 @@ def test_bleu_and_chrf_are_sacrebleus_with_none_for_a_blank_reference(lines):
 
 def test_the_report_shows_no_blank_reference():
     test = systems.TestSet("test", ["one"], [" "], more_references=[["eins"], [""]])
-    (row,) = explorers.examples("translate", test, {"a": systems.Output([""])}, 999)["rows"]
+    (row,) = explorers.examples(
+        SCORING["translate"].report, test, {"a": systems.Output([""])}, 999
+    )["rows"]
     assert (row["references"], row["scores"]) == (["eins"], [0])
 
 
@@ -66,7 +68,7 @@ def test_an_export_is_run_in_chunks_that_keep_the_order(exported, pairs, monkeyp
 
 def test_scoring_holds_under_a_kilobyte_a_line():
     lines = [f"Zeile {number} berichtet von einem Hund am Strand." for number in range(500)]
-    chrf = make_metrics("translate", lines)["chrf"]
+    chrf = SCORING["translate"].scorers(lines)["chrf"]
     tracemalloc.start()
     chrf.statistics(lines, lines)
     _, peak = tracemalloc.get_traced_memory()

@@ -11,6 +11,7 @@ from sacrebleu.significance import PairedTest
 import savedmodels
 from savedmodels.results import Comparison
 from savedmodels.stats.verdict import verdict
+from savedmodels.tasks.registry import SCORING
 from zoo import InputError
 
 
@@ -84,13 +85,17 @@ def test_several_references_count_as_in_sacrebleu(compare_lines, references, tmp
 
 def test_a_tiny_test_set_names_no_winner():
     gap = Comparison(a="a", b="b", test="t", metric="bleu", difference=9, interval=[9, 9], p=0.001)
-    assert "cannot tell" in verdict({"a": 10, "b": 1}, [gap], "bleu", lines=1)
+    assert "cannot tell" in verdict(
+        {"a": 10, "b": 1}, [gap], SCORING["translate"].metric("bleu"), 1, "lines"
+    )
 
 
 @pytest.mark.parametrize(("p", "words"), [(1e-9, "(p < 0.001)"), (0.0141, "(p = 0.014)")])
 def test_a_p_value_is_never_rounded_to_zero(p, words):
     gap = Comparison(a="a", b="b", test="t", metric="bleu", difference=9, interval=[8, 10], p=p)
-    assert words in verdict({"a": 10, "b": 1}, [gap], "bleu", lines=100)
+    assert words in verdict(
+        {"a": 10, "b": 1}, [gap], SCORING["translate"].metric("bleu"), 100, "lines"
+    )
 
 
 def test_results_show_as_a_table(compare_lines):

@@ -1,8 +1,17 @@
+import csv
+
 import pytest
+import yaml
 
 import training
 import zoo
+from savedmodels.runtime.prediction_job import PredictionJob
+from savedmodels.tasks.registry import PREDICTION
+from training.auto.drafting import draft_recipe
+from training.data.loading import load_data
 from training.loop import fitting
+from training.recipe.loading import load_recipe
+from zoo_io.tables.table import FileSettings
 
 
 @pytest.fixture(scope="session")
@@ -54,3 +63,51 @@ def scripted(monkeypatch):
         return seen
 
     return script
+
+
+@pytest.fixture
+def write_table(tmp_path):
+    """Write a header and rows as CSV, and return the path."""
+
+    def write(header, rows, name="table.csv", delimiter=","):
+        with (tmp_path / name).open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file, delimiter=delimiter).writerows([header, *rows])
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def draft():
+    """Return the recipe that `zoo init` writes for a table, as a dict."""
+
+    def drafted(path, task=None):
+        recipe = yaml.safe_load(draft_recipe([path], path.parent, task, None, None))
+        recipe["data"]["train"] = path
+        return recipe
+
+    return drafted
+
+
+@pytest.fixture
+def corpus_of():
+    """Return the corpus of a task, given the keys under a recipe's `data`."""
+
+    def load(task, **data):
+        recipe = {"task": task, "data": data, "models": {"gru": {"architecture": "rnn"}}}
+        return load_data(load_recipe(recipe).shared)
+
+    return load
+
+
+@pytest.fixture
+def predict():
+    """Return what `zoo predict` writes for an export and a file."""
+
+    def run(savedmodel, file, **columns):
+        job = PredictionJob(
+            savedmodel=savedmodel, file=str(file), given_columns=columns, settings=FileSettings()
+        )
+        return b"".join(PREDICTION[job.description["task"]].predict(job)).decode()
+
+    return run

@@ -62,6 +62,11 @@ class Column(NamedTuple):
         return _is_named(self.name, pattern)
 
     @property
+    def stem(self) -> str:
+        """Its name in lower case, without a closing number, `_a` or `_b`."""
+        return re.sub(r"[ _-]?\d+$|[ _-][ab]$", "", self.name.strip().lower())
+
+    @property
     def characters(self) -> int:
         return sum(map(len, self.cells))
 

@@ -1,84 +1,87 @@
-"""What a user's files seem to be for."""
+"""What a user's files seem to be for. Each task makes its guesses, and the best one wins."""
 
-import itertools
-import logging
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from training.auto.table_tasks import table_task
-from training.auto.titles import header_among_rows
-from zoo_io.documents.translations import TRANSLATIONS, languages_of, units_of
+from training.auto.table_columns import TableColumns
+from training.auto.user_files import UserFiles
+from training.tasks.base import AnyTask
+from training.tasks.drafting import Evidence, Guess
+from training.tasks.registry import TRAINING
 from zoo_io.errors import InputError
-from zoo_io.tables.table import TABLES, read_table, suffix
-from zoo_io.text.parallel import LineFile
+from zoo_io.tables.table import TABLES, Table
+from zoo_io.wording import listed
 
-BY_SUFFIX = {
-    **dict.fromkeys((".conllu", ".conll", ".iob", ".iob2", ".bio"), "tag"),
-    **dict.fromkeys((".mrg", ".tree", ".trees", ".ptb"), "parse"),
-}
-SAMPLED_LINES = 50
-
-log = logging.getLogger(__name__)
+MOST_COLUMNS_SHOWN = 12
 
 
-class Guess(NamedTuple):
-    task: str
-    why: str
-    data: dict[str, Any] = {}  # more keys of the recipe's `data`
-    paired: bool = False  # whether the files are sources and targets in turn
-    unread: Sequence[str] = ()  # a table's further columns
+class Guessed(NamedTuple):
+    task: AnyTask
+    guess: Guess
+    unread: Sequence[str] = ()  # the columns of a table that the task would leave out
 
 
-def guess(
-    files: Sequence[Path], task: str | None, sheet: str | None, encoding: str | None
-) -> Guess:
-    """Guess the task from the first file; given a `task`, guess only what that one needs."""
-    first, kind = files[0], suffix(files[0])
-    if first.is_dir():
-        return Guess(task or "generate-images", "a folder")
-    if kind in TRANSLATIONS:
-        held = languages_of(units_of(first, encoding))
-        named = len(held) > 1 and not {"source", "target"} & {*held}
-        return Guess(
-            task or "translate",
-            f"a {kind} file" + f" with the languages {', '.join(held)}" * named,
-            {"languages": held[:2]} if named else {},
-        )
-    if kind in TABLES:
-        return _guess_from_table(first, task, sheet, encoding)
-    if kind in BY_SUFFIX:
-        return Guess(task or BY_SUFFIX[kind], f"a {kind} file")
-    lengths = [LineFile.check(path, encoding).last_text for path in files]
-    are_paired = lengths[::2] == lengths[1::2]
-    reads_tables = task in (None, "classify", "translate", "forecast")
-    if reads_tables and not are_paired and _has_columns(first, encoding):
-        return _guess_from_table(first, task, sheet, encoding)
-    if task == "translate" or (task is None and are_paired):
-        if len(files) % 2:
-            raise InputError("give each file of sources, and after it that of their translations.")
-        return Guess("translate", "files with equally many lines", paired=True)
-    if task is None and len({suffix(path) for path in files}) > 1:
-        counts = ", ".join(f"{path} has {n:,}" for path, n in zip(files, lengths, strict=True))
+def guess_task(files: UserFiles, named: AnyTask | None) -> Guessed:
+    """Guess the task from the first file. If one is `named`, guess only what that one needs."""
+    for task in TRAINING.values():
+        if guess := task.drafting.guess_from_name(files):
+            return Guessed(named or task, guess)
+    tasks = [named] if named else list(TRAINING.values())
+    may_be_a_table = any(task.drafting.reads_tab_separated_text for task in tasks)
+    if files.suffix in TABLES or (may_be_a_table and not files.are_paired and files.has_tabs):
+        return _guess_from_table(files.read_table(), tasks, named)
+    found = _best(
+        (task, guess) for task in tasks for guess in task.drafting.guesses_from_lines(files)
+    )
+    if found is None:  # Only a named task has no guess. Reading the files will show any fault.
+        return Guessed(tasks[0], Guess(Evidence.IF_ASKED, why="lines of text"))
+    if found.guess.refusal:
+        raise InputError(found.guess.refusal)
+    return found
+
+
+def _best(guesses: Iterable[tuple[AnyTask, Guess]]) -> Guessed | None:
+    found = (Guessed(task, guess) for task, guess in guesses)
+    return max(found, key=lambda guessed: guessed.guess.evidence, default=None)
+
+
+def _guess_from_table(table: Table, tasks: Sequence[AnyTask], named: AnyTask | None) -> Guessed:
+    columns = TableColumns(table)
+    if table.delimiter is not None and columns.seems_headless():
+        first_row = ", ".join(repr(name[:40]) for name in table.header[:3])
         raise InputError(
-            f"to translate, a source and its target need equally many lines: {counts}. For running "
-            "text, add --task language-model."
+            f"{table.path} seems to have no header: its first row ({first_row}) looks like the "
+            "others. Add a header that names the columns, such as `text` and `label`."
         )
-    return Guess(task or "language-model", "running text")
-
-
-def _guess_from_table(
-    path: Path, task: str | None, sheet: str | None, encoding: str | None
-) -> Guess:
-    table = read_table(path, [], sheet=sheet, encoding=encoding)
-    if names := header_among_rows(table):
-        log.warning(f"{path}: the row that starts with {names[0]!r} was read as the header.")
-        table = read_table(path, names, sheet=sheet, encoding=encoding)
-    found, why, unread = table_task(table, task)
-    return Guess(found.task, why, {"columns": found.columns}, unread=unread)
-
-
-def _has_columns(path: Path, encoding: str | None) -> bool:
-    """Return whether tabs divide a text file's lines, as in a spreadsheet saved as `.txt`."""
-    lines = list(itertools.islice(LineFile.check(path, encoding), SAMPLED_LINES))
-    return 10 * sum("\t" in line.strip() for line in lines) > 9 * len(lines)
+    kinds = [f"{' '.join(column.name.split())} ({column.kind})" for column in columns.all]
+    seen = listed("column", kinds, MOST_COLUMNS_SHOWN)
+    found = _best(
+        (task, guess)
+        for task in tasks
+        for guess in task.drafting.guesses_from_table(columns)
+        if named or guess.evidence > Evidence.IF_ASKED
+    )
+    repeated = [name for name in table.header if name.strip() and len(table.places(name)) > 1]
+    if repeated and (found is None or (not named and found.guess.evidence == Evidence.TEXT_ALONE)):
+        raise InputError(f"{table.path} has several columns named '{repeated[0]}'. Rename them.")
+    if found is None and (objects := columns.of_kind("object")):
+        raise InputError(
+            f"{table.path}: '{objects[0].name}' holds objects, such as {objects[0].cells[0][:60]}. "
+            "Give each of their keys a column of its own."
+        )
+    if found is None:
+        raise InputError(
+            f"{table.path}, with the {seen}, does not fit {named.name if named else 'any task'}. "
+            "It needs a text with a label or a number, two texts, or times and numbers. Or write "
+            "a recipe by hand."
+        )
+    if found.guess.refusal:
+        raise InputError(f"{table.path}: {found.guess.refusal}")
+    read = {
+        name
+        for names in found.guess.data["columns"].values()
+        for name in ([names] if isinstance(names, str) else names)
+    }
+    present = [column.name for column in columns.all if column.name.strip() or column.distinct]
+    unread = [name for name in dict.fromkeys([*present, *repeated]) if name not in read]
+    return Guessed(found.task, found.guess._replace(why=f"the {seen}"), unread)

@@ -12,7 +12,7 @@ from training.data.generated import digits, weather
 from training.data.generated.dates import generate_dates
 from training.data.generated.reviews import generate_reviews
 from zoo_io.errors import InputError
-from zoo_io.tables.labelled import Example
+from zoo_io.tables.cells import Example
 
 log = logging.getLogger(__name__)
 

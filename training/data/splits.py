@@ -5,10 +5,10 @@ import dataclasses
 import hashlib
 import heapq
 import itertools
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from zoo_io.errors import InputError
-from zoo_io.tables.labelled import Example
+from zoo_io.tables.cells import Example
 
 HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 1000
@@ -23,26 +23,36 @@ class Stream:
     parts: Sequence[Iterable[Example]]
     held_out: Collection[bytes] = ()
     end: int | None = None
+    features: int = 0  # how many feature cells stand between an example's texts and its answer
 
     def __iter__(self) -> Iterator[Example]:
         examples = itertools.islice(itertools.chain(*self.parts), self.end)
-        return (one for one in examples if not self.held_out or _key(one) not in self.held_out)
+        if not self.held_out:
+            return examples
+        return (example for example in examples if self.key(example) not in self.held_out)
+
+    def key(self, example: Example) -> bytes:
+        """Identify an example by its texts, so that no text is both trained on and held out."""
+        return _key(example[: len(example) - self.features])
 
 
 def split(train: Stream, parts: Sequence[str]) -> Split:
     """Hold out the texts with the smallest hashes, so that duplicates stay together."""
     smallest: list[bytes] = []
-    keys = map(_key, train)
+    keys = map(train.key, train)
     most = round(MOST_HELD_OUT / HELD_OUT_SHARE)
     while chunk := set(itertools.islice(keys, 100_000)):
         smallest = heapq.nsmallest(most, chunk.union(smallest))
     return _hold_out(train, smallest, _size(len(smallest), len(smallest) - 1, parts), parts)
 
 
-def split_by_label(train: Stream, parts: Sequence[str]) -> Split:
-    """The same, with each label in its proportion. One text of each always stays in training."""
+def split_by_label(train: Stream, parts: Sequence[str], group: Callable[[str], str] = str) -> Split:
+    """Hold out each label in its proportion. One text of each always stays in training.
+
+    `group` maps an answer to the label that it counts under.
+    """
     by_label = collections.defaultdict(list)
-    label_of = {_key(example): example[-1] for example in train}
+    label_of = {train.key(example): group(example[-1]) for example in train}
     for key in sorted(label_of):
         by_label[label_of[key]].append(key)
     spread = sorted(
@@ -94,12 +104,12 @@ def _hold_out(train: Stream, keys: Sequence[bytes], size: int, parts: Sequence[s
     part_of = {key: parts[n // size] for n, key in enumerate(keys[: size * len(parts)])}
     held: dict[str, list[Example]] = {part: [] for part in parts}
     for example in train:
-        if part := part_of.get(_key(example)):
+        if part := part_of.get(train.key(example)):
             held[part].append(example)
-    return Stream(train.parts, part_of), held
+    return dataclasses.replace(train, held_out=part_of), held
 
 
 def _key(example: Example) -> bytes:
-    """Of all that a model reads: every field but the last."""
+    """Return a digest of every field but the last."""
     texts = (" ".join(text.casefold().split()) for text in example[:-1])
     return hashlib.sha256("\t".join(texts).encode()).digest()

@@ -25,7 +25,7 @@ TIMEOUT = 60
 GPUS_BY_TASK = ("SLURM_GPUS_PER_TASK", "SLURM_NTASKS_PER_GPU")
 EXAMPLE = '{"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "worker", "index": 0}}'
 
-Job = Literal["chief", "worker"]
+ClusterRole = Literal["chief", "worker"]
 Address = Annotated[str, pydantic.Field(pattern=r"^[^\s/]+:\d{1,5}$")]
 
 
@@ -33,10 +33,10 @@ class TFConfig(pydantic.BaseModel):
     """TensorFlow checks little of it, and waits for ever on a cluster that cannot form."""
 
     class Task(pydantic.BaseModel):
-        type: Job
+        type: ClusterRole
         index: pydantic.NonNegativeInt
 
-    cluster: dict[Job, Annotated[list[Address], pydantic.Field(min_length=1)]]
+    cluster: dict[ClusterRole, Annotated[list[Address], pydantic.Field(min_length=1)]]
     task: Task
 
     @pydantic.model_validator(mode="after")

@@ -5,8 +5,8 @@ from typing import Self
 import rich.console
 import rich.progress
 
-from savedmodels.report.table import duration
 from training.store.progress import Point, Progress
+from zoo_io.wording import duration
 
 
 class Display:

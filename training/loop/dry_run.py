@@ -14,9 +14,8 @@ import keras
 import tensorflow as tf
 
 from training.distributed.workers import Workers
-from training.loop.building import as_read_by
 from training.loop.fitting import compile_model
-from training.loop.job import Job
+from training.loop.job import ComparisonJob
 from training.recipe.loading import load_recipe
 from zoo_io.errors import at_key
 from zoo_io.text.lines import PathLike
@@ -24,8 +23,8 @@ from zoo_io.text.lines import PathLike
 MOST_STEPS, ENOUGH_SECONDS = 30, 5
 
 
-class Estimate(NamedTuple):
-    """Of one model's training."""
+class TrainingEstimate(NamedTuple):
+    """What one model's training will take."""
 
     name: str
     parameters: int
@@ -36,7 +35,7 @@ class Estimate(NamedTuple):
 
 
 class DryRun(NamedTuple):
-    models: list[Estimate]
+    models: list[TrainingEstimate]
     tested: dict[str, int]  # the examples in each test set
     gibibytes: float  # the most memory that the process has held
 
@@ -47,8 +46,8 @@ def dry_run(
     overrides: Mapping[str, Any] | None = None,
     only: Sequence[str] | None = None,
 ) -> DryRun:
-    """Nothing is written."""
-    job = Job(load_recipe(source, overrides), Path(), only, Workers(strategy), {})
+    """Check a recipe and its data, and time each model. Nothing is written."""
+    job = ComparisonJob(load_recipe(source, overrides), Path(), only, Workers(strategy), {})
     models = []
     for name in filter(job.picked.__contains__, job.recipe.models):
         models.append(_timed(job, name))
@@ -57,10 +56,10 @@ def dry_run(
     return DryRun(models, {test.name: len(test.sources) for test in job.corpus.tests}, peak)
 
 
-def _timed(job: Job, name: str) -> Estimate:
+def _timed(job: ComparisonJob, name: str) -> TrainingEstimate:
     recipe, shared = job.recipe.models[name], job.recipe.shared
     model = job.trainer.build(recipe, job.trainer.tokenizer(recipe), seed=0)
-    corpus = as_read_by(recipe, job.corpus)
+    corpus = job.recipe.task.as_read_by(recipe, job.corpus)
     compile_model(model, recipe.training)
     with at_key("data.train"):
         batches = model.plan_batches(corpus.examples(), recipe.training.batch_tokens)
@@ -78,6 +77,6 @@ def _timed(job: Job, name: str) -> Estimate:
         (budget.epochs or 0) * batches.per_epoch or 60 * (budget.minutes or 0) / each
     )
     runs = len(shared.seeds) + (shared.tune.trials - 1 if shared.tune else 0)
-    return Estimate(
+    return TrainingEstimate(
         name, model.count_params(), runs, steps, steps / batches.per_epoch, runs * steps * each
     )

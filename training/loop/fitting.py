@@ -12,23 +12,23 @@ from training.loop.display import Display
 from training.loop.recorder import Recorder
 from training.loop.supervisor import DivergedError, Supervisor
 from training.loop.validation import validation
-from training.recipe.loading import Shared
-from training.recipe.schema import LEARNING_RATES, Training
+from training.recipe.schema import Training
+from training.recipe.top_level import Shared
 from training.store.checkpoints import training_state
 from training.store.progress import Point, Progress, rank
 from training.store.run import Run
+from training.tasks.registry import TRAINING
 from zoo.engine.replicas import is_chief
+from zoo.engine.task import Task
 from zoo.optimizers.named import OPTIMIZERS
 from zoo.optimizers.schedule import FollowSchedule, Schedule
-from zoo.tasks.decoding.generator import Generator
-from zoo.tasks.generate_images import ImageGenerator
 from zoo_io.errors import at_key
 
 log = logging.getLogger(__name__)
 
 
 def fit_run(
-    model: Any,
+    model: Task,
     corpus: Corpus,
     shared: Shared,
     settings: Training,
@@ -62,7 +62,16 @@ def fit_run(
         workers.copy_from_chief(training_state(model))
     budget = shared.budget
     steps = budget.steps or math.ceil((budget.epochs or 0) * batches.per_epoch)
-    supervisor = Supervisor(progress, settings, steps, budget.minutes, validate, workers, recorder)
+    supervisor = Supervisor(
+        progress,
+        settings,
+        steps,
+        budget.minutes,
+        validate,
+        workers,
+        recorder,
+        TRAINING[corpus.task].diverged_loss,
+    )
     if recorder:
         recorder.display.start(progress, supervisor.share())
     try:
@@ -89,7 +98,7 @@ def fit_run(
         recorder.finish(progress, kept, last_weights)
 
 
-def _fit(model: Any, batches: Any, schedule: Schedule, supervisor: Supervisor) -> None:
+def _fit(model: Task, batches: Any, schedule: Schedule, supervisor: Supervisor) -> None:
     with supervisor.signals:
         supervisor.validate_if_due()  # It may have been stopped in the middle of one.
         if not supervisor.progress.stopped:
@@ -101,10 +110,13 @@ def _fit(model: Any, batches: Any, schedule: Schedule, supervisor: Supervisor) -
             )
 
 
-def compile_model(model: Any, settings: Training) -> Schedule:
+def compile_model(model: Task, settings: Training) -> Schedule:
+    """Without a learning rate, a model gets its fine-tuning rate, or else that of its paper."""
+    rate = settings.learning_rate or model.fine_tuning_rate
     schedule = Schedule(
         kind=settings.schedule,
-        learning_rate=settings.learning_rate or _rate_from_width(model, settings),
+        learning_rate=rate
+        or TRAINING[model.TASK].paper_learning_rate(model, settings.warmup_steps),
         warmup_steps=settings.warmup_steps,
     )
     if model.fine_tuning_rate and schedule.learning_rate > 20 * model.fine_tuning_rate:
@@ -125,11 +137,3 @@ def compile_model(model: Any, settings: Training) -> Schedule:
             accumulation_steps=passes,
         )
     return schedule
-
-
-def _rate_from_width(model: Any, settings: Training) -> float:
-    """Return the fine-tuning rate, or else (width × warmup)^-0.5 as in Vaswani et al. (2017)."""
-    if isinstance(model, ImageGenerator):
-        return LEARNING_RATES["gan-adam"]
-    layer = model.decoder if isinstance(model, Generator) else model.encoder
-    return model.fine_tuning_rate or (layer.embedding_width * settings.warmup_steps) ** -0.5

@@ -7,8 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from savedmodels.metrics.base import LABELS, blindness, choose_metric
-from savedmodels.systems import BASELINES, System, TestSet
+from savedmodels.systems import System, TestSet
 from training.data.loading import load_data
 from training.distributed.workers import Workers
 from training.loop.baselines import train_baselines
@@ -23,18 +22,17 @@ from training.store.folder import DATA, run_of, write_recipe
 from training.store.publishing import Publisher, recorded_recipe
 from training.store.run import Run
 from training.store.run_settings import first_change, run_settings
-from training.tasks.forecast.corpus import SeriesCorpus
+from zoo.engine.task import Task
 from zoo.export.loading import is_whole
 from zoo.keras_file import load_task
 from zoo_io.errors import InputError, RunError, describe_failure
 from zoo_io.files import lack_of_space
 from zoo_io.options import unknown
-from zoo_io.text.placeholders import pattern_of
 
 log = logging.getLogger(__name__)
 
 
-class Job:
+class ComparisonJob:
     """A recipe whose input has been checked, on its way into a folder.
 
     Only the chief reads and writes that folder. It tells the other workers what to train.
@@ -49,17 +47,18 @@ class Job:
         workers: Workers,
         format_1: Mapping[str, str],
     ) -> None:
-        self.out, self.workers, task = out, workers, recipe.shared.task
+        self.out, self.workers, scoring = out, workers, recipe.task.scoring
         self.picked = [only] if isinstance(only, str) else list(only or recipe.models)
         for name in self.picked:
-            if name not in [*recipe.models, *BASELINES.get(task, ())]:
+            if name not in [*recipe.models, *scoring.baselines]:
                 raise unknown("model", name, recipe.models)
         self.corpus = load_data(recipe.shared)
         answers = [example[-1] for example in self.corpus.valid]
         tested = [answer for test in self.corpus.tests for answer in test.references]
-        recorded = next((metric for metric in format_1.values() if metric in LABELS[task]), None)
-        self.metric = choose_metric(task, recipe.shared.metric or recorded, [*answers, *tested])
-        if blind := blindness(self.metric, answers):
+        known = [metric.name for metric in scoring.metrics]
+        recorded = next((metric for metric in format_1.values() if metric in known), None)
+        self.metric = scoring.choose_metric(recipe.shared.metric or recorded, [*answers, *tested])
+        if blind := scoring.why_blind(self.metric, answers):
             log.warning(blind)
         self.recipe = recipe = with_defaults(recipe.with_metric(self.metric), self.corpus, format_1)
         self.trainer = Trainer(recipe, self.corpus, workers)
@@ -74,13 +73,7 @@ class Job:
 
     def tests(self) -> list[TestSet]:
         """Return the test sets, with what the report checks them for."""
-        protect = self.recipe.shared.tokenizer.protect if self.corpus.task == "translate" else False
-        return [
-            dataclasses.replace(
-                test, seen=self.corpus.count_seen(test), placeholder=pattern_of(protect)
-            )
-            for test in self.corpus.tests
-        ]
+        return self.recipe.task.test_sets(self.corpus, self.recipe.shared)
 
     def check_against_chief(self) -> None:
         own = {name: self.settings[name] for name in self.picked}
@@ -100,11 +93,11 @@ class Job:
             self.trainer.follow()
             return []
         write_recipe(self.out, self.recipe)
-        self.corpus.save_made(self.out / DATA)
+        self.recipe.task.save_made(self.corpus, self.out / DATA)
         systems, baselines = [], self._baselines()
         publisher = Publisher(self.out, self.recipe, self._recorded_without_models())
         for name in self.recipe.models:
-            tuning, variant = self._tune(name), self.recipe.families[name].variant
+            tuning, variant = self._tune(name), self.recipe.variant_keys[name].variant
             of = dict(zip(("of", "key", "value"), variant, strict=True)) if variant else None
             trial, trials = tuning.best, tuning.record()
             seeds = [
@@ -117,13 +110,8 @@ class Job:
         return systems + baselines
 
     def _baselines(self) -> list[System]:
-        if self.corpus.task not in BASELINES:
-            return []
-        settings: dict[str, Any] = {"data": self.digests, "metric": self.metric}
-        if isinstance(self.corpus, SeriesCorpus):
-            settings |= self.corpus.forecast.model_dump()
-        else:
-            settings["class_weight"] = self.recipe.shared.training.class_weight
+        settings = {"data": self.digests, "metric": self.metric}
+        settings |= self.recipe.task.baseline_settings(self.corpus, self.recipe.shared)
         recorded = self._recorded_without_models()
         return train_baselines(self.corpus, self.out / "savedmodels", settings, recorded)
 
@@ -154,7 +142,7 @@ class Job:
         return tuning
 
     def _display(self, label: str) -> Display:
-        return Display(label, LABELS[self.corpus.task][self.metric])
+        return Display(label, self.recipe.task.scoring.metric(self.metric).label)
 
     def _system(self, name: str, trial: int, seed: int, run: Run) -> System:
         label = name if len(self.recipe.shared.seeds) == 1 else f"{name}, seed {seed}"
@@ -192,7 +180,7 @@ class Job:
     def _complete(self, name: str, trial: int, seed: int, run: Run, label: str) -> None:
         """Do what the run lacks: its training, a whole export, and an extension to the budget."""
 
-        def export(finished: Run, model: Any, display: Display) -> None:
+        def export(finished: Run, model: Task | None, display: Display) -> None:
             finished.checkpoints.discard()
             display.exporting()
             own = {name: self.trainer.recipe_of(name, trial, run.format_1)}
@@ -223,10 +211,10 @@ class Job:
                 run.clear_damaged_export()
                 export(run, None, display)
             while needs_extension():
-                extension, model = run.extension, None
+                extension, extended = run.extension, None
                 if not extension.trained:
                     extension.begin(self.settings[name])
-                    model = self.trainer.extend(name, trial, seed, run, display)
+                    extended = self.trainer.extend(name, trial, seed, run, display)
                 if not extension.kept_start and not is_whole(extension.savedmodel):
-                    export(extension, model, display)
+                    export(extension, extended, display)
                 run.adopt_extension()

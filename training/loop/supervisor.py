@@ -16,7 +16,6 @@ from training.recipe.schema import Training
 from training.store.progress import Progress, rank
 from zoo_io.errors import RunError
 
-DIVERGED_LOSS = 100  # nats a token; blind guessing among a million ids costs 14
 FIRST_EARLY_VALIDATION = 8  # steps
 
 
@@ -39,10 +38,12 @@ class Supervisor(keras.callbacks.Callback):
         validate: Validate,
         workers: Workers,
         recorder: Recorder | None,
+        diverged_loss: float,
     ) -> None:
         super().__init__()
         self.progress, self.settings, self.steps, self.minutes = progress, settings, steps, minutes
         self.validate, self.workers, self.recorder = validate, workers, recorder
+        self.diverged_loss = diverged_loss
         self.signals = Signals()
         self._clock = monotonic()
 
@@ -79,7 +80,7 @@ class Supervisor(keras.callbacks.Callback):
         self.signals.held = True  # Not before: the first step is long, and has nothing to lose.
         progress = self.progress
         progress.steps += 1
-        loss = _finite(float(logs["loss"]), f"step {progress.steps}")
+        loss = self._checked(float(logs["loss"]), f"step {progress.steps}")
         # The first step of a process is mostly compilation.
         seconds = monotonic() - self._clock if batch > 0 and self.workers.is_chief else 0
         seconds, signalled = self.workers.total([seconds, self.signals.pending])
@@ -100,7 +101,7 @@ class Supervisor(keras.callbacks.Callback):
             return
         with self._between_steps():
             found = self.workers.from_chief(self.validate())
-        _finite(found["loss"], "validation")
+        self._checked(found["loss"], "validation")
         progress.curve.append({"step": progress.steps, "seconds": progress.seconds, **found})
         best = max(progress.curve, key=rank)
         later = (point for point in progress.curve if point["step"] > best["step"])
@@ -108,6 +109,11 @@ class Supervisor(keras.callbacks.Callback):
         progress.stopped = self.share() >= 1 or since_best == self.settings.patience
         if self.recorder:
             self.recorder.validated(progress, self.share(), found)
+
+    def _checked(self, loss: float, when: str) -> float:
+        if not loss < self.diverged_loss:
+            raise DivergedError(f"the loss was {loss:.3g} at {when}. Lower training.learning_rate.")
+        return loss
 
     def _leave(self) -> None:
         """Some worker has had a signal. All wait for the chief to save, and then end."""
@@ -128,9 +134,3 @@ class Supervisor(keras.callbacks.Callback):
             if self.recorder and (self.workers.count > 1 or not isinstance(error, Exception)):
                 self.recorder.interrupted(self.progress)
             raise
-
-
-def _finite(loss: float, when: str) -> float:
-    if not loss < DIVERGED_LOSS:
-        raise DivergedError(f"the loss was {loss:.3g} at {when}. Lower training.learning_rate.")
-    return loss

@@ -11,16 +11,17 @@ import keras
 
 from training.data.corpus import Corpus
 from training.distributed.workers import Workers
-from training.loop.building import as_read_by, build_model
+from training.loop.building import build_model
 from training.loop.display import Display
 from training.loop.fitting import fit_run
 from training.loop.supervisor import DivergedError
 from training.recipe.loading import Recipe
-from training.recipe.models import ModelRecipe
+from training.recipe.model_recipe import ModelRecipe
 from training.recipe.schema import Budget, TokenizerSettings
 from training.store.progress import Point
 from training.store.run import Run
 from zoo import text
+from zoo.engine.task import Task
 from zoo.keras_file import load_task
 from zoo.precision import computing_in
 from zoo.pretrained import pinned
@@ -88,16 +89,22 @@ class Trainer:
                 )
         return self._tokenizers[settings]
 
-    def build(self, recipe: ModelRecipe, tokenizer: Any, seed: int, format_1: bool = False) -> Any:
+    def build(
+        self,
+        recipe: ModelRecipe,
+        tokenizer: text.Tokenizer | None,
+        seed: int,
+        format_1: bool = False,
+    ) -> Task:
         """Return a new model, under the strategy and in the recipe's precision."""
         keras.utils.set_random_seed(seed)
-        corpus, export = as_read_by(recipe, self.corpus), self.recipe.shared.export
+        corpus, export = self.recipe.task.as_read_by(recipe, self.corpus), self.recipe.shared.export
         with self.workers.strategy.scope(), computing_in(recipe.training.precision):
             return build_model(recipe, corpus, tokenizer, export, format_1)
 
     def train(
         self, name: str, trial: int, seed: int, run: Run, settings: dict[str, Any], display: Display
-    ) -> Any:
+    ) -> Task:
         """Begin or resume a run, train it to the end of its own budget, and return the model."""
         source = self.candidates(name)[trial].pretrained
         if source and not Path(source).exists():  # A name on the hub may move to other weights.
@@ -116,7 +123,7 @@ class Trainer:
         self.workers.from_chief(dataclasses.asdict(order))
         return self._fit(order, self._model_for(order, tokenizer), (run, display))
 
-    def extend(self, name: str, trial: int, seed: int, run: Run, display: Display) -> Any:
+    def extend(self, name: str, trial: int, seed: int, run: Run, display: Display) -> Task:
         """Train the extension of a finished run, and return the model."""
         earlier, summary = load_task(run.keras), run.summary()
         order = Order(
@@ -145,7 +152,7 @@ class Trainer:
     def dismiss(self) -> None:
         self.workers.from_chief(None)
 
-    def _model_for(self, order: Order, tokenizer: Any) -> Any:
+    def _model_for(self, order: Order, tokenizer: text.Tokenizer | None) -> Task:
         recipe = self.recipe_of(order.name, order.trial, order.format_1)
         if order.extended is None:
             recipe = dataclasses.replace(recipe, pretrained=order.pinned or recipe.pretrained)
@@ -154,10 +161,10 @@ class Trainer:
         with self.workers.strategy.scope(), computing_in(recipe.training.precision):
             return keras.saving.deserialize_keras_object(order.extended | {"compile_config": None})
 
-    def _fit(self, order: Order, model: Any, output: tuple[Run, Display] | None) -> Any:
+    def _fit(self, order: Order, model: Task, output: tuple[Run, Display] | None) -> Task:
         recipe = self.candidates(order.name)[order.trial]
         shared = self.recipe.shared.model_copy(update={"budget": Budget(**order.budget)})
         spent = order.spent or ({"step": 0, "seconds": 0.0} if recipe.origin else None)
-        corpus = as_read_by(recipe, self.corpus)
+        corpus = self.recipe.task.as_read_by(recipe, self.corpus)
         fit_run(model, corpus, shared, recipe.training, order.seed, self.workers, output, spent)
         return model

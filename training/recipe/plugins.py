@@ -1,4 +1,4 @@
-"""Users' Python files that register layers."""
+"""Users' Python files that register layers or tasks."""
 
 import runpy
 from collections.abc import Iterable

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from training.recipe import schema
-from training.recipe.loading import Shared
-from training.recipe.models import ONLY_FOR, Entry
-from training.recipe.variants import Family, Tune
+from training.recipe.models import Entry, model_keys
+from training.recipe.top_level import Shared
+from training.recipe.variants import Tune, VariantKeys
+from training.tasks.registry import TRAINING
 from zoo.registry import ATTENTION, DECODERS, ENCODERS
-from zoo.tasks.generate_images import ImageGeneratorOptions
 from zoo_io.columns import Columns
 from zoo_io.options import Options
 
@@ -41,16 +41,16 @@ def _sections() -> Iterator[tuple[str, Any]]:
         "`data`": schema.Data,
         "A file under `train`, `valid` or `test`": schema.Files,
         "`data.columns`": Columns,
-        "`forecast`": schema.Forecast,
         "`tokenizer`": schema.TokenizerSettings,
         "`budget`": schema.Budget,
         "`tune`": Tune,
         "`training`": schema.Training,
         "`export`": schema.Export,
         "Any model": Entry,
-        "Any model's ablation and tuning": Family,
-        "`sagan`": ImageGeneratorOptions,
+        "Any model's ablation and tuning": VariantKeys,
     }.items()
+    for task in TRAINING.values():
+        yield from task.reference_sections()
     for registry in (ENCODERS, DECODERS, ATTENTION):
         for name, layer in sorted(registry.items()):
             if layer.__module__.startswith("zoo.") and layer.Options.model_fields:
@@ -74,14 +74,24 @@ def _line(name: str, field: Any, section: type[Options]) -> str:
     default = "required" if field.is_required() else ""
     if not default and not isinstance(field.default, Options):
         default = f"`{json.dumps(field.default)}`"
-    only = f" (for {', '.join(ONLY_FOR[name])})" if section is Entry and name in ONLY_FOR else ""
-    return f"| `{field.alias or name}` | {_kind(field.annotation)}{only} | {default} |"
+    key, only = field.alias or name, ""
+    if section is Entry and (
+        others := [task.name for task in TRAINING.values() if key not in model_keys(task)]
+    ):
+        only = f" (not for {', '.join(others)})"
+    return f"| `{key}` | {_kind(field.annotation)}{only} | {default} |"
 
 
 def reference() -> str:
     parts = [INTRODUCTION]
     for title, section in _sections():
-        lines = [_line(name, field, section) for name, field in section.model_fields.items()]
+        # A task's subclass lists only what it adds.
+        inherited = next(
+            (base.model_fields for base in (Shared, Columns) if base in section.__mro__[1:]), {}
+        )
+        fields = (item for item in section.model_fields.items() if item[0] not in inherited)
+        if not (lines := [_line(name, field, section) for name, field in fields]):
+            continue
         if section.PRESETS:
             lines.append(f"| `preset` | {', '.join(f'`{one}`' for one in section.PRESETS)} | |")
         header = f"## {title}", "", "| Key | Value | Default |", "| --- | --- | --- |"

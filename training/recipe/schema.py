@@ -1,6 +1,6 @@
 """The sections of a recipe."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -18,12 +18,10 @@ from zoo_io.defaults import (
     WARMUP_STEPS,
     Precision,
 )
-from zoo_io.documents.translations import TRANSLATIONS
-from zoo_io.errors import InputError
 from zoo_io.exports.search_settings import MAX_BEAM, Searching
 from zoo_io.images import LARGEST_SIDE
 from zoo_io.options import Count, Options, Probability, unknown
-from zoo_io.tables.table import TABLES, suffix
+from zoo_io.tables.table import FileSettings
 from zoo_io.text.placeholders import pattern_of
 
 LEARNING_RATES = {
@@ -95,49 +93,28 @@ class Data(Options):
     train: ListOfFiles = []
     valid: ListOfFiles = []
     test: ListOfFiles = []
-    columns: Columns = Columns()
+    columns: pydantic.SerializeAsAny[Columns] = Columns()
     languages: Annotated[list[str], pydantic.BeforeValidator(_languages)] = []
     size: int | None = pydantic.Field(None, ge=8, le=LARGEST_SIDE, multiple_of=4)  # of images
     sheet: str | int | None = None
     encoding: str | None = None
 
-    def check_forms(self, task: str) -> None:
-        """Whether the files are of a kind that `task` reads."""
-        parts = {"train": self.train, "valid": self.valid, "test": self.test}
-        forms = set()
-        for part, files in ((name, one) for name in parts for one in parts[name]):
-            parallel = files.file is None or bool(self.columns.source)
-            forms.add(parallel)
-            if files.links and task != "translate":
-                raise InputError(f"data.{part}: `links` are for the task translate. Remove them.")
-            if task in ("language-model", "parse") and files.file is None:
-                raise InputError(
-                    f"data.{part}: give one file of {'trees' if task == 'parse' else 'text'}."
-                )
-            if task == "generate-images" and files.file is None:
-                raise InputError(f"data.{part}: give a folder of PNG or JPEG files.")
-            if task == "forecast" and files.file is None:
-                raise InputError(f"data.{part}: give one table that has the times and the values.")
-            if task in ("classify", "tag") and files.file is None:
-                raise InputError(f"data.{part}: give one file that has the texts and their labels.")
-            if (
-                task == "translate"
-                and not (parallel or (files.file and self.columns.source))
-                and suffix(files.file or "") not in (*TABLES, *TRANSLATIONS)
-            ):
-                raise InputError(
-                    f"data.{part}: give two files of lines, as in {{source: train.en, target: "
-                    "train.de}, a table, or a TMX, XLIFF or PO file."
-                )
-        if self.size and task != "generate-images":
-            raise InputError("data.size is for the task generate-images. Remove it.")
-        of_tables = task == "translate" and all(one.file for part in parts.values() for one in part)
-        if self.columns.record and not of_tables:
-            raise InputError("data.columns: a `record` is for a table, in the task translate.")
-        if self.columns.sources and not of_tables:
-            raise InputError("data.columns: `sources` are for a table, in the task translate.")
-        if task == "pretrain" and len(forms) > 1:
-            raise InputError("data: give either running text or parallel text, not both.")
+    def files(self) -> Iterator[tuple[str, Files]]:
+        """Yield each entry under `train`, `valid` and `test`, with the name of its part."""
+        for part in ("train", "valid", "test"):
+            yield from ((part, files) for files in getattr(self, part))
+
+    def settings(self, files: Files) -> FileSettings:
+        """Return how to read one entry, whose own sheet and encoding overrule the shared ones."""
+        return FileSettings(
+            files.sheet or self.sheet, files.encoding or self.encoding, self.languages
+        )
+
+    def given_keys(self) -> set[str]:
+        """Return the keys that have values, as in `size`, `links` and `columns.record`."""
+        of_columns = {f"columns.{key}" for key, value in self.columns if value}
+        of_files = {key for _, files in self.files() for key, value in files if value}
+        return {key for key, value in self if value} | of_columns | of_files
 
     @pydantic.model_validator(mode="after")
     def _one_origin(self) -> Self:
@@ -170,12 +147,6 @@ class TokenizerSettings(Options):
         if pattern_of(self.protect) and self.kind not in ("bpe", "unigram", "character"):
             raise ValueError("`protect` needs the kind bpe, unigram or character.")
         return self
-
-
-class Forecast(Options):
-    history: Count
-    horizon: Count
-    season: Count | None = None  # null: from the step between times
 
 
 class Budget(Options):

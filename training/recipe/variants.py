@@ -25,7 +25,7 @@ class Tune(Options):
     space: Space = {}
 
 
-class Family(Options):
+class VariantKeys(Options):
     """The keys of a model that say which other models it stands for, or belongs with."""
 
     vary: Space = {}

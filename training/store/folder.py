@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import logging
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,6 @@ import pooch
 import yaml
 
 from savedmodels.scoring import WRITTEN
-from savedmodels.systems import BASELINES
 from training.recipe.loading import Recipe
 from training.store.run import Run
 from training.store.run_settings import check_unchanged, first_change, other_data
@@ -98,7 +97,7 @@ def claimed(
         _check_runs(out, settings, recipe.shared.seeds)
         for name in recipe.models:
             _check_exports(out, name, recipe, name in picked)
-        _check_baselines(out, recipe.shared.task, next(iter(settings.values()))["data"])
+        _check_baselines(out, recipe.task.scoring.baselines, next(iter(settings.values()))["data"])
         yield
     finally:
         lock.release()
@@ -137,9 +136,9 @@ def _check_exports(out: Path, name: str, recipe: Recipe, picked: bool) -> None:
             )
 
 
-def _check_baselines(out: Path, task: str, data: Mapping[str, str]) -> None:
+def _check_baselines(out: Path, names: Sequence[str], data: Mapping[str, str]) -> None:
     """Refuse other data for baselines that a report has described, and a user may have shipped."""
-    for name in BASELINES.get(task, ()) if (out / "results.json").exists() else ():
+    for name in names if (out / "results.json").exists() else ():
         stored = stored_description(out / "savedmodels" / name).get("settings", {})
         if change := first_change(stored.get("data", {}), data, "data."):
             raise other_data(out, change[0])

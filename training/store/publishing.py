@@ -12,10 +12,11 @@ from training.recipe.loading import Recipe
 from training.store.folder import set_results_aside
 from training.store.progress import rank
 from training.store.run import Run
-from zoo.engine.task import weights_digest
+from zoo.engine.task import Task, weights_digest
 from zoo.export.loading import is_whole
 from zoo.keras_file import load_task
 from zoo_io.columns import Columns
+from zoo_io.defaults import Precision
 from zoo_io.exports.folder import copy_export, read_description, stored_description
 
 NEVER_PATHS = ("columns", "protect", "sheet")  # Text under these keys may begin with a slash.
@@ -26,8 +27,9 @@ log = logging.getLogger(__name__)
 def recorded_recipe(recipe: Recipe, columns: Columns) -> dict[str, Any]:
     """Return the recipe for an export's `zoo.json`, from which `zoo predict` takes the columns."""
     dumped, named = recipe.dump(), columns.model_dump(exclude_defaults=True)
-    if named and isinstance(dumped["data"], str):
-        dumped["data"] = {"name": dumped["data"], "columns": named}
+    if named:  # A catalogue set brings its columns, and a task may have learnt more of them.
+        data = {"name": dumped["data"]} if isinstance(dumped["data"], str) else dumped["data"]
+        dumped["data"] = data | {"columns": named}
     return dict(without_folders(dumped))
 
 
@@ -115,7 +117,7 @@ class Publisher:
         set_results_aside(self.out, name)
         return True
 
-    def _export(self, model: Any, name: str, precision: str, recipe: Any) -> None:
+    def _export(self, model: Task, name: str, precision: Precision, recipe: Any) -> None:
         log.info(f"{name}: exporting")
         xla, recipe = self.recipe.shared.export.xla, without_folders(recipe)
         model.export(self._path(name), precision=precision, xla=xla, recipe=recipe)

@@ -7,14 +7,11 @@ from typing import Any
 import pooch
 
 from training.recipe.loading import Recipe
-from training.recipe.models import CHOSEN_BY_THE_MODEL
 from training.recipe.schema import Budget
 from training.store.run import Run
+from training.tasks.registry import TRAINING
 from zoo.registry import ATTENTION, DECODERS, ENCODERS
 from zoo_io.errors import InputError
-
-# A run that does not store one of these keys was trained without it.
-OPTIONAL = ("tune", "sources", "objective", "sampled_softmax", *CHOSEN_BY_THE_MODEL)
 
 
 def run_settings(recipe: Recipe, name: str, data: Mapping[str, str]) -> dict[str, Any]:
@@ -30,10 +27,10 @@ def run_settings(recipe: Recipe, name: str, data: Mapping[str, str]) -> dict[str
         settings["tokenizer"]["model"] = pooch.file_hash(str(model.tokenizer.model))
     words = {str(value) for side in model.sides.values() for value in side.values()}
     used = {r[word].__module__ for r in (ATTENTION, ENCODERS, DECODERS) for word in words & set(r)}
+    used.add(type(recipe.task).__module__)
     plugins = [pooch.file_hash(str(path)) for path in recipe.shared.plugins if str(path) in used]
-    keys = {"task", "metric", "budget", "export", *(["forecast"] if recipe.shared.forecast else [])}
-    shared = recipe.shared.model_dump(mode="json", include=keys)
-    shared.get("forecast", {}).pop("season", None)  # Only a baseline depends on it.
+    shared = recipe.shared.model_dump(mode="json", include={"task", "metric", "budget", "export"})
+    shared |= recipe.task.result_settings(recipe.shared)
     del shared["export"]["also"]  # More exports may be asked of a finished run.
     trials = [values for values, _ in recipe.trials.get(name, ())]
     tried = {"seed": recipe.shared.seeds[0], "trials": trials} if trials else None
@@ -43,7 +40,10 @@ def run_settings(recipe: Recipe, name: str, data: Mapping[str, str]) -> dict[str
 def check_unchanged(run: Run, settings: Mapping[str, Any], out: Path) -> None:
     """Refuse settings other than those that the run was begun with. Only its budget may grow."""
     name, foreign = run.folder.parent.name, f"{out} holds another recipe's results"
-    stored = dict.fromkeys(OPTIONAL) | run.settings()
+    # A run that does not store a key whose default is null was trained without it.
+    fields = TRAINING[settings["task"]].ModelKeys.model_fields
+    optional = ["tune", *(key for key, field in fields.items() if field.default is None)]
+    stored = dict.fromkeys(optional) | run.settings()
     del stored["budget"]
     stored.pop("pinned", None)
     if change := first_change(stored, settings):

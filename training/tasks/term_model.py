@@ -1,13 +1,18 @@
-"""A linear classifier over tf-idf weighted words, as functions from raw text."""
+"""A linear model of tf-idf weighted words, as functions from raw text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Self
 
 import numpy as np
 import tensorflow as tf
 import tensorflow_text
 
+from training.data.corpus import AnnotatedCorpus
+from training.tasks.base import Baseline
 from zoo.data.batching import padded
+from zoo.data.features import encode_features, feature_specs
 from zoo.export.savedmodel import TEXTS, Signature, traced
+from zoo_io.features import TEXT_INPUTS, FeatureColumn, feature_inputs
 from zoo_io.text.scripts import UNSPACED
 
 Outputs = dict[str, tf.Tensor]
@@ -32,30 +37,59 @@ def terms(*texts: tf.Tensor) -> tf.RaggedTensor:
 
 
 class TermModel(tf.Module):
-    """probabilities = softmax(W x / |x| + b), where x = (1 + log count) idf for each term."""
+    """scores = W [x / |x|, features] + b, where x = (1 + log count) idf for each term.
+
+    `kernel` has a row for each term, and then those of the features. `outputs` turns the scores
+    into what `serving_default` returns.
+    """
 
     def __init__(
         self,
-        labels: Sequence[str],
         known: Sequence[str],
         idf: np.ndarray,
         kernel: np.ndarray,
         bias: np.ndarray,
+        outputs: Callable[[tf.Tensor], Outputs],
+        features: Sequence[FeatureColumn] = (),
     ) -> None:
         super().__init__()
-        self.labels = tuple(labels)
+        self._outputs, self._features = outputs, tuple(features)
         ids = tf.lookup.KeyValueTensorInitializer(list(known), tf.range(len(known), dtype=tf.int64))
         self.ids = tf.lookup.StaticHashTable(ids, -1)
         self.idf, self.kernel, self.bias = (
             tf.Variable(array.astype("float32")) for array in (idf, kernel, bias)
         )
 
+    @classmethod
+    def constant(cls, bias: np.ndarray, outputs: Callable[[tf.Tensor], Outputs]) -> Self:
+        """Return a model that knows no term, and so gives every text the scores `bias`."""
+        return cls([""], np.ones(1), np.zeros([1, len(bias)]), bias, outputs)
+
+    def as_baseline(self, corpus: AnnotatedCorpus) -> Baseline:
+        features = [feature.model_dump(mode="json") for feature in self._features]
+        described = {
+            "labels": list(corpus.labels) or None,
+            "pairs": corpus.text_fields == 2,
+            **({"feature_columns": features} if features else {}),
+            "limits": {"max_length": None},
+            "parameters": int(tf.math.count_nonzero(self.kernel)) + self.bias.shape[0],
+        }
+        example = [list(column) for column in zip(*corpus.valid[:3], strict=True)][:-1]
+        return Baseline(self, self.signatures(example), described)
+
     def signatures(self, example: Sequence[Sequence[str]]) -> dict[str, Signature]:
-        """`example` has one column of texts, or two."""
-        inputs = dict(zip(("text", "text_pair"), example, strict=False))
-        serve = traced(self._serve, **dict.fromkeys(inputs, TEXTS))
+        """`example` has one column of texts or two, and then one for each feature."""
+        count = len(example) - len(self._features)
+        texts = dict(zip(TEXT_INPUTS, example[:count], strict=False))
+        specs = dict.fromkeys(texts, TEXTS) | feature_specs(self._features)
+
+        def serve(*inputs: tf.Tensor) -> Outputs:
+            cells = dict(zip(list(specs)[count:], inputs[count:], strict=True))
+            return self._outputs(self._scores(inputs[:count], cells))
+
+        inputs = texts | feature_inputs(self._features, example[count:])
         return {
-            "serving_default": Signature(serve, inputs),
+            "serving_default": Signature(traced(serve, **specs), inputs),
             "tokenize": Signature(traced(self._tokenize, text=TEXTS), {"text": example[0]}),
         }
 
@@ -67,7 +101,7 @@ class TermModel(tf.Module):
         ids = tf.cast(self._known(text), tf.int32)
         return {"ids": padded(ids, -1), "length": tf.cast(ids.row_lengths(), tf.int32)}
 
-    def _serve(self, *texts: tf.Tensor) -> Outputs:
+    def _scores(self, texts: Sequence[tf.Tensor], cells: Mapping[str, tf.Tensor]) -> tf.Tensor:
         ids, size = self._known(*texts), self.idf.shape[0]
         keys, _, counts = tf.unique_with_counts(ids.value_rowids() * size + ids.values)
         rows, ids = keys // size, keys % size
@@ -76,9 +110,9 @@ class TermModel(tf.Module):
             return tf.math.unsorted_segment_sum(values, rows, tf.shape(texts[0])[0])
 
         x = ((1 + tf.math.log(tf.cast(counts, tf.float32))) * tf.gather(self.idf, ids))[:, None]
-        logits = tf.math.divide_no_nan(
+        scores = tf.math.divide_no_nan(
             by_text(x * tf.gather(self.kernel, ids)), tf.sqrt(by_text(x * x))
         )
-        probabilities = tf.nn.softmax(logits + self.bias)
-        label = tf.gather(tf.constant(self.labels), tf.argmax(probabilities, axis=1))
-        return {"label": label, "probabilities": probabilities}
+        if self._features:
+            scores += encode_features(self._features, cells) @ self.kernel[size:]
+        return scores + self.bias

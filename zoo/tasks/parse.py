@@ -18,9 +18,9 @@ from zoo.tasks.registry import register_task
 from zoo.tasks.translate.signatures import TranslatorSignatures
 from zoo.text import Tokenizer
 from zoo.text.brackets import BracketTokenizer
-from zoo.text.tokenizer import SPECIAL_PIECES
 from zoo.text.words import by_word, framed
 from zoo_io.annotations.trees import ESCAPES
+from zoo_io.defaults import SPECIAL_PIECES
 from zoo_io.errors import InputError
 
 OPEN, WORD, CLOSE, END, NEVER = range(5)

@@ -8,7 +8,8 @@ import keras
 import tensorflow as tf
 
 from zoo.text.listed import ListedTokenizer
-from zoo.text.tokenizer import SPECIAL_PIECES, Tokenizer
+from zoo.text.tokenizer import Tokenizer
+from zoo_io.defaults import SPECIAL_PIECES
 from zoo_io.errors import InputError
 
 TAGGED_WORD = r"\(([^ \t\n()]+)[ \t\n]+[^ \t\n()]+\)"

@@ -16,13 +16,13 @@ from tensorflow_text.tools.wordpiece_vocab import wordpiece_tokenizer_learner_li
 
 from zoo.text.sample import MIN_EXAMPLES, Sample, Texts
 from zoo.text.sentencepiece import SentencePieceTokenizer
-from zoo.text.tokenizer import SPECIAL_PIECES, Tokenizer
+from zoo.text.tokenizer import Tokenizer
 from zoo.text.wordpiece import CONTINUATION, WordPieceTokenizer, split_at_spaces, split_unspaced
+from zoo_io.defaults import RESERVED, SPECIAL_PIECES
 from zoo_io.errors import InputError
 from zoo_io.text.placeholders import Protect, pattern_of, placeholders
 from zoo_io.text.scripts import UNSPACED
 
-RESERVED = len(SPECIAL_PIECES) + 256  # SentencePiece vocabularies also hold every byte.
 WORD_START = "\u2581"  # how SentencePiece writes a space
 # Text is split into characters if more than this share of it lies in rare runs without spaces.
 MOST_LOST = 0.05

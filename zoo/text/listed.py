@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from zoo.text.tokenizer import SPECIAL_PIECES, Tokenizer
+from zoo.text.tokenizer import Tokenizer
+from zoo_io.defaults import SPECIAL_PIECES
 
 
 class ListedTokenizer(Tokenizer):

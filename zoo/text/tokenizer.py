@@ -8,8 +8,6 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-# Ids 0 to 3 of every learnt vocabulary. No text is ever read as one of these.
-SPECIAL_PIECES = ("<pad>", "<unk>", "<s>", "</s>")
 SPACE = r"\t-\r\x{85}\pZ"  # Unicode's white space, for use inside [ ]
 FENCE = b"\xff"  # UTF-8 has no such byte, so no text holds it and no pattern matches across it.
 

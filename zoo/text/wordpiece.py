@@ -8,7 +8,8 @@ import keras_nlp
 import regex
 import tensorflow as tf
 
-from zoo.text.tokenizer import SPECIAL_PIECES, Tokenizer
+from zoo.text.tokenizer import Tokenizer
+from zoo_io.defaults import SPECIAL_PIECES
 from zoo_io.text.scripts import UNSPACED
 
 CONTINUATION = "##"

@@ -1,14 +1,18 @@
 """Constituency trees in the Penn Treebank's brackets."""
 
+from __future__ import annotations
+
 import collections
 import re
 from collections.abc import Iterator
-
-from nltk.tree import Tree
+from typing import TYPE_CHECKING
 
 from zoo_io.errors import InputError
 from zoo_io.text.lines import PathLike
 from zoo_io.text.parallel import LineFile, Pair
+
+if TYPE_CHECKING:
+    from nltk.tree import Tree
 
 ROOTS = ("", "TOP", "ROOT", "S1", "VROOT")
 ESCAPES = {"(": "-LRB-", ")": "-RRB-"}
@@ -47,6 +51,8 @@ def _bracketed(path: PathLike, lines: list[str]) -> Iterator[tuple[int, str]]:
 
 def plain_tree(text: str, where: str) -> Tree:
     """Without empty elements, function tags, indices and an outer wrapper, as parsers have it."""
+    from nltk.tree import Tree  # It takes over a second to import, and only trees need it.
+
     if lacking := text.count("(") - text.count(")"):
         extra = "(" if lacking > 0 else ")"
         raise InputError(
@@ -78,7 +84,8 @@ def _pruned(tree: Tree, where: str, room: int) -> Tree | None:
             raise InputError(f"{where}: {words[0][:40]!r} has no tag of its own. Write (TAG word).")
         return None if tree.label() == "-NONE-" else tree
     children = [one for child in tree if (one := _pruned(child, where, room - 1)) is not None]
-    return Tree(re.sub(r"(?<=.)[-=].*", "", tree.label()) or "TOP", children) if children else None
+    label = re.sub(r"(?<=.)[-=].*", "", tree.label()) or "TOP"
+    return type(tree)(label, children) if children else None
 
 
 def spelt(tree: Tree) -> str:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from lxml import etree
 
-from zoo_io.documents.parts import Code, Part, plain_text
+from zoo_io.documents.parts import Code, TextOrCode, plain_text
 from zoo_io.documents.xml_file import local_name
 
 NATIVE_CODES = ("bpt", "ept", "ph", "it", "ut")  # Their text is the original document's own tag.
@@ -18,7 +18,7 @@ SIDES: dict[str, Literal["start", "end"]] = {
 MEMOQ = "{MQXliff}"
 
 
-def read_parts(element: Any, original_data: Mapping[str, str] | None = None) -> list[Part]:
+def read_parts(element: Any, original_data: Mapping[str, str] | None = None) -> list[TextOrCode]:
     """Split an element's content into text and codes.
 
     A code reads as the original document's own tag if the file holds that, in the code's element
@@ -26,13 +26,13 @@ def read_parts(element: Any, original_data: Mapping[str, str] | None = None) -> 
     """
     if element is None:
         return []
-    parts: list[Part] = [element.text or ""]
+    parts: list[TextOrCode] = [element.text or ""]
     for child in element:
         parts += [*_child_parts(child, original_data or {}), child.tail or ""]
     return [part for part in parts if part]
 
 
-def _child_parts(child: Any, original_data: Mapping[str, str]) -> list[Part]:
+def _child_parts(child: Any, original_data: Mapping[str, str]) -> list[TextOrCode]:
     if child.tag is etree.Entity:
         return [Code(child.text, child)]
     name, inner = local_name(child), read_parts(child, original_data)

@@ -22,10 +22,10 @@ class Code:
     pair: Any = None  # a key that the two codes of a pair share
 
 
-Part = str | Code
+TextOrCode = str | Code
 
 
-def plain_text(parts: Iterable[Part]) -> str:
+def plain_text(parts: Iterable[TextOrCode]) -> str:
     """Return the text that a model reads for these parts."""
     return "".join(part if isinstance(part, str) else part.text for part in parts)
 
@@ -34,9 +34,9 @@ def plain_text(parts: Iterable[Part]) -> str:
 class Gap:
     """An empty target. `write` spells a translation of `source` in the file's syntax."""
 
-    source: Sequence[Part]
+    source: Sequence[TextOrCode]
     line: int
-    write: Callable[[Sequence[Part]], str]
+    write: Callable[[Sequence[TextOrCode]], str]
 
 
 class Document(Protocol):

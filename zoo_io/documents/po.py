@@ -11,7 +11,14 @@ from babel.messages.plurals import DEFAULT_PLURAL, PLURALS
 from babel.messages.pofile import escape, unescape
 
 from zoo_io.documents.content import marked_encoding, read_content
-from zoo_io.documents.parts import Gap, Part, Unit, choose_direction, language_code, plain_text
+from zoo_io.documents.parts import (
+    Gap,
+    TextOrCode,
+    Unit,
+    choose_direction,
+    language_code,
+    plain_text,
+)
 from zoo_io.errors import InputError
 from zoo_io.text.lines import PathLike
 from zoo_io.text.placeholders import USUAL, placeholders
@@ -116,7 +123,7 @@ class Po:
         return 1 in counts and (max(counts) == 1 or singular == plural)
 
 
-def _quoted(parts: Sequence[Part]) -> str:
+def _quoted(parts: Sequence[TextOrCode]) -> str:
     return escape(plain_text(parts).replace("\0", ""))
 
 

@@ -1,18 +1,23 @@
 """Translators' own files: TMX, XLIFF 1.2 and 2, and gettext's PO."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from zoo_io.documents.parts import Document, Unit, choose_languages
 from zoo_io.documents.po import Po
 from zoo_io.documents.tmx import Tmx
 from zoo_io.documents.xliff import Xliff
 from zoo_io.errors import InputError
-from zoo_io.tables.labelled import Example
+from zoo_io.tables.cells import Example
 from zoo_io.tables.table import suffix
 from zoo_io.text.lines import PathLike
 
-TRANSLATIONS = (".tmx", ".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".po", ".pot")
+# By suffix, the function that opens a file, given its path and the encoding that the user named.
+TRANSLATIONS: dict[str, Callable[[PathLike, str | None], Document]] = {
+    ".tmx": lambda path, _: Tmx(path),
+    **dict.fromkeys((".xlf", ".xliff", ".sdlxliff", ".mqxliff"), lambda path, _: Xliff(path)),
+    **dict.fromkeys((".po", ".pot"), Po),
+}
 
 log = logging.getLogger(__name__)
 
@@ -43,9 +48,7 @@ def read_translations(
 
 def open_document(path: PathLike, encoding: str | None = None) -> Document:
     """Read a file by its suffix. `encoding` is for a PO file whose header names none that fits."""
-    if suffix(path) in (".po", ".pot"):
-        return Po(path, encoding)
-    return Tmx(path) if suffix(path) == ".tmx" else Xliff(path)
+    return TRANSLATIONS.get(suffix(path), TRANSLATIONS[".xlf"])(path, encoding)
 
 
 def units_of(path: PathLike, encoding: str | None = None) -> list[Unit]:

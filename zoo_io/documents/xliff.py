@@ -6,7 +6,14 @@ from typing import Any
 from xml.sax.saxutils import quoteattr
 
 from zoo_io.documents.inline_codes import MEMOQ, read_parts
-from zoo_io.documents.parts import Gap, Part, Unit, choose_direction, language_code, plain_text
+from zoo_io.documents.parts import (
+    Gap,
+    TextOrCode,
+    Unit,
+    choose_direction,
+    language_code,
+    plain_text,
+)
 from zoo_io.documents.xml_file import XmlEditor, XmlFile, is_empty, local_name, tag_beside
 from zoo_io.errors import InputError
 from zoo_io.text.lines import PathLike
@@ -92,7 +99,7 @@ def _sentence_id(element: Any, attribute: str) -> str:
     return str(element.get(attribute, "")).replace("_x0020_", " ")
 
 
-def _parts(unit: Any, element: Any) -> list[Part]:
+def _parts(unit: Any, element: Any) -> list[TextOrCode]:
     is_xliff_2 = local_name(unit) == "segment"
     stored = unit.getparent().iterfind("{*}originalData/{*}data") if is_xliff_2 else ()
     return read_parts(element, {data.get("id"): plain_text(read_parts(data)) for data in stored})

@@ -9,7 +9,7 @@ from xml.sax.saxutils import escape, quoteattr
 from lxml import etree
 
 from zoo_io.documents.content import marked_encoding, read_content
-from zoo_io.documents.parts import Gap, Part
+from zoo_io.documents.parts import Gap, TextOrCode
 from zoo_io.errors import InputError
 from zoo_io.text.lines import PathLike
 
@@ -86,7 +86,7 @@ class XmlEditor:
         self._edits: list[tuple[int, int, Sequence[str | Gap]]] = []
         self._attributes: dict[tuple[Any, str], str] = {}
 
-    def gap(self, source_element: Any, source: Sequence[Part]) -> Gap:
+    def gap(self, source_element: Any, source: Sequence[TextOrCode]) -> Gap:
         return Gap(source, source_element.sourceline, self._markup)
 
     def set_attributes(self, element: Any, values: Mapping[str, str]) -> None:
@@ -138,10 +138,10 @@ class XmlEditor:
                 return found.start("value"), found.end("value"), [quoteattr(value)]
         return span.attributes_end, span.attributes_end, [f" {name}={quoteattr(value)}"]
 
-    def _markup(self, parts: Sequence[Part]) -> str:
+    def _markup(self, parts: Sequence[TextOrCode]) -> str:
         return "".join(map(self._part_markup, parts))
 
-    def _part_markup(self, part: Part) -> str:
+    def _part_markup(self, part: TextOrCode) -> str:
         """Escape text, and copy a code as the source spells it."""
         if isinstance(part, str) or part.element is None:
             return escape(NOT_IN_XML.sub("", part if isinstance(part, str) else part.text))

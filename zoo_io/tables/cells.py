@@ -4,6 +4,8 @@ import json
 import math
 from typing import Any
 
+Example = tuple[str, ...]  # the cells that a model reads, and then its answer
+
 
 def as_text(cell: Any) -> str:
     """Return a cell as a spreadsheet would show it, and a list or an object as JSON."""

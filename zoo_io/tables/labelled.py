@@ -3,15 +3,18 @@
 import ast
 import collections
 import contextlib
+import itertools
 import logging
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
+from zoo_io.columns import Columns
 from zoo_io.errors import InputError
-from zoo_io.tables.cells import as_text, has_value
-from zoo_io.tables.table import Table, read_table
+from zoo_io.tables.cells import Example, as_text, has_value
+from zoo_io.tables.feature_cells import feature_cells
+from zoo_io.tables.table import FileSettings, Table, read_table
 from zoo_io.text.lines import PathLike
 from zoo_io.wording import listed
 
@@ -21,7 +24,6 @@ WRITTEN_LIST = re.compile(r"""\[(\s*('[^']*'|"[^"]*")\s*(,|(?=\])))*\]""")  # as
 FEWEST_OF_A_CASE = 3
 COMMON_LETTER_SHARE, COMMON_WORD_SHARE = 1 / 20, 1 / 2
 
-Example = tuple[str, ...]
 
 log = logging.getLogger(__name__)
 
@@ -31,26 +33,58 @@ def read_columns(
     fields: Sequence[Sequence[str]],
     sheet: str | int | None = None,
     encoding: str | None = None,
-    label: str | None = None,
 ) -> list[Example]:
-    """Return each row's `fields`, which are each the text of some columns, and then its `label`.
+    """Return each row's `fields`, which are each the text of some columns.
 
     A row that lacks one of them is left out, with a note.
     """
-    named = [*fields, [label]] if label else fields
-    names = [name for field in named for name in field]
+    names = [name for field in fields for name in field]
     table = read_table(path, names, sheet=sheet, encoding=encoding)
-    columns = [table.text(field) for field in fields]
-    if label:
-        columns.append(_single_labels(table, label))
-    for field, column in zip(named, columns, strict=True):
+    return _complete_rows(table, fields, [table.text(field) for field in fields])
+
+
+def read_answered(
+    path: PathLike,
+    columns: Columns,
+    settings: FileSettings,
+    answer_columns: Sequence[str],
+    read_answers: Callable[[Table], Sequence[str]],
+) -> list[Example]:
+    """Return each row's one or two texts, its feature cells, and its answer.
+
+    `read_answers` gives each row's answer from the `answer_columns`. A row that lacks a text or an
+    answer is left out, with a note.
+    """
+    names = [*itertools.chain(*columns.texts), *columns.features, *answer_columns]
+    table = read_table(path, names, sheet=settings.sheet, encoding=settings.encoding)
+    needed = [*map(table.text, columns.texts), read_answers(table)]
+    fields = [*columns.texts, answer_columns]
+    return _complete_rows(table, fields, needed, feature_cells(table, columns))
+
+
+def _complete_rows(
+    table: Table,
+    fields: Sequence[Sequence[str]],
+    needed: Sequence[Sequence[str]],
+    optional: Sequence[Sequence[str]] = (),
+) -> list[Example]:
+    """Return the rows that have all `needed` cells, with the `optional` ones before the last."""
+    for field, column in zip(fields, needed, strict=True):
         empty = [number for (number, _), text in zip(table.rows, column, strict=True) if not text]
         if empty:
-            log.warning(f"{path}: left out {listed('row', empty)}, with no '{field[0]}'.")
-    examples = [example for example in zip(*columns, strict=True) if all(example)]
+            log.warning(f"{table.path}: left out {listed('row', empty)}, with no '{field[0]}'.")
+    rows = zip(*needed[:-1], *optional, needed[-1], strict=True)
+    examples = list(itertools.compress(rows, map(all, zip(*needed, strict=True))))
     if not examples:
-        raise InputError(f"{path}: no row has all of {', '.join(names)}. Fill them in.")
+        names = ", ".join(itertools.chain(*fields))
+        raise InputError(f"{table.path}: no row has all of {names}. Fill them in.")
     return examples
+
+
+def read_with_labels(path: PathLike, columns: Columns, settings: FileSettings) -> list[Example]:
+    """Return the rows with one label each, spelt as in the file."""
+    name = "label" if columns.label is None else str(columns.label)
+    return read_answered(path, columns, settings, [name], lambda table: _single_labels(table, name))
 
 
 def read_labelled(
@@ -66,8 +100,8 @@ def read_labelled(
 
     Spellings of one label, such as `Positive ` and `positive`, become its commonest spelling.
     """
-    fields = [[field] if isinstance(field, str) else field for field in (text, text_pair) if field]
-    examples = read_columns(path, fields, sheet, encoding, label)
+    columns = Columns.parse({"text": text, "text_pair": text_pair, "label": label})
+    examples = read_with_labels(path, columns, FileSettings(sheet, encoding))
     return respelt(examples, training_labels(examples, path), path)
 
 
@@ -85,8 +119,8 @@ def _single_labels(table: Table, name: str) -> list[str]:
     rows = zip(table.rows, found, strict=True)
     if several := [number for (number, _), labels in rows if len(labels) > 1]:
         raise InputError(
-            f"{table.path}, {listed('row', several)}: '{name}' holds several labels. That is "
-            "multi-label classification, which is not supported. Give each text one label."
+            f"{table.path}, {listed('row', several)}: '{name}' holds several labels. Give each "
+            "text one label, or use the task multi-label."
         )
     return ["".join(labels) for labels in found]
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 from unicodedata import normalize
 
 from zoo_io.errors import InputError
-from zoo_io.tables.labelled import Example
+from zoo_io.tables.cells import Example
 from zoo_io.tables.numbers import trained_marks, with_exact_numbers
 from zoo_io.tables.table import Table, read_table
 from zoo_io.text.lines import PathLike

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
 from zoo_io.errors import InputError
-from zoo_io.tables.labelled import Example, labels_in
+from zoo_io.tables.cells import Example
+from zoo_io.tables.labelled import labels_in
 from zoo_io.tables.table import Table
 from zoo_io.wording import listed
 

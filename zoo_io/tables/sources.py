@@ -18,7 +18,7 @@ import numpy as np
 from zoo_io.errors import InputError
 from zoo_io.exports.by_length import by_row, map_by_length
 from zoo_io.images import as_rgb, as_uri, open_image, upright
-from zoo_io.tables.labelled import Example
+from zoo_io.tables.cells import Example
 from zoo_io.tables.table import Table, read_table
 from zoo_io.text.lines import PathLike
 

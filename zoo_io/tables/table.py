@@ -5,9 +5,9 @@ import dataclasses
 import functools
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow
@@ -22,15 +22,17 @@ from zoo_io.tables.json_lines import read_json_lines
 from zoo_io.text.lines import PathLike
 from zoo_io.text.parallel import LineFile
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-JSON_LINES = (".jsonl", ".ndjson", ".json")
-PARQUET = (".parquet", ".pq")
-BINARY_TABLES = (*PARQUET, *WORKBOOKS)
-TABLES = (".csv", ".tsv", *JSON_LINES, *BINARY_TABLES)
-
 Rows = list[tuple[int, list[Any]]]  # each with its number, as a spreadsheet shows it
 
 log = logging.getLogger(__name__)
+
+
+class FileSettings(NamedTuple):
+    """What a user may have to say about a file before it can be read."""
+
+    sheet: str | int | None = None
+    encoding: str | None = None
+    languages: Sequence[str] = ()  # the source and the target in a TMX, XLIFF or PO file
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,17 +91,8 @@ def read_table(
     That also settles the sheet, if none is named. Without `columns`, the header is the first row
     that looks like one.
     """
-    kind = suffix(path)
-    if kind in WORKBOOKS:
-        table = _read_workbook(path, columns, sheet)
-    elif kind in PARQUET:
-        table = _with_columns(_read_parquet(path), columns)
-    elif kind in JSON_LINES:
-        names, rows = read_json_lines(path, LineFile.rows(path, encoding))
-        table = _with_columns(Table(path, names, rows, None), columns)
-    else:
-        lines, usual_delimiter = LineFile.rows(path, encoding), "\t" if kind == ".tsv" else ","
-        table = _table(path, *read_delimited(path, lines, columns, usual_delimiter))
+    known = TABLES.get(suffix(path), TABLES[".csv"])
+    table = known.read(path, columns, FileSettings(sheet, encoding))
     if not table.rows:
         raise InputError(f"{path} has a header but no rows. It needs one example in each row.")
     return table
@@ -111,13 +104,25 @@ def _with_columns(table: Table, columns: Sequence[str]) -> Table:
     return table
 
 
-def _read_parquet(path: PathLike) -> Table:
+def _read_delimited(
+    path: PathLike, columns: Sequence[str], settings: FileSettings, usual_delimiter: str = ","
+) -> Table:
+    lines = LineFile.rows(path, settings.encoding)
+    return _table(path, *read_delimited(path, lines, columns, usual_delimiter))
+
+
+def _read_json_lines(path: PathLike, columns: Sequence[str], settings: FileSettings) -> Table:
+    names, rows = read_json_lines(path, LineFile.rows(path, settings.encoding))
+    return _with_columns(Table(path, names, rows, None), columns)
+
+
+def _read_parquet(path: PathLike, columns: Sequence[str], settings: FileSettings) -> Table:
     try:
         with Path(path).open("rb") as file:  # Given a name, pyarrow would also follow a URL.
             stored = pyarrow.parquet.ParquetFile(file).read()
         described = (stored.schema.pandas_metadata or {}).get("columns", [])
         pandas_types = {column.get("field_name"): column["numpy_type"] for column in described}
-        columns = [
+        by_column = [
             _parquet_cells(column, pandas_types.get(name) or "")
             for name, column in zip(stored.column_names, stored.columns, strict=True)
         ]
@@ -125,8 +130,8 @@ def _read_parquet(path: PathLike) -> Table:
         raise InputError(
             f"{path} cannot be read as Parquet ({error}). Check the path, or write it again."
         ) from error
-    rows = [(number, list(cells)) for number, cells in enumerate(zip(*columns, strict=True), 1)]
-    return Table(path, stored.column_names, rows, ",")
+    rows = [(number, list(cells)) for number, cells in enumerate(zip(*by_column, strict=True), 1)]
+    return _with_columns(Table(path, stored.column_names, rows, ","), columns)
 
 
 def _parquet_cells(column: pyarrow.ChunkedArray, pandas_type: str) -> list[Any]:
@@ -140,12 +145,12 @@ def _parquet_cells(column: pyarrow.ChunkedArray, pandas_type: str) -> list[Any]:
     return [cell.decode(errors="replace") if isinstance(cell, bytes) else cell for cell in cells]
 
 
-def _read_workbook(path: PathLike, columns: Sequence[str], sheet: str | int | None) -> Table:
+def _read_workbook(path: PathLike, columns: Sequence[str], settings: FileSettings) -> Table:
     try:
         with python_calamine.CalamineWorkbook.from_path(path) as book:
             sheets = {
                 name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                for name in _sheet_names(path, book.sheet_names, sheet)
+                for name in _sheet_names(path, book.sheet_names, settings.sheet)
             }
     except (python_calamine.CalamineError, OSError) as error:
         raise InputError(
@@ -197,3 +202,22 @@ def _table(path: PathLike, header: Header, rows: Sequence[list[Any]], delimiter:
         if one_column or (cells != header.names and any(map(has_value, cells))):
             kept.append((number, (cells + [""] * width)[:width]))
     return Table(path, header.names, kept, delimiter)
+
+
+class TableFormat(NamedTuple):
+    """How one kind of file is read. `read` takes a path, the columns to find, and settings."""
+
+    read: Callable[[PathLike, Sequence[str], FileSettings], Table]
+    is_text: bool = True  # whether the file could also be read as plain lines
+
+
+# By suffix. A file with any other suffix is read as delimited text, if it is to be a table.
+TABLES = {
+    ".csv": TableFormat(_read_delimited),
+    ".tsv": TableFormat(functools.partial(_read_delimited, usual_delimiter="\t")),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), TableFormat(_read_json_lines)),
+    **dict.fromkeys((".parquet", ".pq"), TableFormat(_read_parquet, is_text=False)),
+    **dict.fromkeys(
+        (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), TableFormat(_read_workbook, is_text=False)
+    ),
+}

@@ -7,20 +7,20 @@ import numpy as np
 import plotly.graph_objects as go
 from markupsafe import Markup
 
-from savedmodels.metrics.base import decimals
+from savedmodels.metrics.base import Metric
 from savedmodels.report.charts import Colours, as_html, plain
 from savedmodels.report.table import Cells
 from savedmodels.systems import Output
-from savedmodels.tasks.forecast.windows import Windows, as_values
+from savedmodels.tasks.forecast.windows import ForecastWindows, as_values
 from zoo_io.series.times import spelt
 
 DRAWN_STEPS = 240
 SHOWN_AT_FIRST = 3  # models
 
-Details = Mapping[str, Mapping[str, Any]]
+DetailsByModel = Mapping[str, Mapping[str, Any]]
 
 
-def by_horizon(details: Details, metric: str, title: str, colours: Colours) -> Markup:
+def by_horizon(details: DetailsByModel, metric: str, title: str, colours: Colours) -> Markup:
     figure = go.Figure()
     for model, found in details.items():
         errors = found["by_horizon"][metric]
@@ -32,10 +32,10 @@ def by_horizon(details: Details, metric: str, title: str, colours: Colours) -> M
     return as_html(figure, "Steps ahead", title)
 
 
-def by_series(details: Details, metric: str) -> Cells:
-    errors = {model: found["by_series"][metric] for model, found in details.items()}
+def by_series(details: DetailsByModel, metric: Metric) -> Cells:
+    errors = {model: found["by_series"][metric.name] for model, found in details.items()}
     best = next(iter(errors.values()))
-    forms = {name: f".{decimals(metric, error)}f" for name, error in best.items()}
+    forms = {name: f".{metric.decimals_for(error)}f" for name, error in best.items()}
     lines = [
         [model, *(format(own[name], forms[name]) for name in best)] for model, own in errors.items()
     ]
@@ -43,7 +43,7 @@ def by_series(details: Details, metric: str) -> Cells:
 
 
 def over_the_truth(
-    test: Windows, outputs: Mapping[str, Output], name: str, colours: Colours
+    test: ForecastWindows, outputs: Mapping[str, Output], name: str, colours: Colours
 ) -> Markup:
     """The end of the test set. Each forecast starts from the last value that it knew."""
     horizon, column = as_values(test.references[:1]).shape[1], test.series.columns.get_loc(name)

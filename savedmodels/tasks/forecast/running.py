@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from savedmodels.report.table_formats import inert
 from savedmodels.runtime.exported import Exported
 from savedmodels.systems import Output
-from savedmodels.tasks.forecast.windows import Windows, as_lines
+from savedmodels.tasks.forecast.windows import ForecastWindows, as_lines
+from zoo_io.columns import Columns
 from zoo_io.errors import InputError
 from zoo_io.exports.attention_maps import AttentionMaps
-from zoo_io.series.reading import following_times, last_values
+from zoo_io.series.reading import following_times, last_values, read_series
 from zoo_io.series.steps import Step
+from zoo_io.tables.table import FileSettings
+from zoo_io.tables.writing import inert
 from zoo_io.text.lines import PathLike
 
 SPREAD_DIGITS = 7  # A network computes changes in float32, which has about so many.
@@ -34,12 +36,12 @@ def predict_series(model: Exported, series: pd.DataFrame, path: PathLike) -> str
     return str(future.to_csv(header=names[1:], index_label=names[0], **series.attrs.get("csv", {})))
 
 
-def forecast_windows(model: Exported, test: Windows) -> Output:
+def forecast_windows(model: Exported, test: ForecastWindows) -> Output:
     history = test.histories(model.description["limits"]["history"])
     return Output(as_lines(_forecast(model, history)))
 
 
-def attention_on_windows(model: Exported, test: Windows) -> AttentionMaps:
+def attention_on_windows(model: Exported, test: ForecastWindows) -> AttentionMaps:
     """Return the maps of the windows that a report shows; none for a model without attention."""
     if not model.offers("attention"):
         return AttentionMaps()
@@ -47,7 +49,9 @@ def attention_on_windows(model: Exported, test: Windows) -> AttentionMaps:
     return AttentionMaps.from_signature(_run(model, "attention_float64", "attention", history))
 
 
-def windows_for(test: PathLike, series: Any, described: Sequence[Mapping[str, Any]]) -> Windows:
+def windows_for(
+    test: PathLike, series: Any, described: Sequence[Mapping[str, Any]]
+) -> ForecastWindows:
     """Return all windows that fit, after the rows that the longest history needs."""
     if len({(*one["series"], one["limits"]["horizon"]) for one in described}) != 1:
         raise InputError("give one export or more that forecast the same series and horizon.")
@@ -61,7 +65,7 @@ def windows_for(test: PathLike, series: Any, described: Sequence[Mapping[str, An
             f"{test} is too short for its windows: it has {len(series):,} steps, and one window "
             f"needs {first:,} before the {horizon:,} that are forecast. Add earlier rows."
         )
-    return Windows.from_row(Path(test).name, series, first, horizon)
+    return ForecastWindows.from_row(Path(test).name, series, first, horizon)
 
 
 def _trained_step(description: Mapping[str, Any]) -> Step | None:
@@ -86,3 +90,15 @@ def _without_noise(forecast: np.ndarray, history: np.ndarray) -> np.ndarray:
     with np.errstate(divide="ignore", invalid="ignore"):  # A constant series keeps all digits.
         digits = np.fmin(SPREAD_DIGITS + np.ceil(np.log10(size / spread)), MOST_DIGITS).astype(int)
     return np.vectorize(lambda value, count: float(f"{value:.{count}g}"))(forecast, digits)
+
+
+def read_series_columns(path: PathLike, columns: Columns, settings: FileSettings) -> pd.DataFrame:
+    """Return a table's series, by their times."""
+    return read_series(
+        path,
+        (columns.time or ["time"])[0],
+        columns.value or ["value"],
+        sheet=settings.sheet,
+        encoding=settings.encoding,
+        decimal_marks=columns.decimal_marks,
+    )

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from savedmodels.metrics.numbers import MeanError
 from savedmodels.systems import TestSet
 from zoo_io.errors import InputError
 from zoo_io.series.times import spelt
@@ -43,7 +44,7 @@ def respaced(line: str, reference: str, where: str) -> str:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Windows(TestSet):
+class ForecastWindows(TestSet):
     """A source is the first time to forecast, and its reference the values from there on."""
 
     series: pd.DataFrame  # with all the past before the windows
@@ -74,17 +75,12 @@ class Windows(TestSet):
         return dataclasses.replace(self, **kept)
 
 
-class MeanError:
+class ForecastError(MeanError):
     """(mean |error|ᵖ)^(1/p) over windows, steps and series, in the data's own units.
 
     Windows overlap, so their errors are not independent. What is resampled and swapped are blocks
     of neighbours, four horizons long, or the root of their number if that is more.
     """
-
-    test = "randomization"
-
-    def __init__(self, power: int) -> None:
-        self.power = power
 
     def statistics(self, outputs: Sequence[str], references: Sequence[str]) -> np.ndarray:
         errors = _errors(outputs, references) ** self.power
@@ -92,14 +88,11 @@ class MeanError:
         blocks = np.array_split(errors, max(len(errors) // length, 1))
         return np.array([(block.sum(), block.size) for block in blocks])
 
-    def score(self, totals: np.ndarray) -> float:
-        return float((max(totals[0], 0) / totals[1]) ** (1 / self.power))
-
     def signature(self) -> str:
         return f"unit:data|blocks:max({HORIZONS_IN_A_BLOCK}*horizon,sqrt(windows))"
 
 
-def breakdown(test: Windows, outputs: Sequence[str]) -> dict[str, Any]:
+def breakdown(test: ForecastWindows, outputs: Sequence[str]) -> dict[str, Any]:
     """MAE and RMSE for each step ahead, and for each series."""
     errors = _errors(outputs, test.references)
 

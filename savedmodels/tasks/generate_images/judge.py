@@ -8,10 +8,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from savedmodels.metrics.images import JUDGE_FEATURES
 from zoo_io.exports.by_length import call_in_batches
 from zoo_io.images import Images
 
-FEATURES = 32
 SEEN, BATCH = 40_000, 64  # images in training, and in a step
 MOST_EPOCHS = 30
 LARGEST_SIDE = 32
@@ -82,6 +82,10 @@ def _network(classes: int) -> tuple[Any, Any]:
         for units, size in ((16, 5), (32, 3), (64, 3))
     ]
     features = keras.Sequential(
-        [*layers, keras.layers.Flatten(dtype="float32"), keras.layers.Dense(FEATURES, **fixed(1))]
+        [
+            *layers,
+            keras.layers.Flatten(dtype="float32"),
+            keras.layers.Dense(JUDGE_FEATURES, **fixed(1)),
+        ]
     )
     return features, keras.layers.Dense(classes, **fixed(2))

@@ -2,18 +2,21 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from savedmodels.metrics.images import probabilities_of
+from savedmodels.metrics.images import JUDGE_FEATURES, probabilities_of
 from savedmodels.systems import TestSet
-from savedmodels.tasks.generate_images.judge import FEATURES, Judge
 from zoo_io.errors import InputError
-from zoo_io.images import Images
+from zoo_io.images import Images, read_images, resized
 
-FEWEST = FEATURES + 8  # for a covariance of full rank
+if TYPE_CHECKING:
+    from savedmodels.tasks.generate_images.judge import Judge
+
+FEWEST = JUDGE_FEATURES + 8  # for a covariance of full rank
 MOST = 5000
 
 
@@ -32,15 +35,17 @@ def check_count(images: Images, needed: int, source: object) -> None:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class References(TestSet):
+class RealImages(TestSet):
     """A source is a seed, and there are as many as real images. Their judge never saw those."""
 
     real: Images
-    judge: Judge
+    judge: "Judge"
     others: Sequence[str]  # the judge's lines for as many other real images
 
     @classmethod
-    def judged(cls, name: str, real: Images, judge: Judge, others: Images, first: int = 0) -> Self:
+    def judged(
+        cls, name: str, real: Images, judge: "Judge", others: Images, first: int = 0
+    ) -> Self:
         real = real.picked(slice(MOST))
         seeds = [str(first + number) for number in range(len(real.pixels))]
         lines = judge.lines(real.pixels), judge.lines(others.pixels[: len(seeds)])
@@ -64,3 +69,17 @@ class References(TestSet):
             return {}
         counts = np.bincount(probabilities_of(outputs).argmax(1), minlength=len(self.judge.labels))
         return dict(zip(self.judge.labels, (100 * counts / len(outputs)).tolist(), strict=True))
+
+
+def read_real_images(folder: Path, descriptions: Sequence[Mapping[str, Any]]) -> RealImages:
+    """Return a folder's images as a test set. Half train the judge, and half are the references."""
+    from savedmodels.tasks.generate_images.judge import Judge  # It imports TensorFlow.
+
+    shapes = {tuple(export["limits"]["shape"]) for export in descriptions}
+    if len(shapes) != 1:
+        raise InputError("give one export or more whose images have the same shape.")
+    ((size, _, channels),) = shapes
+    images = in_hash_order(resized(read_images(folder, size), size, channels))
+    check_count(images, 2 * FEWEST, folder)
+    real, others = (images.picked(slice(start, None, 2)) for start in (0, 1))
+    return RealImages.judged(folder.resolve().name, real, Judge(others), others)

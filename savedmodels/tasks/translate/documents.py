@@ -5,9 +5,10 @@ import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from savedmodels.runtime.decoding import Decoding
 from savedmodels.runtime.exported import Exported
-from savedmodels.runtime.generation import Request
-from zoo_io.documents.parts import Code, Gap, Part, plain_text
+from savedmodels.tasks.translate.reading import trained_languages
+from zoo_io.documents.parts import Code, Gap, TextOrCode, plain_text
 from zoo_io.documents.translations import open_document
 from zoo_io.errors import InputError
 from zoo_io.text.lines import PathLike
@@ -17,7 +18,7 @@ from zoo_io.wording import listed
 PLACEHOLDER = "|".join(USUAL)
 PARAGRAPH_BREAK = re.compile(r"(\n[ \t\r]*\n)")
 
-Paragraph = tuple[Part, ...]
+Paragraph = tuple[TextOrCode, ...]
 
 log = logging.getLogger(__name__)
 
@@ -27,18 +28,17 @@ def predict_document(
     path: PathLike,
     languages: Sequence[str] = (),
     encoding: str | None = None,
-    request: Request | None = None,
+    decoding: Decoding | None = None,
 ) -> bytes:
     """Return the file with its empty targets translated and marked for review.
 
     `languages` are the source and the target; by default they are those of the model's recipe.
     """
-    if model.task != "translate" or model.sources or model.description.get("record"):
+    if model.sources or model.description.get("record"):
         raise InputError(f"{path} is a file of translations, and this model translates no text.")
-    if request and request.n_best:
+    if decoding and decoding.n_best:
         raise InputError(f"{path} has room for one translation of a text. Leave out --n-best.")
-    data = (model.description.get("recipe") or {}).get("data")
-    languages = languages or (data.get("languages") if isinstance(data, Mapping) else ()) or ()
+    languages = languages or trained_languages(model.description)
     if languages and len(languages) != 2:
         raise InputError("name two languages, the source and then the target: --languages en,de.")
     document = open_document(path, encoding)
@@ -46,7 +46,7 @@ def predict_document(
         raise InputError(f"{path} holds no texts to translate.")
     template = document.template(languages)
     if gaps := [piece for piece in template if isinstance(piece, Gap)]:
-        translations = _translate_gaps(model, gaps, str(path), request)
+        translations = _translate_gaps(model, gaps, str(path), decoding)
         log.info(f"{path}: empty targets filled in and marked for review: {len(gaps):,}")
     else:
         translations = {}
@@ -56,14 +56,14 @@ def predict_document(
 
 
 def _translate_gaps(
-    model: Exported, gaps: Sequence[Gap], name: str, request: Request | None
-) -> dict[Gap, list[Part]]:
+    model: Exported, gaps: Sequence[Gap], name: str, decoding: Decoding | None
+) -> dict[Gap, list[TextOrCode]]:
     """Translate each paragraph whole. If that spoils its codes, translate the text between them."""
 
     def translate(texts: Iterable[str]) -> dict[str, str]:
         if not (distinct := list(dict.fromkeys(filter(None, texts)))):
             return {}
-        answers = request.answers(model, distinct) if request else model.texts("text", distinct)
+        answers = decoding.answers(model, distinct) if decoding else model.texts("text", distinct)
         return dict(zip(distinct, answers, strict=True))
 
     paragraphs = {gap: _paragraphs(gap.source) for gap in gaps}
@@ -73,7 +73,7 @@ def _translate_gaps(
     model.warn_of_cuts([sources], name, [lines[paragraph] for paragraph in in_order])
     answers = translate(sources)
 
-    translated: dict[Paragraph, Sequence[Part]] = {}
+    translated: dict[Paragraph, Sequence[TextOrCode]] = {}
     for paragraph, source in zip(in_order, sources, strict=True):
         if not source:
             translated[paragraph] = paragraph
@@ -91,9 +91,9 @@ def _translate_gaps(
     return {gap: [part for key in paragraphs[gap] for part in translated[key]] for gap in gaps}
 
 
-def _paragraphs(source: Sequence[Part]) -> list[Paragraph]:
+def _paragraphs(source: Sequence[TextOrCode]) -> list[Paragraph]:
     """Split at blank lines, which stay as paragraphs of their own, and make placeholders codes."""
-    paragraphs: list[list[Part]] = [[]]
+    paragraphs: list[list[TextOrCode]] = [[]]
     for is_text, run in itertools.groupby(source, lambda part: isinstance(part, str)):
         if not is_text:
             paragraphs[-1] += run
@@ -106,13 +106,13 @@ def _paragraphs(source: Sequence[Part]) -> list[Paragraph]:
     return [tuple(paragraph) for paragraph in paragraphs if paragraph]
 
 
-def _model_input(parts: Sequence[Part]) -> str:
+def _model_input(parts: Sequence[TextOrCode]) -> str:
     """Return the text as training reads it, or nothing if it has no word to translate."""
     has_words = any(isinstance(part, str) and any(map(str.isalpha, part)) for part in parts)
     return " ".join(plain_text(parts).split()) if has_words else ""
 
 
-def restore_codes(translation: str, source: Sequence[Part]) -> list[Part] | None:
+def restore_codes(translation: str, source: Sequence[TextOrCode]) -> list[TextOrCode] | None:
     """Put the source's codes where a translation spells them.
 
     Return None if a code is missing, repeated or invented, or if a pair's codes are out of order.
@@ -152,13 +152,15 @@ def _reorder(codes: Sequence[Code], spellings: Sequence[str]) -> list[Code] | No
     return None if open_pairs else placed
 
 
-def _translate_part(part: Part, answers: Mapping[str, str]) -> Part:
+def _translate_part(part: TextOrCode, answers: Mapping[str, str]) -> TextOrCode:
     """Translate the text between two codes. It stays as it is if the model has no words for it."""
     answer = re.sub(PLACEHOLDER, "", answers.get(_model_input([part]), "")).strip()
     return plain_text(_spaced_like([part], [answer])) if answer else part
 
 
-def _spaced_like(source: Sequence[Part], translation: Sequence[Part]) -> list[Part]:
+def _spaced_like(
+    source: Sequence[TextOrCode], translation: Sequence[TextOrCode]
+) -> list[TextOrCode]:
     """Give a translation the source's outer white space. gettext insists on its line breaks."""
     first, last = (part if isinstance(part, str) else "" for part in (source[0], source[-1]))
     return [first.removesuffix(first.lstrip()), *translation, last.removeprefix(last.rstrip())]

@@ -9,20 +9,21 @@ from hypothesis import strategies as st
 
 import savedmodels
 from savedmodels import systems
-from savedmodels.metrics.base import corpus_score, make_metrics
 from savedmodels.scoring import score_systems
 from savedmodels.stats.significance import bootstrap, p_value
-from savedmodels.tasks.breakdown import calibration
+from savedmodels.tasks.classify.calibration import calibration
+from savedmodels.tasks.registry import SCORING
 from zoo import InputError
+from zoo_io.columns import Columns
 
 
 @given(st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from("abc")), min_size=1))
 def test_macro_f1_and_accuracy_are_scikit_learns(answers):
     said, right = zip(*answers, strict=True)
     f1 = sklearn.metrics.f1_score(right, said, average="macro")
-    assert corpus_score("f1", said, right, "classify") == pytest.approx(100 * f1)
+    assert SCORING["classify"].score("f1", said, right) == pytest.approx(100 * f1)
     accuracy = sklearn.metrics.accuracy_score(right, said)
-    assert corpus_score("accuracy", said, right, "classify") == pytest.approx(100 * accuracy)
+    assert SCORING["classify"].score("accuracy", said, right) == pytest.approx(100 * accuracy)
 
 
 tags = st.sampled_from(["O", "B-X", "I-X", "B-Y", "I-Y"])
@@ -33,11 +34,11 @@ def test_entity_f1_is_seqevals(sentences):
     said, right = ([[pair[side] for pair in one] for one in sentences] for side in (0, 1))
     lines = ([" ".join(one) for one in side] for side in (said, right))
     expected = seqeval.metrics.f1_score(right, said, zero_division=0)
-    assert corpus_score("f1", *lines, "tag") == pytest.approx(100 * expected)
+    assert SCORING["tag"].score("f1", *lines) == pytest.approx(100 * expected)
 
 
 def p_of(name, a, b, right):
-    metric = make_metrics("classify", right, a + b)[name]
+    metric = SCORING["classify"].scorers(right, a + b)[name]
     return p_value(metric, *(bootstrap(metric, metric.statistics(one, right)) for one in (a, b)))
 
 
@@ -52,7 +53,7 @@ def test_the_randomization_test_is_near_the_exact_one():
     def gap(swaps):
         pairs = [pair[::-1] if swap else pair for swap, *pair in zip(swaps, a, b, strict=True)]
         one, other = (
-            corpus_score("f1", side, right, "classify") for side in zip(*pairs, strict=True)
+            SCORING["classify"].score("f1", side, right) for side in zip(*pairs, strict=True)
         )
         return abs(one - other)
 
@@ -83,7 +84,7 @@ def test_other_tools_labels_and_tags_are_scored(hard_inputs, tmp_path):
 
 
 def test_masked_accuracy_is_compared_only_between_equal_masks(tmp_path):
-    test = systems.TestSet.for_task("pretrain", "test", [("a b",)] * 30)
+    test = SCORING["pretrain"].test_set("test", [("a b",)] * 30, Columns())
     counts = {"good": "2 2 1 9", "poor": "1 2 1 9", "other": "3 3 1 20"}
     models = [systems.System(name=name, lines=[line] * 30) for name, line in counts.items()]
     results = score_systems(models, [test], "accuracy", tmp_path, "pretrain")

@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 
 import savedmodels
 from savedmodels import systems
-from savedmodels.metrics.base import blindness, choose_metric, corpus_score, heading, make_metrics
 from savedmodels.report import explorers
-from savedmodels.report.charts import length_bins
 from savedmodels.scoring import score_systems
+from savedmodels.tasks.language_model.scoring import PERPLEXITY
+from savedmodels.tasks.length_chart import length_bins
+from savedmodels.tasks.registry import SCORING
+from zoo_io.columns import Columns
 from zoo_io.text.passages import join_lines, pack_passages, split_after_words, with_next_sentences
 
 SENTENCES = {
@@ -51,9 +53,9 @@ def test_the_references_choose_bleus_tokenizer_and_the_default_metric(language, 
     references = [SENTENCES[language], "OK, see you at 7."[: 2 if tokenizer != "13a" else None]]
     outputs = [reference[:-3] for reference in references]
     expected = sacrebleu.corpus_bleu(outputs, [references], tokenize=tokenizer).score
-    assert 0 < corpus_score("bleu", outputs, references) == expected
-    assert choose_metric("translate", None, references) == default
-    assert blindness("bleu", references) is None
+    assert 0 < SCORING["translate"].score("bleu", outputs, references) == expected
+    assert SCORING["translate"].choose_metric(None, references) == default
+    assert SCORING["translate"].why_blind("bleu", references) is None
 
 
 @pytest.mark.parametrize("language", ["chinese", "japanese", "thai"])
@@ -68,7 +70,11 @@ def test_a_system_that_writes_one_character_for_most_lines_loses(language, metri
     ]
     test = systems.TestSet("test", ["source"] * 40, references)
     results = score_systems(
-        compared, [test], choose_metric("translate", metric, references), tmp_path
+        compared,
+        [test],
+        SCORING["translate"].choose_metric(metric, references),
+        tmp_path,
+        "translate",
     )
     assert results.verdicts["test"].startswith("near is best")
 
@@ -77,12 +83,14 @@ def test_chinese_lines_count_in_a_test_set_that_is_mostly_english():
     references = [SENTENCES["chinese"]] * 3 + ["The ferry leaves the harbour at seven."] * 7
     lazy = ["渡"] * 3 + references[3:]
     near = [reference[1:] for reference in references]
-    assert corpus_score("bleu", lazy, references) < corpus_score("bleu", near, references)
+    assert SCORING["translate"].score("bleu", lazy, references) < SCORING["translate"].score(
+        "bleu", near, references
+    )
 
 
 def test_bleu_is_blind_only_to_references_of_under_four_characters():
-    assert "four characters" in blindness("bleu", ["港口", "图书馆"])
-    assert choose_metric("translate", None, ["港口", "图书馆"]) == "chrf"
+    assert "four characters" in SCORING["translate"].why_blind("bleu", ["港口", "图书馆"])
+    assert SCORING["translate"].choose_metric(None, ["港口", "图书馆"]) == "chrf"
 
 
 @pytest.mark.parametrize(
@@ -96,7 +104,7 @@ def test_bleu_is_blind_only_to_references_of_under_four_characters():
 )
 def test_perplexity_is_per_character_where_spaces_divide_no_words(line, unit, units):
     passages = [line + "\n"]
-    metric = make_metrics("language-model", passages)["perplexity"]
+    metric = SCORING["language-model"].scorers(passages)["perplexity"]
     (totals,) = metric.statistics([str(-units * math.log(50))], passages)
     assert metric.score(totals) == pytest.approx(50)
     assert metric.signature().startswith(f"unit:{unit}|")
@@ -105,9 +113,9 @@ def test_perplexity_is_per_character_where_spaces_divide_no_words(line, unit, un
 def test_the_report_names_perplexitys_unit_and_survives_a_broken_model(tmp_path, monkeypatch):
     chance = random.Random(0)
     lines = [("".join(chance.choices("天地人水火", k=1500)),) for _ in range(25)]
-    test = systems.TestSet.for_task("language-model", "test", lines)
+    test = SCORING["language-model"].test_set("test", lines, Columns())
 
-    def run_system(system, tests):
+    def run_system(system, tests, task):
         """Stands in for exports, of which one gives each character a probability of e^-900."""
         cost = {"sound": math.log(5), "broken": 900 + system.seed}[system.name]
         scores = [f"{-cost * len(passage)}\t1501\t0" for passage in test.sources]
@@ -122,7 +130,10 @@ def test_the_report_names_perplexitys_unit_and_survives_a_broken_model(tmp_path,
     results = score_systems(compared, [test], "perplexity", tmp_path, "language-model")
     assert results.rows[0].scores["perplexity"] == pytest.approx(5)
     assert results.verdicts["test"].startswith("sound ")
-    assert heading("language-model", "perplexity", results.rows) == "Perplexity per character"
+    assert (
+        SCORING["language-model"].report.heading(PERPLEXITY, results.rows)
+        == "Perplexity per character"
+    )
     body = (tmp_path / "report.html").read_text().partition("<body>")[2]
     assert "Perplexity per character [95%]" in body and "per word" not in body
 
@@ -132,7 +143,9 @@ def test_a_prompt_is_the_first_few_words_or_characters():
         (SENTENCES["chinese"], "渡轮明天早上七点"),
         ("a b  c d e f g h i j", "a b c d e f g h"),
     ):
-        assert systems.TestSet.for_task("language-model", "test", [(line,)]).prompts() == [prompt]
+        assert SCORING["language-model"].test_set("test", [(line,)], Columns()).prompts() == [
+            prompt
+        ]
 
 
 def test_a_passage_of_chinese_holds_about_as_much_as_one_of_english():
@@ -169,7 +182,10 @@ def test_the_examples_that_differ_most_are_kept_first():
     other = [SENTENCES["chinese"][1:]] * 49 + ["图书馆每周一闭馆"]
     outputs = {"a": systems.Output(references), "b": systems.Output(other)}
     test = systems.TestSet("test", ["source"] * 50, references)
-    assert explorers.examples("translate", test, outputs, room=800)["rows"][-1]["line"] == 50
+    assert (
+        explorers.examples(SCORING["translate"].report, test, outputs, room=800)["rows"][-1]["line"]
+        == 50
+    )
 
 
 def test_the_report_marks_the_characters_that_differ_and_adds_no_spaces(tmp_path, open_report):
@@ -177,7 +193,9 @@ def test_the_report_marks_the_characters_that_differ_and_adds_no_spaces(tmp_path
     outputs = ["请先连接 HDMI 电源线。", "フェリーは駅を出ます。", "ฉันอยู่ร้าน", "un thé crème"]
     outputs[3] = outputs[3].replace("é", "e\u0301")
     test = systems.TestSet("test", ["source"] * 4, references)
-    score_systems([systems.System(name="mine", lines=outputs)], [test], "chrf", tmp_path)
+    score_systems(
+        [systems.System(name="mine", lines=outputs)], [test], "chrf", tmp_path, "translate"
+    )
     page = open_report(tmp_path / "report.html")
     marked = ["HDMI", "电", "源", "駅", "ร้", "the\u0301"]
     assert page.locator("mark").all_inner_texts() == marked

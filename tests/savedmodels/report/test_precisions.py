@@ -3,15 +3,19 @@ import dataclasses
 import pytest
 
 from savedmodels import scoring, systems
-from savedmodels.report.precisions import originals, precision_table
-from savedmodels.systems import Form, Output, System
+from savedmodels.report.precisions import precision_table
+from savedmodels.stats.precisions import originals
+from savedmodels.systems import ExportForm, Output, System
+from savedmodels.tasks.registry import SCORING
 
 RIGHT = [f"line {number}" for number in range(40)]
 
 
 def output(weights, precision, wrong=0, xla=False):
     lines = ["no"] * wrong + RIGHT[wrong:]
-    return Output(lines, megabytes=8, sentences_per_second=100, form=Form(weights, precision, xla))
+    return Output(
+        lines, megabytes=8, sentences_per_second=100, form=ExportForm(weights, precision, xla)
+    )
 
 
 def test_only_other_forms_of_the_same_weights_have_an_original():
@@ -30,11 +34,13 @@ def test_only_other_forms_of_the_same_weights_have_an_original():
 def test_a_precision_has_its_cost_shown_and_is_no_rival(wrong, change, tmp_path, monkeypatch):
     small = dataclasses.replace(output("a", "int8", wrong), megabytes=2, sentences_per_second=150)
     outputs = {"a": output("a", "float32", 2), "a-int8": small, "b": output("b", "float32", 30)}
-    monkeypatch.setattr(scoring, "run_system", lambda system, tests: [outputs[system.name]])
+    monkeypatch.setattr(scoring, "run_system", lambda system, *_: [outputs[system.name]])
     compared, test = [System(name=name) for name in outputs], systems.TestSet("t", RIGHT, RIGHT)
-    results = scoring.score_systems(compared, [test], "exact_match", tmp_path)
+    results = scoring.score_systems(compared, [test], "exact_match", tmp_path, "translate")
     assert results.verdicts["t"].startswith("a is best, with 95.0% exact match: 70.0 ahead of b")
-    (line,) = precision_table(outputs, results.comparisons, "Exact match", 1, 1.0)[1]
+    (line,) = precision_table(
+        outputs, results.comparisons, SCORING["translate"].metric("exact_match"), 1, 1.0
+    )[1]
     assert line[:3] == ["a-int8", "int8", "a"] and line[3].startswith(change)
     assert line[4:] == ["may lose more than 1", "1.50×", "0.25×"]
 
@@ -53,8 +59,12 @@ def test_a_lower_precision_is_advised_only_within_the_margin(
 ):
     small = dataclasses.replace(output("a", "int8", wrong), megabytes=2)
     outputs = {"a": output("a", "float32"), "a-int8": small}
-    monkeypatch.setattr(scoring, "run_system", lambda system, tests: [outputs[system.name]])
+    monkeypatch.setattr(scoring, "run_system", lambda system, *_: [outputs[system.name]])
     compared, test = [System(name=name) for name in outputs], systems.TestSet("t", RIGHT, RIGHT)
-    results = scoring.score_systems(compared, [test], "exact_match", tmp_path, margin=margin)
-    (line,) = precision_table(outputs, results.comparisons, "Exact match", 1, margin)[1]
+    results = scoring.score_systems(
+        compared, [test], "exact_match", tmp_path, "translate", margin=margin
+    )
+    (line,) = precision_table(
+        outputs, results.comparisons, SCORING["translate"].metric("exact_match"), 1, margin
+    )[1]
     assert (line[4], results.ship) == (reading, {"t": ship})

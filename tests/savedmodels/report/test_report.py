@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 from savedmodels import systems
 from savedmodels.report import explorers
-from savedmodels.report.charts import length_bins
 from savedmodels.runtime.exported import Exported
 from savedmodels.scoring import score_systems
+from savedmodels.tasks.length_chart import length_bins
+from savedmodels.tasks.registry import SCORING
 
 HOSTILE = "</script><img src=x onerror=alert(1)> & {{ 7 * 7 }}"
 
@@ -28,7 +29,7 @@ def test_the_report_opens_offline_and_text_stays_text(exported, pairs, tmp_path,
         systems.System(name="<b>copy", lines=test.sources),
         systems.System(name="broken", error=HOSTILE),
     ]
-    score_systems(compared, [test], "chrf", tmp_path)
+    score_systems(compared, [test], "chrf", tmp_path, "translate")
 
     page = open_report(tmp_path / "report.html")
     assert page.inner_text(".verdict").startswith("numbers is best")
@@ -62,7 +63,7 @@ def test_examples_are_explored_by_keyboard_and_by_clicks(tmp_path, open_report):
         systems.System(name="=1+1", lines=texts),
         systems.System(name="$x_1$ & 5%", lines=worse),
     ]
-    score_systems(compared, [test], "chrf", tmp_path)
+    score_systems(compared, [test], "chrf", tmp_path, "translate")
     page = open_report(tmp_path / "report.html")
 
     def lines():
@@ -91,7 +92,7 @@ def test_a_long_test_set_is_cut_to_the_room_and_keeps_its_disagreements():
     texts = [f"строка {n}" for n in range(3000)]
     outputs = {"a": systems.Output(texts), "b": systems.Output([*texts[:-1], "other"])}
     test = systems.TestSet("test", texts, texts)
-    found = explorers.examples("translate", test, outputs, room=20_000)
+    found = explorers.examples(SCORING["translate"].report, test, outputs, room=20_000)
     assert 15_000 < len(json.dumps(found["rows"])) <= 20_000
     assert (found["total"], found["rows"][-1]["line"]) == (3000, 3000)
 
@@ -99,7 +100,11 @@ def test_a_long_test_set_is_cut_to_the_room_and_keeps_its_disagreements():
 def test_an_example_is_scored_by_its_nearest_reference_and_lost_placeholders_count(tmp_path):
     more = dict(more_references=[["zwei %s"]], placeholder="%[sd]")
     test = systems.TestSet("test", ["two %s %d"], ["2 %s %d"], **more)
-    (row,) = explorers.examples("translate", test, {"a": systems.Output(["zwei %s"])}, 999)["rows"]
+    (row,) = explorers.examples(
+        SCORING["translate"].report, test, {"a": systems.Output(["zwei %s"])}, 999
+    )["rows"]
     assert (row["scores"], len(row["references"])) == ([100], 2)
-    results = score_systems([systems.System(name="a", lines=["zwei %s"])], [test], "chrf", tmp_path)
+    results = score_systems(
+        [systems.System(name="a", lines=["zwei %s"])], [test], "chrf", tmp_path, "translate"
+    )
     assert results.warnings == ["a lost 1 of the 2 placeholders and tags in test."]

@@ -9,16 +9,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from savedmodels.report.table_formats import inert
 from savedmodels.runtime.exported import Exported
-from savedmodels.runtime.prediction import predict_table
+from savedmodels.tasks.registry import PREDICTION
+from zoo_io.columns import Columns
 from zoo_io.tables.table import read_table
+from zoo_io.tables.writing import inert
 
 
 @pytest.fixture(scope="module")
 def predicted(exported):
     model = Exported(exported)
-    return lambda path: predict_table(model, read_table(path, ["text"]), [["text"]])
+    return lambda path: PREDICTION["translate"].predict_table(
+        model, read_table(path, ["text"]), Columns(source="text")
+    )
 
 
 def test_a_column_with_gaps_gives_a_row_for_each(predicted, hard_inputs):

@@ -12,7 +12,7 @@ import pytest
 
 from savedmodels import scoring, systems
 from savedmodels.systems import Output, System
-from savedmodels.tasks.forecast.windows import Windows, as_lines, as_values
+from savedmodels.tasks.forecast.windows import ForecastWindows, as_lines, as_values
 from zoo import InputError
 
 SIMULATION = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/verdicts.py"))
@@ -26,7 +26,7 @@ def score(tmp_path, monkeypatch):
 
     def run(test, metric, task, margin=None, **exports):
         outputs = {name: Output(lines, **COSTLY | own) for name, (lines, own) in exports.items()}
-        monkeypatch.setattr(scoring, "run_system", lambda system, tests: [outputs[system.name]])
+        monkeypatch.setattr(scoring, "run_system", lambda system, *_: [outputs[system.name]])
         compared = [System(name=name) for name in exports]
         return scoring.score_systems(compared, [test], metric, tmp_path, task, margin)
 
@@ -137,7 +137,7 @@ def test_otherwise_the_top_scorer_is_advised_with_the_reason(
 def test_a_third_more_error_within_the_noise_is_not_advised(score, unit):
     """The last value fails in one epidemic only, so its loss is large and still not clear."""
     weeks = pd.date_range("2020-01-05", periods=130, freq="W")
-    test = Windows.from_row("test", pd.DataFrame({"ill": np.zeros(130)}, weeks), 7, 4)
+    test = ForecastWindows.from_row("test", pd.DataFrame({"ill": np.zeros(130)}, weeks), 7, 4)
     errors = as_values(test.references) + unit * np.random.default_rng(0).uniform(1, 3, [120, 4, 1])
     stale = errors.copy()
     stale[:16] *= 3.4

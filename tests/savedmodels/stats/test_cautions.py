@@ -9,6 +9,7 @@ from savedmodels import systems
 from savedmodels.results import Summary
 from savedmodels.scoring import score_systems
 from savedmodels.stats.cautions import cautions
+from savedmodels.tasks.registry import SCORING
 from savedmodels.tasks.translate.faults import ran_away
 
 
@@ -41,7 +42,7 @@ def warnings_for(compared, interval=(29, 31)):
         )
         for system in compared
     ]
-    return cautions(compared, [], summaries, "translate", "bleu")
+    return cautions(compared, [], summaries, "lines", SCORING["translate"].metric("bleu"))
 
 
 def test_unequal_treatment_and_unfinished_training_are_named(trained_system):
@@ -123,7 +124,7 @@ def test_runaways_are_counted_in_the_details_and_named_in_the_report(tmp_path):
         systems.System(name="loops", lines=lines),
         systems.System(name="sound", lines=test.references),
     ]
-    results = score_systems(compared, [test], "bleu", tmp_path)
+    results = score_systems(compared, [test], "bleu", tmp_path, "translate")
     assert [row.details["runaway"] for row in results.rows] == [2, 0]
     assert results.rows[0].details["runaway_lines"] == [2, 4]
     (warning,) = (warning for warning in results.warnings if "runaway" in warning)
@@ -134,7 +135,7 @@ def test_runaways_are_counted_in_the_details_and_named_in_the_report(tmp_path):
 def test_the_examples_can_show_runaway_outputs_first(tmp_path, open_report):
     test = systems.TestSet("test", [SOURCE] * 20, [REFERENCE] * 20)
     compared = [systems.System(name="loops", lines=[REFERENCE] * 19 + ["ja " * 20])]
-    score_systems(compared, [test], "bleu", tmp_path)
+    score_systems(compared, [test], "bleu", tmp_path, "translate")
     page = open_report(tmp_path / "report.html")
     assert "runaway" not in page.inner_text(".found")
     page.select_option("[name=order]", "runaway")

@@ -10,12 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from savedmodels import scoring, systems
-from savedmodels.metrics.base import LOWER_IS_BETTER
+from savedmodels.metrics.numbers import MAE
 from savedmodels.report.table import mean_table, pair_table, places, score_table
 from savedmodels.stats import significance
 from savedmodels.stats.figures import spelt_difference, spelt_p, spelt_score
 from savedmodels.systems import Output, System
-from savedmodels.tasks.forecast.windows import Windows, as_lines
+from savedmodels.tasks.forecast.windows import ForecastWindows, as_lines
+from savedmodels.tasks.registry import SCORING
 
 
 def scored(test, runs, metric, task, out, margin=None):
@@ -28,7 +29,7 @@ def scored(test, runs, metric, task, out, margin=None):
     with mock.patch.multiple(
         scoring,
         render_report=lambda *_: "",
-        run_system=lambda system, tests: [runs[system.name][system.seed]],
+        run_system=lambda system, *_: [runs[system.name][system.seed]],
     ):
         return scoring.score_systems(compared, [test], metric, out, task, margin)
 
@@ -45,7 +46,9 @@ def classified(examples, out, **right):
 
 def windows(count, horizon):
     days = pd.date_range("2024-01-01", periods=count + horizon)
-    return Windows.from_row("test", pd.DataFrame({"y": np.zeros(len(days))}, days), 1, horizon)
+    return ForecastWindows.from_row(
+        "test", pd.DataFrame({"y": np.zeros(len(days))}, days), 1, horizon
+    )
 
 
 def ends(cell):
@@ -81,7 +84,7 @@ def test_one_block_of_forecasts_has_no_interval(tmp_path):
     results = scored(windows(10, 4), runs, "mae", "forecast", tmp_path)
     assert [row.intervals["mae"] for row in results.rows] == [None, None]
     assert pair_table(results.comparisons, 1)[0][3:] == ["1.000", "cannot be tested"]
-    assert "[" not in score_table(results.rows, "forecast", "mae")[1][0][1]
+    assert "[" not in score_table(results.rows, SCORING["forecast"], MAE)[1][0][1]
     assert results.to_frame()["mae_low"].isna().all() and results.ship == {"test": "a"}
 
 
@@ -113,7 +116,7 @@ def random_runs(chance, metric, examples, seeds):
 
     def lines(rate):
         wrong = (common < floor) | (chance.random(examples) < rate)
-        if metric in LOWER_IS_BETTER:
+        if metric in ("mae", "rmse"):
             return as_lines(unit * (common + wrong).reshape(-1, 1, 1))
         return np.where(wrong, np.where(labels == "a", "b", "a"), labels).tolist()
 
@@ -125,7 +128,7 @@ def random_runs(chance, metric, examples, seeds):
         runs[f"m{number}"] = [
             Output(lines(rate * chance.uniform(0.7, 1.3)), **costs) for _ in range(count)
         ]
-    if metric in LOWER_IS_BETTER:
+    if metric in ("mae", "rmse"):
         return windows(examples, 1), runs
     return systems.TestSet("test", labels.tolist(), labels.tolist()), runs
 
@@ -139,7 +142,7 @@ def random_runs(chance, metric, examples, seeds):
     margin=st.sampled_from([None, 0, 5, 20]),
 )
 def test_tables_words_and_intervals_agree(tmp_path_factory, seed, metric, examples, seeds, margin):
-    task = "forecast" if metric in LOWER_IS_BETTER else "classify"
+    task = "forecast" if metric in ("mae", "rmse") else "classify"
     test, runs = random_runs(np.random.default_rng(seed), metric, examples, seeds)
     with mock.patch.object(significance, "RESAMPLES", 120):
         results = scored(test, runs, metric, task, tmp_path_factory.mktemp("out"), margin)
@@ -149,12 +152,13 @@ def test_tables_words_and_intervals_agree(tmp_path_factory, seed, metric, exampl
     for score, interval in scores + [(mean.score, mean.interval) for mean in results.summaries]:
         if interval or task == "classify":
             assert 0 <= interval[0] <= score <= interval[1] <= highest and interval[0] < interval[1]
-    tables = score_table(results.rows, task, metric), mean_table(results.summaries, task, metric)
+    shown = SCORING[task].metric(metric)
+    tables = score_table(results.rows, SCORING[task], shown), mean_table(results.summaries, shown)
     for cell in (cell for _, lines in tables for line in lines for cell in line if "[" in cell):
         assert ends(cell)[0] < ends(cell)[1]
 
     top, verdict, unclear = results.summaries[0].model, results.verdicts["test"], []
-    lines = pair_table(results.comparisons, places(results.rows, metric))
+    lines = pair_table(results.comparisons, places(results.rows, shown))
     for pair, (a, b, difference, p, reading) in zip(results.comparisons, lines, strict=True):
         clear = reading == "clear"
         assert clear == (pair.p < 0.05) == (float(p.removeprefix("< ")) < 0.05)

@@ -9,12 +9,12 @@ from savedmodels.metrics.labels import Accuracy
 from savedmodels.scoring import score_systems
 from savedmodels.stats.comparing import compare
 from savedmodels.stats.intervals import mean
-from savedmodels.stats.significance import Estimate
+from savedmodels.stats.significance import ResampledScore
 
 
 def seeds(*scores):
     """On a test set without noise."""
-    return [Estimate(score, np.full(10, float(score)), None) for score in scores]
+    return [ResampledScore(score, np.full(10, float(score)), None) for score in scores]
 
 
 def test_with_seed_noise_alone_it_is_welchs_test():
@@ -53,7 +53,9 @@ def test_equal_systems_with_lucky_seeds_are_seldom_told_apart():
         runs = sum(map(chance.standard_normal, ([4, 1, 50], [4, 3, 50]))) + chance.normal(
             0, 0.2, [4, 3, 1]
         )
-        models = {n: [Estimate(x.mean(), times @ x, x) for x in own] for n, own in enumerate(runs)}
+        models = {
+            n: [ResampledScore(x.mean(), times @ x, x) for x in own] for n, own in enumerate(runs)
+        }
         return any(one.p < 0.05 for one in compare(Accuracy(), models).values())
 
     assert sum(any_clear() for _ in range(150)) <= 12

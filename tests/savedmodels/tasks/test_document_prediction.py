@@ -10,7 +10,7 @@ from babel.messages.pofile import read_po
 from lxml import etree
 
 import zoo
-from savedmodels.runtime.generation import Request
+from savedmodels.runtime.decoding import Decoding
 from savedmodels.tasks.translate.documents import predict_document
 from zoo_io.documents.translations import units_of
 
@@ -20,7 +20,7 @@ CODE = r"<[^>]*>|%\w|&\w+;"
 class Translator:
     """Stands for an export. By default it writes capitals, and keeps tags and placeholders."""
 
-    task, sources = "translate", {}
+    sources = {}
 
     def __init__(self, translate=None, languages=()):
         self.translate = translate or self.capitalise
@@ -211,20 +211,20 @@ def test_a_narrow_encoding_loses_no_character(fill, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "languages", "request_", "message"),
+    ("name", "languages", "decoding", "message"),
     [
         ("1.xlf", ["en", "fr"], None, "from en to de, not from en to fr"),
         ("1.xlf", ["de", "en"], None, "from en to de, not from de to en"),
         ("a.po", ["en", "de"], None, "translated to ru, not from en to de"),
         ("2.xlf", [], None, "has no `trgLang`"),
         ("a.tmx", ["fr", "de"], None, "has no language 'fr'"),
-        ("a.po", [], Request(n_best=2), "Leave out --n-best"),
+        ("a.po", [], Decoding(n_best=2), "Leave out --n-best"),
     ],
 )
-def test_a_request_that_does_not_fit_is_refused(tmp_path, name, languages, request_, message):
+def test_a_decodingthat_does_not_fit_is_refused(tmp_path, name, languages, decoding, message):
     (tmp_path / name).write_text(sides(FILES[name])[0])
     with pytest.raises(zoo.InputError, match=message):
-        predict_document(Translator(languages=languages), tmp_path / name, request=request_)
+        predict_document(Translator(languages=languages), tmp_path / name, decoding=decoding)
 
 
 def test_a_memory_gains_a_new_language(fill):

@@ -25,7 +25,11 @@ LINES = "".join(f"line number {n} is here\n" for n in range(40))
 @pytest.mark.parametrize(
     ("files", "task", "data"),
     [
-        ({"a.csv": REVIEWS}, "classify", {"columns": {"text": "Review", "label": "Stars"}}),
+        (
+            {"a.csv": REVIEWS},
+            "classify",
+            {"columns": {"text": "Review", "label": "Stars", "features": ["Shop"]}},
+        ),
         ({"a.csv": SALES}, "forecast", {"columns": {"time": "Day", "value": ["North: net"]}}),
         (
             {"a.tsv": PAIRS},
@@ -104,10 +108,6 @@ def test_one_label_for_each_text_is_classification(tmp_path, name, labels):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("several-labels-in-a-cell.csv", "column labels. That is multi-label"),
-        ("label-lists.jsonl", "column labels. That is multi-label"),
-        ("a-column-for-each-label.csv", "columns joy, anger, .* That is multi-label"),
-        ("pairs-with-scores.csv", "'score' is a number .* That is regression"),
         ("no-header.tsv", "Add a header"),
         ("dotted-thousands.csv", "may be 1.026 or 1026"),
     ],
@@ -115,19 +115,6 @@ def test_one_label_for_each_text_is_classification(tmp_path, name, labels):
 def test_a_table_that_cannot_be_drafted_is_refused_with_the_cause(hard_inputs, name, cause):
     with pytest.raises(zoo.InputError, match=cause):
         drafted(hard_inputs / name)
-
-
-@pytest.mark.parametrize("spell", [";".join, "|".join, " ".join, ",".join, str, json.dumps])
-@pytest.mark.parametrize("names", [["joy", "fear", "anger", "relief"], ["3", "8", "20", "27"]])
-def test_several_labels_are_seen_however_they_are_listed(tmp_path, names, spell):
-    lists = itertools.cycle(
-        list(labels) for size in (1, 2) for labels in itertools.combinations(names, size)
-    )
-    path = written(
-        tmp_path / "t.csv", ["text", "tags"], zip(TEXTS, map(spell, lists), strict=False)
-    )
-    with pytest.raises(zoo.InputError, match="multi-label"):
-        drafted(path)
 
 
 @pytest.mark.parametrize(
@@ -145,18 +132,12 @@ def test_a_first_row_of_data_is_not_taken_for_a_header(tmp_path, rows):
         drafted(written(tmp_path / "t.csv", None, rows))
 
 
-def test_further_columns_are_named_in_a_note(hard_inputs, caplog):
-    recipe = drafted(hard_inputs / "text-beside-other-inputs.csv")
-    assert recipe["data"]["columns"] == {"text": "text", "label": "label"}
-    assert "does not read the columns 'amount', 'channel'" in caplog.text
-
-
 def test_columns_that_share_a_name_are_not_passed_over_in_silence(tmp_path, caplog):
     rows = [(text, "ab"[number % 2], "xyz"[number % 3], "") for number, text in enumerate(TEXTS)]
     with pytest.raises(zoo.InputError, match="several columns named 'label'"):
         drafted(written(tmp_path / "t.csv", ["text", "label", "Label", "note"], rows))
     drafted(written(tmp_path / "t.csv", ["text", "label", "note", "note"], rows))
-    assert "does not read the columns 'note', 'note'" in caplog.text
+    assert "does not read the column 'note'" in caplog.text
 
 
 def test_two_texts_with_a_label_are_a_pair(tmp_path):
@@ -299,7 +280,7 @@ def test_months_that_pandas_stored_as_periods_have_their_season(tmp_path):
 def test_two_labels_may_differ_in_letter_case_alone(tmp_path):
     rows = [(text, "Cc"[n % 2], "xyz"[n % 3]) for n, text in enumerate(TEXTS)]
     recipe = drafted(written(tmp_path / "t.csv", ["text", "label", "source"], rows))
-    assert recipe["data"]["columns"] == {"text": "text", "label": "label"}
+    assert recipe["data"]["columns"]["label"] == "label"
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from training.data import catalogue
-from training.data.corpus import load_corpus
 from training.data.generated.dates import generate_dates
+from training.data.loading import load_corpus
 from training.data.splits import (
     Stream,
     split,
@@ -80,10 +80,10 @@ def test_stars_match_many_files_and_pair_them_by_name(tmp_path):
             (folder / f"{stem}.{side}.gz").write_bytes(gzip.compress(f"{stem} {side}\n".encode()))
     files = {"source": folder / "*.en.gz", "target": folder / "*.de.gz"}
     data = Data.parse(dict.fromkeys(("train", "valid", "test"), files))
-    assert list(load_corpus(data).train) == [("a en", "a de"), ("b.en en", "b.en de")]
+    assert list(load_corpus(data, "translate").train) == [("a en", "a de"), ("b.en en", "b.en de")]
     (folder / "a.de.gz").rename(folder / "c.de.gz")
     with pytest.raises(InputError, match=r"data\.train: .*c\.de\.gz has no partner"):
-        load_corpus(data)
+        load_corpus(data, "translate")
     with pytest.raises(InputError, match="no file matches"):
         load_corpus(Data.parse({"train": folder / "*.txt"}), "pretrain")
 
@@ -91,19 +91,21 @@ def test_stars_match_many_files_and_pair_them_by_name(tmp_path):
 def test_a_translator_reads_a_tables_columns(tmp_path):
     (tmp_path / "t.tsv").write_text("EN\tDE\na dog\tein Hund\n")
     parts = dict.fromkeys(("train", "valid", "test"), tmp_path / "t.tsv")
-    corpus = load_corpus(Data.parse(parts | {"columns": {"source": "en", "target": "de"}}))
+    corpus = load_corpus(
+        Data.parse(parts | {"columns": {"source": "en", "target": "de"}}), "translate"
+    )
     assert list(corpus.train) == [("a dog", "ein Hund")]
 
 
 def test_the_encoding_key_stands_beside_the_files_or_above_them(hard_inputs):
     clean = {"source": hard_inputs / "clean.en", "target": hard_inputs / "clean.de"}
     windows = clean | {"target": hard_inputs / "cp1252.de"}
-    expected = load_corpus(Data.parse({"train": clean})).digests()
+    expected = load_corpus(Data.parse({"train": clean}), "translate").digests()
     for data in (
         {"train": windows, "encoding": "cp1252"},
         {"train": windows | {"encoding": "cp1252"}},
     ):
-        assert load_corpus(Data.parse(data)).digests() == expected
+        assert load_corpus(Data.parse(data), "translate").digests() == expected
 
 
 def test_no_generated_day_occurs_twice():
@@ -176,4 +178,4 @@ def test_real_data_is_read_whole(name, sizes, labels, needs):
     corpus = load_corpus(Data(name=name), catalogue.DATA_SETS[name].tasks[0])
     tests = [len(test.sources) for test in corpus.tests]
     assert [sum(1 for _ in corpus.train), len(corpus.valid), *tests] == sizes
-    assert len(corpus.labels) == labels
+    assert len(getattr(corpus, "labels", ())) == labels

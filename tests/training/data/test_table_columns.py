@@ -4,11 +4,16 @@ import json
 
 import pytest
 
-from savedmodels import reading
-from training.data.corpus import load_corpus
+from savedmodels.runtime.columns import columns_to_read
+from savedmodels.runtime.evaluation_files import EvaluationFiles
+from savedmodels.tasks.registry import SCORING
+from training.data.loading import load_corpus
 from training.recipe.loading import load_recipe
 from training.recipe.schema import Data
+from training.tasks.registry import TRAINING
 from zoo import InputError
+from zoo_io.columns import Columns
+from zoo_io.tables.table import FileSettings
 
 ROWS = [(f"dog {n}", f"Hund {n}", f"Köter {n}", f"Tier {n}" * (n % 2)) for n in range(40)]
 
@@ -22,7 +27,16 @@ def table(tmp_path):
 
 def read_to_score(path, task, exports, columns):
     """Return the test set that `zoo evaluate` reads, given its exports' descriptions."""
-    return reading.TestFiles(path, [], None, None, None, ()).read(task, exports, columns)[0]
+    files = EvaluationFiles(
+        test=path,
+        references=[],
+        links=None,
+        settings=FileSettings(),
+        columns=columns_to_read(Columns, exports, columns),
+        given_columns=columns,
+        descriptions=exports,
+    )
+    return SCORING[task].read_test(files)[0]
 
 
 def rows_of(test):
@@ -40,24 +54,24 @@ def rows_of(test):
 def test_references_stay_with_their_row_through_a_split_and_its_file(table, tmp_path, columns):
     columns = {"source": "en", **columns}
     assert rows_of(read_to_score(table, "translate", [], columns)) == ROWS
-    corpus = load_corpus(Data.parse({"train": table, "columns": columns}))
+    corpus = load_corpus(Data.parse({"train": table, "columns": columns}), "translate")
     tested = rows_of(corpus.tests[0])
     assert len(tested) == 4
     assert set(tested) <= set(ROWS)
-    corpus.save_made(tmp_path)
+    TRAINING["translate"].save_made(corpus, tmp_path)
     assert rows_of(read_to_score(tmp_path / "test.jsonl", "translate", [], columns)) == tested
 
     one_reference = Data.parse({"train": table, "columns": {"source": "en", "target": "de1"}})
-    assert corpus.digests() == load_corpus(one_reference).digests()
+    assert corpus.digests() == load_corpus(one_reference, "translate").digests()
 
 
 def test_only_the_test_data_needs_the_references(table, tmp_path):
     (tmp_path / "train.csv").write_text("en,de1\n" + "".join(f"a {n},b {n}\n" for n in range(20)))
     columns = {"source": "en", "target": "de1", "references": ["de2", "de3"]}
     data = {"train": tmp_path / "train.csv", "test": table, "columns": columns}
-    assert rows_of(load_corpus(Data.parse(data)).tests[0]) == ROWS
+    assert rows_of(load_corpus(Data.parse(data), "translate").tests[0]) == ROWS
     with pytest.raises(InputError, match="the test data has no column 'de2'"):
-        load_corpus(Data.parse(data | {"test": tmp_path / "train.csv"}))
+        load_corpus(Data.parse(data | {"test": tmp_path / "train.csv"}), "translate")
 
 
 def test_evaluate_insists_only_on_the_references_that_it_was_given(table, caplog):
@@ -86,7 +100,7 @@ def test_labels_apart_in_training_stay_apart_in_a_small_test_set(tmp_path):
 
 def test_a_column_key_without_a_value_leaves_the_default(hard_inputs):
     data = load_recipe(hard_inputs / "empty-column-name.yaml").shared.data
-    assert data.columns.inputs("classify") == [["text"]]
+    assert data.columns.texts == [["text"]]
     with pytest.raises(InputError, match=r"columns\.text: a column's name is empty"):
         Data.parse({"train": "t.csv", "columns": {"text": ["title", " "]}})
 
@@ -101,9 +115,9 @@ def test_a_list_in_a_column_of_references_is_several_references(tmp_path):
     path = with_lists(tmp_path / "lists.jsonl", [row[1:] for row in ROWS])
     columns = {"references": "target"}
     assert rows_of(read_to_score(path, "translate", [], columns)) == ROWS
-    corpus = load_corpus(Data.parse({"train": path, "columns": columns}))
+    corpus = load_corpus(Data.parse({"train": path, "columns": columns}), "translate")
     assert set(corpus.train) <= {row[:2] for row in ROWS}
-    corpus.save_made(tmp_path)
+    TRAINING["translate"].save_made(corpus, tmp_path)
     saved = read_to_score(tmp_path / "test.jsonl", "translate", [], columns)
     assert rows_of(saved) == rows_of(corpus.tests[0])
 

@@ -13,7 +13,7 @@ from tensorflow.python.framework.config import disable_op_determinism, is_op_det
 import training
 from training import runner
 from training.distributed import devices, strategies
-from training.loop.job import Job
+from training.loop.job import ComparisonJob
 from zoo import InputError, RunError
 
 choose_strategy = strategies.choose_strategy.__wrapped__  # without its cache
@@ -141,7 +141,7 @@ def test_ops_are_deterministic_in_training_only(
     machine, monkeypatch, recipe_file, tmp_path, caplog
 ):
     seen = []
-    for owner, name in [(Job, "train"), (runner, "score_systems")]:
+    for owner, name in [(ComparisonJob, "train"), (runner, "score_systems")]:
         monkeypatch.setattr(owner, name, lambda *_, **__: seen.append(is_op_determinism_enabled()))
     machine(1)
     with caplog.at_level(logging.INFO, "training"):

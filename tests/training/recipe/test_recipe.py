@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from training.recipe.loading import SHIPPED, load_recipe
+from training.recipe.loading import load_recipe
+from training.recipe.reading import SHIPPED
 from zoo import InputError
 
 RECIPE = """\

@@ -12,11 +12,13 @@ import savedmodels
 import training
 import zoo
 from savedmodels.runtime.exported import Exported
-from savedmodels.runtime.prediction import predict_images, predict_table
 from savedmodels.tasks.forecast.running import predict_series
+from savedmodels.tasks.generate_images.prediction import predict_images
+from savedmodels.tasks.registry import PREDICTION
 from training.data.generated import digits
+from training.data.loading import load_data
 from training.recipe.loading import load_recipe
-from training.tasks.forecast.corpus import load_series
+from zoo_io.columns import Columns
 from zoo_io.tables.table import read_table
 
 QUICK = {"validations": 1, "precision": "float32"}
@@ -87,7 +89,7 @@ def test_an_unfit_forecast_is_refused(weekly, tmp_path, monkeypatch, rows, overr
     monkeypatch.chdir(tmp_path)
     with pytest.raises(zoo.InputError, match=message):
         shared = load_recipe(forecasting("a.csv", weekly[:rows]), overrides).shared
-        load_series(shared.data, shared.forecast)
+        load_data(shared)
 
 
 def test_a_gan_learns_a_folder_and_is_judged_on_other_images(tmp_path, open_report):
@@ -152,7 +154,9 @@ def test_an_answer_needs_all_three_sources(tmp_path, open_report, caplog):
     assert page.locator("table.sources").first.locator("img[alt='where it looked']").count() == 4
 
     model = Exported(tmp_path / "out/savedmodels/own")
-    written = predict_table(model, read_table(table, list(kinds)), [[name] for name in kinds])
+    written = PREDICTION["translate"].predict_table(
+        model, read_table(table, list(kinds)), Columns(sources=kinds)
+    )
     found = pd.read_csv(io.StringIO(written)).fillna("")["translation"].tolist()
     assert found == [*(one[-1] for one in rows), ""]
     plain = tf.saved_model.load(tmp_path / "out/savedmodels/own")

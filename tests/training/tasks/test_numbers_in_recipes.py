@@ -10,14 +10,18 @@ import pytest
 import savedmodels
 import training
 import zoo
-from savedmodels.runtime.exported import Exported, columns_to_read
-from savedmodels.tasks.forecast.running import predict_series
+from savedmodels.runtime.columns import columns_to_read
+from savedmodels.runtime.exported import Exported
+from savedmodels.tasks.forecast.running import predict_series, read_series_columns
+from savedmodels.tasks.translate.reading import read_table_pairs
 from training.data.corpus import digest
 from training.data.loading import load_data
 from training.loop.baselines import train_baselines
 from training.loop.building import build_model
 from training.recipe.loading import load_recipe
+from zoo_io.columns import Columns
 from zoo_io.exports.folder import read_description
+from zoo_io.tables.table import FileSettings
 
 HARD_INPUTS = Path(__file__).parents[2] / "hard-inputs"
 TINY = {"architecture": "transformer", "layers": 1, "width": 8, "heads": 2, "feed_forward": 8}
@@ -48,7 +52,9 @@ def built(recipe):
 
 def predicted(export, table):
     model = Exported(export)
-    series = columns_to_read(model.description, {}).read_series(table, None, None)
+    series = read_series_columns(
+        table, columns_to_read(Columns, [model.description], {}), FileSettings()
+    )
     return predict_series(model, series, table).splitlines()[1:]
 
 
@@ -144,8 +150,8 @@ def test_a_record_model_reads_a_cell_as_training_read_it(tmp_path, cells, contin
 
     assert digits([record for record, _ in corpus.train]) == ["1200", "1300.5", "1.25"]
     assert digits([f"Graz\t{cell}" for cell in cells]) == ["1200", "1300.5", "1.25"]
-    columns = columns_to_read(model.description(), {})
-    assert columns.read("translate", tmp_path / "test.tsv", None, None) == written[:1]
+    columns = columns_to_read(Columns, [model.description()], {})
+    assert read_table_pairs(tmp_path / "test.tsv", columns, FileSettings()) == written[:1]
 
 
 def test_a_record_model_keeps_no_category_from_one_row(tmp_path):

@@ -7,18 +7,19 @@ import random
 
 import numpy as np
 import pytest
+import tensorflow as tf
 import yaml
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import savedmodels
 import training
 from savedmodels.runtime.exported import Exported
-from savedmodels.runtime.prediction import predict_lines
-from training.data.corpus import load_corpus
+from savedmodels.tasks.registry import PREDICTION
+from training.data.loading import load_corpus
 from training.recipe.loading import load_recipe
 from training.recipe.schema import Data
 from training.tasks.classify import baselines as label_baselines
-from training.tasks.term_model import TermModel
+from training.tasks.term_model import TermModel, terms
 from zoo import InputError
 from zoo.tasks.loading import load_as
 
@@ -60,7 +61,9 @@ def test_pretraining_beats_the_commonest_piece(pretrained, caplog):
     (row,) = results.rows
     assert row.scores["accuracy"] > 90 > 50 > row.scores["commonest"] > 0
     model = Exported(out / row.savedmodel)
-    assert predict_lines(model, ["e e [MASK] e e e", "", "a"], "text", 1) == ["e", "", ""]
+    assert PREDICTION[model.task].predict_lines(
+        model, ["e e [MASK] e e e", "", "a"], "text", 1
+    ) == ["e", "", ""]
     assert "text, line 3: no <mask> was found" in caplog.text
 
 
@@ -150,13 +153,13 @@ def test_other_labels_are_refused_before_training(classified, hard_inputs, tmp_p
 def test_the_term_model_weighs_terms_as_scikit_learn_does():
     texts = ["A b, a", "b c", "unseen"]
     weighting = TfidfVectorizer(analyzer=list, sublinear_tf=True)
-    found = label_baselines._terms([(text, "label") for text in texts])
+    found = [[term.decode() for term in own] for own in terms(tf.constant(texts)).to_list()]
     x, known = weighting.fit(found[:2]).transform(found), weighting.get_feature_names_out()
     assert {"0 a", "0 a b", "0 ,"} <= set(known)
     kernel, bias = np.random.default_rng(0).normal(size=(len(known), 2)), np.array([0, 0.5])
-    serve = TermModel("xy", known, weighting.idf_, kernel, bias).signatures([texts])[
-        "serving_default"
-    ]
+    serve = TermModel(
+        known, weighting.idf_, kernel, bias, label_baselines.label_outputs(["x", "y"])
+    ).signatures([texts])["serving_default"]
     odds = np.exp(x @ kernel + bias)
     expected = odds / odds.sum(axis=1, keepdims=True)
     assert serve.function(texts)["probabilities"].numpy() == pytest.approx(expected, abs=1e-5)
@@ -172,7 +175,9 @@ def test_a_tagger_is_compared_by_entity_f1(tmp_path, open_report):
     (row,) = training.compare(recipe, out).rows
     assert row.scores["f1"] > 95
     assert json.loads((out / "results.json").read_text())["metric"] == "f1"
-    found = predict_lines(Exported(out / row.savedmodel), ["c a " * 400, " "], "text", 1)
+    found = PREDICTION[Exported(out / row.savedmodel).task].predict_lines(
+        Exported(out / row.savedmodel), ["c a " * 400, " "], "text", 1
+    )
     assert found == [" ".join(["O B-A"] * 400), ""]
 
     saved = load_corpus(Data.parse({"train": out / "runs/_data/test.iob"}), "tag").train

@@ -11,10 +11,10 @@ from PIL import Image
 
 import training
 from savedmodels.runtime.exported import Exported
-from training.data.corpus import Corpus
+from training.data.corpus import AnnotatedCorpus
 from training.loop.baselines import train_baselines
 from training.tasks.classify import baselines as label_baselines
-from training.tasks.translate.source_corpus import SourceCorpus
+from training.tasks.translate.corpus import RecordCorpus, SourceCorpus
 from zoo.text import learn_words
 from zoo_io.columns import Columns
 
@@ -39,7 +39,9 @@ REQUESTS = {
 
 
 def corpus_of(train, valid):
-    return Corpus("classify", train, valid, [], {}, labels=sorted({row[-1] for row in train}))
+    return AnnotatedCorpus(
+        "classify", train, valid, [], {}, labels=sorted({row[-1] for row in train})
+    )
 
 
 def known_terms(train):
@@ -117,7 +119,9 @@ def test_its_export_tells_new_chinese_japanese_and_thai_requests_apart(tmp_path)
 
 def test_the_same_text_for_two_records_or_images_is_in_two_examples(tmp_path):
     records = [("1\tsun", "fine"), ("2\tsun", "fine"), ("3\tfog", "grey"), ("3\tFog", "grey")]
-    corpus = Corpus("translate", records, [], [], {}, Columns.parse({"record": ["day", "sky"]}))
+    corpus = RecordCorpus(
+        "translate", records, [], [], {}, Columns.parse({"record": ["day", "sky"]})
+    )
     assert learn_words(corpus.texts()).vocabulary[4:] == ("fine",)
 
     for name, shade in (("a", 0), ("b", 1), ("c", 2), ("copy of c", 2)):

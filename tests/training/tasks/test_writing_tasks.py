@@ -11,10 +11,11 @@ import savedmodels
 import training
 import zoo
 from savedmodels.runtime.exported import Exported
-from savedmodels.runtime.prediction import predict_lines, predict_table
-from training.data.corpus import load_corpus
+from savedmodels.tasks.registry import PREDICTION
+from training.data.loading import load_corpus
 from training.recipe.loading import load_recipe
 from training.recipe.schema import Data
+from zoo_io.columns import Columns
 from zoo_io.tables.table import read_table
 
 SMALL = dict(layers=1, width=16, heads=2, feed_forward=16, dropout=0)
@@ -51,7 +52,7 @@ def test_the_lower_perplexity_wins_and_is_that_of_the_source(tmp_path, open_repo
     assert sum(map(int, counts)) == 4 * 15_000
     assert results.verdicts["test"].startswith("gpt is best")
     model = Exported(tmp_path / "out/savedmodels/gpt")
-    assert predict_lines(model, ["b b", ""], "input", 1) == [" b", ""]
+    assert PREDICTION[model.task].predict_lines(model, ["b b", ""], "input", 1) == [" b", ""]
     assert open_report(tmp_path / "out/report.html").locator("table.attention").count() == 8
 
 
@@ -81,17 +82,22 @@ def test_records_become_reports(tmp_path, caplog):
     assert results.rows[0].scores["exact_match"] == 100
     model = Exported(tmp_path / "out/savedmodels/own")
     (tmp_path / "b.csv").write_text("low,sky\n3.0,FOG\n?,sun\n")
-    written = predict_table(model, read_table(tmp_path / "b.csv", ["sky"]), [["sky", "low"]])
+    written = PREDICTION["translate"].predict_table(
+        model, read_table(tmp_path / "b.csv", ["sky"]), Columns(record=["sky", "low"])
+    )
     assert written.splitlines()[1:] == ["3.0,FOG,fog at 3 degrees", "?,sun,sun at no degrees"]
     assert "b.csv, row 3: 'low' has no number" in caplog.text
     caplog.clear()
-    assert predict_lines(model, ["Sun\t7e0", "", "hail\t2°"], "input", 1)[0] == "sun at 7 degrees"
+    assert (
+        PREDICTION[model.task].predict_lines(model, ["Sun\t7e0", "", "hail\t2°"], "input", 1)[0]
+        == "sun at 7 degrees"
+    )
     assert caplog.messages == [
         "input, line 3: the model does not know this 'sky'.",
         "input, line 3: 'low' has no number, so it is missing.",
     ]
     with pytest.raises(zoo.InputError, match="line 1: this model reads sky, low"):
-        predict_lines(model, ["fog 3"], "input", 1)
+        PREDICTION[model.task].predict_lines(model, ["fog 3"], "input", 1)
 
 
 def test_the_manuals_own_attention_kind_is_guided_by_links_and_reported(

@@ -15,9 +15,10 @@ from numpy.testing import assert_allclose
 
 import zoo
 from savedmodels.metrics.text import AlignmentError
+from savedmodels.runtime.decoding import Decoding
 from savedmodels.runtime.exported import Exported
-from savedmodels.runtime.generation import Request, align_lines
-from savedmodels.runtime.prediction import predict_lines
+from savedmodels.tasks.registry import PREDICTION
+from savedmodels.tasks.translate.alignment import align_lines
 from zoo.search.sampling import draw
 from zoo.tasks.translate import alignment
 from zoo_io.annotations.links import LINK, links_of
@@ -100,13 +101,19 @@ def test_an_ensemble_refuses_models_that_differ_in_their_tokenizer(members):
 
 def test_predict_lists_and_samples(exported):
     model, lines = Exported(exported), ["one two three", ""]
-    listed, blank = predict_lines(model, lines, "input", 1, Request.of(3, {}))
+    listed, blank = PREDICTION[model.task].predict_lines(
+        model, lines, "input", 1, Decoding.of(3, {})
+    )
     texts, scores = zip(*(one.values() for one in json.loads(listed)), strict=True)
     assert (texts[0], len(set(texts)), blank) == ("eins zwei drei", 3, "")
     assert list(scores) == sorted(scores, reverse=True)
     hot = {"temperature": 3.0, "seed": 5}
-    several = json.loads(predict_lines(model, lines, "input", 1, Request.of(2, hot))[0])
-    second, _ = predict_lines(model, lines, "input", 1, Request.of(None, hot | {"seed": 6}))
+    several = json.loads(
+        PREDICTION[model.task].predict_lines(model, lines, "input", 1, Decoding.of(2, hot))[0]
+    )
+    second, _ = PREDICTION[model.task].predict_lines(
+        model, lines, "input", 1, Decoding.of(None, hot | {"seed": 6})
+    )
     assert several[0]["text"] != several[1]["text"] == second
 
 

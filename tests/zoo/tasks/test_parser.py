@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from nltk.tree import Tree
 
 import zoo
-from savedmodels.metrics.base import corpus_score
+from savedmodels.tasks.registry import SCORING
 
 TREE = "(S (NP (PRP It)) (VP (VBZ is) (PRN (-LRB- -LRB-) (NP (NN so)) (-RRB- -RRB-))) (. .))"
 SMALL = dict(layers=1, width=16, heads=2, feed_forward=16)
@@ -89,6 +89,6 @@ def test_bracket_f1_follows_evalb():
     # Tags, punctuation and the root do not count, PRT is ADVP, and a doubled bracket counts twice.
     same = "(S (NP (NP (DT a))) (VP (VB b) (ADVP (RB c)) (NN ,) (. .)))"
     fewer = "(S (NP (NN a)) (NP (VB b) (PRT (RP c))) (, ,) (. .))"
-    assert corpus_score("f1", [same], [right], "parse") == 100
-    assert corpus_score("f1", [fewer], [right], "parse") == pytest.approx(100 * 2 * 3 / (4 + 5))
-    assert corpus_score("exact_match", [same, fewer], [right] * 2, "parse") == 50
+    assert SCORING["parse"].score("f1", [same], [right]) == 100
+    assert SCORING["parse"].score("f1", [fewer], [right]) == pytest.approx(100 * 2 * 3 / (4 + 5))
+    assert SCORING["parse"].score("exact_match", [same, fewer], [right] * 2) == 50

@@ -9,9 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import zoo
+from savedmodels.tasks.translate.reading import read_table_pairs
 from zoo.text.records import RecordTokenizer
 from zoo_io.columns import Columns
 from zoo_io.tables.records import record_of_line
+from zoo_io.tables.table import FileSettings
 from zoo_io.text.numbers import padded, read_number, unpadded
 
 GROUPINGS = {".": ["", ",", "'", "’", " ", "\u00a0"], ",": ["", ".", " ", "\u202f", "\u2009"]}
@@ -76,7 +78,7 @@ def test_a_record_is_read_alike_however_its_cells_are_typed():
 
 def test_a_missing_number_is_named_and_its_row_is_kept(tmp_path, caplog):
     (tmp_path / "a.csv").write_text("Sky;Low;Target\nfog;1,5;a\nfog;;b\n;2;c\nfog;3;\n")
-    found = Columns(record=["sky", "low"]).read("translate", tmp_path / "a.csv", None, None)
+    found = read_table_pairs(tmp_path / "a.csv", Columns(record=["sky", "low"]), FileSettings())
     assert found == [("fog\t1.5", "a"), ("fog\t", "b"), ("\t2", "c")]
     assert "row 3: 'low' has no number" in caplog.text
     assert "left out row 5, with no 'target'" in caplog.text

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import zoo
 from zoo import text
-from zoo.text.tokenizer import SPECIAL_PIECES
+from zoo_io.defaults import SPECIAL_PIECES
 
 SUBWORDS = [text.learn_bpe, text.learn_unigram, text.learn_wordpiece]
 LEARNERS = [*SUBWORDS, text.learn_words, text.learn_characters]

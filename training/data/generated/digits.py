@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from zoo_io.images import Images, as_uri
-from zoo_io.tables.labelled import Example
+from zoo_io.tables.cells import Example
 
 FILES = ["mnist/t10k-images-idx3-ubyte.gz", "mnist/t10k-labels-idx1-ubyte.gz"]
 COLUMNS = {"sources": {"instruction": "text", "strip": "image"}, "target": "answer"}

@@ -2,7 +2,7 @@
 
 import random
 
-from zoo_io.tables.labelled import Example
+from zoo_io.tables.cells import Example
 
 DECIDES = "room"
 OTHERS = (

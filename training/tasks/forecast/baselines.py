@@ -9,6 +9,7 @@ import tensorflow as tf
 from sklearn.linear_model import Ridge
 
 from savedmodels.tasks.forecast.windows import as_values
+from training.tasks.base import Baseline
 from training.tasks.forecast.corpus import SeriesCorpus
 from zoo.export.savedmodel import Signature, last_steps, traced
 from zoo.tasks.forecast.signatures import with_float32
@@ -39,10 +40,7 @@ class LinearForecast(tf.Module):
         }
 
 
-def fit_baseline(
-    name: str, corpus: SeriesCorpus, settings: Mapping[str, Any]
-) -> tuple[LinearForecast, dict[str, Signature], dict[str, Any]]:
-    """Return the baseline of that name, its signatures, and its own part of `zoo.json`."""
+def fit_baseline(name: str, corpus: SeriesCorpus, settings: Mapping[str, Any]) -> Baseline:
     if name == "linear":
         model = linear(corpus, settings["metric"])
     else:
@@ -55,11 +53,11 @@ def fit_baseline(
         "limits": {"history": history, "horizon": horizon},
         "parameters": int(tf.size(model.kernel) + tf.size(model.bias)) if name == "linear" else 0,
     }
-    return model, model.signatures(), described
+    return Baseline(model, model.signatures(), described)
 
 
 def repeating(corpus: SeriesCorpus, season: int) -> LinearForecast:
-    """The last `season` steps, again and again."""
+    """Return the forecast that repeats the last `season` steps."""
     kernel = np.eye(season)[:, np.arange(corpus.forecast.horizon) % season]
     return LinearForecast(corpus, np.stack([kernel] * corpus.train.shape[1]))
 

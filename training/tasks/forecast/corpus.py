@@ -2,17 +2,17 @@
 
 import dataclasses
 import logging
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from savedmodels.systems import TestSet
-from savedmodels.tasks.forecast.windows import Windows
-from training.data.corpus import Corpus, digest, files_of
-from training.recipe.schema import Data, Forecast
+from savedmodels.tasks.forecast.running import read_series_columns
+from savedmodels.tasks.forecast.windows import ForecastWindows
+from training.data.corpus import Corpus, digest
+from training.recipe.schema import Data
 from zoo_io.errors import InputError
-from zoo_io.files import write_text
+from zoo_io.options import Count, Options
 from zoo_io.series.reading import check_steps
 from zoo_io.series.steps import step_of
 from zoo_io.series.times import spelt
@@ -22,14 +22,20 @@ SHARES = {"test": 0.2, "valid": 0.1}  # of the training rows, where they are spl
 log = logging.getLogger(__name__)
 
 
+class ForecastLengths(Options):
+    history: Count
+    horizon: Count
+    season: Count | None = None  # null: from the step between times
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SeriesCorpus(Corpus):
     """`train` is the past: all that weights and scales are fitted on."""
 
     train: pd.DataFrame
-    tests: list[Windows]
-    valid_set: Windows
-    forecast: Forecast  # with its season
+    tests: list[ForecastWindows]
+    valid_set: ForecastWindows
+    forecast: ForecastLengths  # with its season
 
     def digests(self) -> dict[str, str]:
         parts = {"train": self.train, "valid": self.valid_set.series, "test": self.tests[0].series}
@@ -38,22 +44,16 @@ class SeriesCorpus(Corpus):
     def count_seen(self, test: TestSet) -> int:
         return 0  # The parts follow each other in time.
 
-    def save_made(self, folder: Path) -> None:
-        """With the rows before it that a model or a baseline reads, as `zoo evaluate` needs."""
-        (test,), reach = self.tests, max(self.forecast.history, self.forecast.season or 1)
-        write_text(folder / "test.csv", test.series.iloc[test.starts[0] - reach :].to_csv())
 
-
-def load_series(data: Data, forecast: Forecast) -> SeriesCorpus:
-    data = files_of(data, "forecast")
+def load_series(data: Data, forecast: ForecastLengths) -> SeriesCorpus:
+    """Read the files of `data`, whose patterns and catalogue name have been resolved."""
     columns = data.columns
     frames: dict[str, list[pd.DataFrame]] = {"train": [], "valid": [], "test": []}
     mark = None  # The first file that shows its decimal mark speaks for those that do not.
     for part, read in frames.items():
         for files in getattr(data, part):
             marked = columns.with_decimal_marks(dict.fromkeys(columns.value or ["value"], mark))
-            sheet, encoding = files.sheet or data.sheet, files.encoding or data.encoding
-            read.append(marked.read_series(files.file, sheet, encoding))
+            read.append(read_series_columns(files.file, marked, data.settings(files)))
             mark = mark or read[-1].attrs["decimal_mark"]
     series, sizes = _joined(frames), {part: sum(map(len, one)) for part, one in frames.items()}
     series.attrs = {"decimal_mark": mark}
@@ -74,12 +74,12 @@ def load_series(data: Data, forecast: Forecast) -> SeriesCorpus:
         )
 
     past, known = sizes["train"], sizes["train"] + sizes["valid"]
-    valid = Windows.from_row("valid", series.iloc[:known], past, forecast.horizon)
+    valid = ForecastWindows.from_row("valid", series.iloc[:known], past, forecast.horizon)
     return SeriesCorpus(
         "forecast",
         train=series.iloc[:past],
         valid=list(zip(valid.sources, valid.references, strict=True)),
-        tests=[Windows.from_row("test", series, known, forecast.horizon)],
+        tests=[ForecastWindows.from_row("test", series, known, forecast.horizon)],
         made={},
         columns=data.columns,
         valid_set=valid,
@@ -88,7 +88,7 @@ def load_series(data: Data, forecast: Forecast) -> SeriesCorpus:
 
 
 def _joined(frames: dict[str, list[pd.DataFrame]]) -> pd.DataFrame:
-    """The files of all parts, which must be stretches of one series."""
+    """Join the files of all parts, which must be stretches of one series."""
     parts = [(part, frame) for part in frames for frame in frames[part]]
     kinds = {frame.index.dtype.kind + str(getattr(frame.index, "tz", "")) for _, frame in parts}
     if len(kinds) > 1:
@@ -103,7 +103,7 @@ def _joined(frames: dict[str, list[pd.DataFrame]]) -> pd.DataFrame:
     return series
 
 
-def _check_lengths(sizes: dict[str, int], forecast: Forecast) -> None:
+def _check_lengths(sizes: dict[str, int], forecast: ForecastLengths) -> None:
     for part, size in sizes.items():
         needed = forecast.horizon + forecast.history * (part == "train")
         if size < needed:
@@ -115,7 +115,7 @@ def _check_lengths(sizes: dict[str, int], forecast: Forecast) -> None:
 
 
 def usual_season(times: Any) -> int:
-    """A day of shorter steps, a week of days, or else a year."""
+    """Return the steps in a cycle: a day of shorter steps, a week of days, or else a year."""
     if not isinstance(times, pd.DatetimeIndex):
         return 1
     step = step_of(times)

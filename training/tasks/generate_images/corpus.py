@@ -8,19 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from savedmodels.systems import TestSet
-from savedmodels.tasks.generate_images.judge import Judge
 from savedmodels.tasks.generate_images.references import (
     FEWEST,
     MOST,
-    References,
+    RealImages,
     check_count,
     in_hash_order,
 )
-from training.data.corpus import Corpus, digest, files_of
+from training.data.corpus import Corpus, digest
 from training.data.generated.digits import read_mnist
 from training.data.splits import HELD_OUT_SHARE, MOST_HELD_OUT
 from training.recipe.schema import Data
-from zoo.engine.replicas import outside_any_scope
 from zoo_io.images import Images, read_images, resized
 
 log = logging.getLogger(__name__)
@@ -29,8 +27,8 @@ log = logging.getLogger(__name__)
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ImageCorpus(Corpus):
     train: np.ndarray
-    tests: list[References]
-    valid_set: References
+    tests: list[RealImages]
+    valid_set: RealImages
 
     def digests(self) -> dict[str, str]:
         parts = {"train": self.train, "valid": self.valid_set.real.pixels}
@@ -45,8 +43,12 @@ class ImageCorpus(Corpus):
         return sum(one.tobytes() in known for one in self.tests[0].real.pixels)
 
 
-def load_images(data: Data) -> ImageCorpus:
-    files, size, parts = files_of(data, "generate-images"), data.size, {}
+def load_images(data: Data, files: Data) -> ImageCorpus:
+    """Read the folders of `files`, which is `data` with its patterns or its name resolved."""
+    from savedmodels.tasks.generate_images.judge import Judge
+    from zoo.engine.replicas import outside_any_scope
+
+    size, parts = data.size, {}
     for part in ("train", "valid", "test"):
         paths = [Path(one.file) for one in getattr(files, part)]
         if data.name and paths:
@@ -68,12 +70,12 @@ def load_images(data: Data) -> ImageCorpus:
         log.warning(f"data has no `{part}`, so {count} images were split off `train`.")
 
     train, judge = parts["train"], outside_any_scope(lambda: Judge(_unlike(parts)))
-    valid = References.judged("valid", parts["valid"], judge, train, first=MOST)
+    valid = RealImages.judged("valid", parts["valid"], judge, train, first=MOST)
     return ImageCorpus(
         "generate-images",
         train=train.pixels,
         valid=valid.examples(),
-        tests=[References.judged("test", parts["test"], judge, train)],
+        tests=[RealImages.judged("test", parts["test"], judge, train)],
         made={},
         valid_set=valid,
     )
@@ -86,7 +88,7 @@ def _joined(several: list[Images]) -> Images:
 
 
 def _unlike(parts: dict[str, Images]) -> Images:
-    """The training images that are not among the references too."""
+    """Return the training images that are not among the references too."""
     held = {one.tobytes() for part in ("valid", "test") for one in parts[part].pixels}
     own = parts["train"].picked([one.tobytes() not in held for one in parts["train"].pixels])
     check_count(own, FEWEST, "data.train, without the images of `valid` and `test`,")

@@ -1,0 +1,71 @@
+"""Training taggers, which give each word of a sentence a tag."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from savedmodels.tasks.tag.scoring import all_tags
+from training.data.corpus import AnnotatedCorpus
+from training.data.parts import Parts
+from training.recipe.model_recipe import ModelRecipe
+from training.tasks.base import TaskTraining, Validation, evenly_spaced
+from training.tasks.drafting import TaskDrafting
+from training.tasks.labels import check_no_new_label, learn_labels, mean_cross_entropy
+from zoo_io.files import write_lines
+from zoo_io.tables.cells import Example
+
+if TYPE_CHECKING:
+    from zoo import Tagger
+    from zoo.text import Tokenizer
+
+
+class TagDrafting(TaskDrafting):
+    suffixes = (".conllu", ".conll", ".iob", ".iob2", ".bio")
+
+
+class TagTraining(TaskTraining[AnnotatedCorpus, "Tagger"]):
+    name = "tag"
+    drafting = TagDrafting()
+    one_file = "one file that has the texts and their labels"
+
+    def make_corpus(self, parts: Parts) -> AnnotatedCorpus:
+        def tags(examples: Iterable[Example]) -> list[str]:
+            return all_tags(example[-1] for example in examples)
+
+        tested = {name: tags(examples) for name, examples in parts.tests.items()}
+        labels = learn_labels(tags(parts.train), tested)
+        return AnnotatedCorpus(**self.corpus_fields(parts), labels=labels)
+
+    def write_examples(
+        self, stem: Path, examples: Iterable[Example], corpus: AnnotatedCorpus
+    ) -> None:
+        def word_by_word(example: Example) -> str:
+            words, tags = (field.split(" ") for field in example)
+            return "".join(f"{word}\t{tag}\n" for word, tag in zip(words, tags, strict=True))
+
+        write_lines(stem.with_suffix(".iob"), map(word_by_word, examples))
+
+    def check_origin(self, earlier: Tagger, corpus: AnnotatedCorpus) -> None:
+        check_no_new_label(earlier.labels, corpus.labels)
+
+    def new_model_arguments(
+        self, recipe: ModelRecipe, corpus: AnnotatedCorpus, tokenizer: Tokenizer | None
+    ) -> dict[str, Any]:
+        return super().new_model_arguments(recipe, corpus, tokenizer) | {"labels": corpus.labels}
+
+    def validation(
+        self, model: Tagger, corpus: AnnotatedCorpus, metric: str, batch_tokens: int
+    ) -> Callable[[], Validation]:
+        sentences, right = map(list, zip(*evenly_spaced(corpus.valid), strict=True))
+
+        def validate() -> Validation:
+            found = model.probabilities(sentences)
+            loss = mean_cross_entropy(np.concatenate(found), all_tags(right), model.labels)
+            tags = [" ".join(model.labels[best] for best in words.argmax(1)) for words in found]
+            return Validation(loss, self.scoring.score(metric, tags, right))
+
+        return validate

@@ -1,0 +1,186 @@
+"""What the tasks share that give a whole text, or a pair, one answer from text and features."""
+
+from __future__ import annotations
+
+import abc
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeVar
+
+import pydantic
+
+from savedmodels.runtime.columns import feature_columns
+from savedmodels.tasks.base import TERM_BASELINES, TF_IDF, TF_IDF_TEXT_ONLY
+from training.auto.column_kinds import Column
+from training.auto.feature_columns import draft_features
+from training.auto.table_columns import TableColumns
+from training.data.corpus import AnnotatedCorpus
+from training.data.parts import Parts, training_tables
+from training.data.saving import text_cells, write_json_lines
+from training.recipe.model_recipe import ModelRecipe
+from training.recipe.schema import Data, TokenizerSettings
+from training.tasks.base import NEW_HEAD, Baseline, ModelType, TaskTraining
+from training.tasks.drafting import Evidence, Guess, TaskDrafting
+from zoo_io.columns import Columns
+from zoo_io.defaults import LONGEST_TEXT
+from zoo_io.errors import InputError
+from zoo_io.exports.by_length import call_by_length
+from zoo_io.features import feature_inputs, learn_feature_columns
+from zoo_io.options import Options
+from zoo_io.tables.cells import Example, name_key
+from zoo_io.tables.feature_cells import number_columns
+from zoo_io.wording import listed
+
+if TYPE_CHECKING:
+    from training.tasks.term_model import TermModel
+    from zoo.engine.task import Task
+    from zoo.text import Tokenizer
+
+AnnotatedType = TypeVar("AnnotatedType", bound=AnnotatedCorpus)
+
+
+class WholeTextKeys(Options):
+    window: Annotated[int, pydantic.Field(ge=6)] | None = None
+    pooling: Literal["summary", "mean"] | None = None
+    pair_reading: Literal["together", "apart"] | None = None
+    # With true, the model does not read `data.columns.features`.
+    text_only: Annotated[bool | None, pydantic.AfterValidator(lambda value: value or None)] = None
+
+
+class WholeTextDrafting(TaskDrafting):
+    reads_tab_separated_text = True
+
+    def guess(
+        self, evidence: Evidence, table: TableColumns, answers: Sequence[Column], **named: Any
+    ) -> Guess:
+        """Return the guess that predicts `answers`, which are `named` under `data.columns`."""
+        columns = {**table.text_inputs(), **named, **draft_features(table, answers)}
+        return Guess(evidence, {"columns": columns})
+
+    def model_lines(self, corpus: AnnotatedCorpus) -> Sequence[str]:
+        text_only = (
+            "gru-text-only: {architecture: rnn, cell: gru, text_only: true}"
+            "  # A feature may give the answer away."
+        )
+        return [self.models[0], text_only, *self.models[1:]] if corpus.features else self.models
+
+
+class WholeTextTraining(TaskTraining[AnnotatedType, ModelType]):
+    """An example is one or two texts, a cell for each feature column, and the answer."""
+
+    ModelKeys: ClassVar[type[Options]] = WholeTextKeys
+    data_keys = frozenset({"columns.features"})
+    one_file = "one table that has the texts and their answers"
+
+    @abc.abstractmethod
+    def answer_columns(self, columns: Columns) -> Sequence[str]:
+        """Return the names of the columns that hold the answer."""
+
+    @abc.abstractmethod
+    def answer_cells(self, answer: str, columns: Columns) -> dict[str, Any]:
+        """Return an answer as the cells of a row in JSON, by column."""
+
+    def learn_columns(self, data: Data) -> Columns:
+        columns = data.columns
+        others = [*itertools.chain(*columns.texts), *self.answer_columns(columns)]
+        read = list(map(name_key, [*others, *columns.features]))
+        if twice := [name for name in columns.features if read.count(name_key(name)) > 1]:
+            raise InputError(
+                f"data.columns.features: '{twice[0]}' is named twice, or is also a text or the "
+                "answer. Remove it."
+            )
+        if not columns.features:
+            return columns
+        tables = training_tables(data, [*others, *columns.features])
+        return columns.with_decimal_marks(number_columns(tables, columns.features))
+
+    def corpus_fields(self, parts: Parts) -> dict[str, Any]:
+        """The features' bins and categories are learnt from the training examples alone."""
+        names, first = parts.columns.features, len(parts.columns.texts)
+        cells = {
+            name: [example[place] for example in parts.train]
+            for place, name in enumerate(names, first)
+        }
+        features = learn_feature_columns(cells, parts.columns.decimal_marks or {})
+        return super().corpus_fields(parts) | {"features": features}
+
+    def write_examples(
+        self, stem: Path, examples: Iterable[Example], corpus: AnnotatedType
+    ) -> None:
+        def record(example: Example) -> dict[str, Any]:
+            cells = zip(corpus.features, example[corpus.text_fields : -1], strict=True)
+            return {
+                **text_cells(corpus.columns.texts, example[: corpus.text_fields]),
+                **{
+                    feature.column: float(cell) if feature.is_number and cell else cell
+                    for feature, cell in cells
+                },
+                **self.answer_cells(example[-1], corpus.columns),
+            }
+
+        write_json_lines(stem, map(record, examples))
+
+    def default_max_length(self, corpus: AnnotatedType, tokenizer: TokenizerSettings | None) -> int:
+        return LONGEST_TEXT  # A text costs by its own length, whatever the limit is.
+
+    def check_origin(self, earlier: ModelType, corpus: AnnotatedType) -> None:
+        described = earlier.description()
+        if bool(described.get("pairs")) != (corpus.text_fields == 2):
+            raise InputError(f"only one of that model and this data has pairs of texts. {NEW_HEAD}")
+        own = [(feature.column, feature.is_number) for feature in feature_columns(described)]
+        if own and own != [(feature.column, feature.is_number) for feature in corpus.features]:
+            names = listed("feature", [repr(name) for name, _ in own], len(own))
+            raise InputError(f"that model reads the {names}, and this data has others. {NEW_HEAD}")
+
+    def as_read_by(self, recipe: ModelRecipe, corpus: AnnotatedType) -> AnnotatedType:
+        from zoo.keras_file import read_config
+
+        is_text_only = (
+            not read_config(recipe.origin).get("feature_columns")
+            if recipe.origin
+            else recipe.options.get("text_only")
+        )
+        return corpus.without_features() if is_text_only else corpus
+
+    def new_model_arguments(
+        self, recipe: ModelRecipe, corpus: AnnotatedType, tokenizer: Tokenizer | None
+    ) -> dict[str, Any]:
+        arguments = super().new_model_arguments(recipe, corpus, tokenizer)
+        arguments.pop("text_only", None)
+        return arguments | {"pairs": corpus.text_fields == 2, "feature_columns": corpus.features}
+
+    def baseline_names(self, corpus: AnnotatedType) -> Sequence[str]:
+        names = self.scoring.baselines
+        return [name for name in names if corpus.features or name != TF_IDF_TEXT_ONLY]
+
+    def fit_baseline(
+        self, name: str, corpus: AnnotatedType, settings: Mapping[str, Any]
+    ) -> Baseline:
+        corpus = corpus if name == TF_IDF else corpus.without_features()
+        fit = self.fit_tf_idf if name in TERM_BASELINES else self.fit_constant
+        return fit(corpus, settings).as_baseline(corpus)
+
+    @abc.abstractmethod
+    def fit_constant(self, corpus: AnnotatedType, settings: Mapping[str, Any]) -> TermModel:
+        """Return the baseline that gives every text the same answer."""
+
+    @abc.abstractmethod
+    def fit_tf_idf(self, corpus: AnnotatedType, settings: Mapping[str, Any]) -> TermModel:
+        """Return the linear model of terms, and of the corpus's features if it has any."""
+
+
+def served(
+    model: Task, corpus: AnnotatedCorpus, examples: Sequence[Example]
+) -> list[dict[str, Any]]:
+    """Return the outputs of the model's `serving_default` for each example, as an export would."""
+    serve, features = (
+        model.signatures()["serving_default"].function,
+        feature_columns(model.description()),
+    )
+
+    def call(*columns: Sequence[str]) -> Any:
+        cells = feature_inputs(features, columns[corpus.text_fields :])
+        return serve(*columns[: corpus.text_fields], *cells.values())
+
+    return call_by_length(call, *list(zip(*examples, strict=True))[:-1])

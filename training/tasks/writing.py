@@ -1,0 +1,92 @@
+"""What the tasks share whose decoder writes an answer to what their encoder has read."""
+
+from __future__ import annotations
+
+import abc
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from training.recipe.model_recipe import ModelRecipe
+from training.recipe.schema import Export, TokenizerSettings
+from training.tasks.base import CorpusType, TaskTraining, Validation, evenly_spaced
+from zoo_io.errors import InputError
+from zoo_io.options import Options
+from zoo_io.tables.cells import Example
+
+if TYPE_CHECKING:
+    from zoo.tasks.decoding.generator import Generator
+
+LENGTHS = (256, 512, 1024)  # from which the data chooses `max_length`
+SURVEYED_EXAMPLES = 100_000
+BYTES_PER_TOKEN = 2  # Subword tokens are longer on average, so lengths are overestimated.
+WRITER_MODELS = (
+    "gru: {architecture: rnn, cell: gru, attention: additive}",
+    "transformer: {architecture: transformer, preset: tiny}",
+)
+
+
+class WritingKeys(Options):
+    tie_embeddings: bool = True
+    cap_length: bool | None = None
+
+
+class WritingTraining(TaskTraining[CorpusType, "Generator"]):
+    ModelKeys: ClassVar[type[Options]] = WritingKeys
+    sides = ("encoder", "decoder")
+
+    @abc.abstractmethod
+    def longest_field(self, example: Example, corpus: CorpusType) -> int:
+        """Return the length in bytes of the example's longest text."""
+
+    def default_max_length(self, corpus: CorpusType, tokenizer: TokenizerSettings | None) -> int:
+        examples = itertools.islice(corpus.train, SURVEYED_EXAMPLES)
+        longest = max(self.longest_field(example, corpus) for example in examples)
+        is_spelt_out = tokenizer is not None and tokenizer.kind == "character"
+        tokens = longest if is_spelt_out else longest // BYTES_PER_TOKEN
+        return next((length for length in LENGTHS if tokens < length), LENGTHS[-1])
+
+    def run_options(
+        self, recipe: ModelRecipe, corpus: CorpusType, export: Export
+    ) -> dict[str, Any]:
+        search = export.model_dump(include={"beam", "length_penalty"})
+        return super().run_options(recipe, corpus, export) | search
+
+    def validation(
+        self, model: Generator, corpus: CorpusType, metric: str, batch_tokens: int
+    ) -> Callable[[], Validation]:
+        """The score is that of greedy output."""
+        examples = evenly_spaced(corpus.valid)
+        batches = model.batches_of(examples, batch_tokens)
+        scored = self.scored_examples(model, examples, corpus)
+
+        def validate() -> Validation:
+            loss = model.evaluate(batches.epoch(seed=0), verbose=0)
+            if not math.isfinite(loss):  # The search has no meaning then.
+                return Validation(loss, 0.0)
+            outputs = model.generate([source for source, _ in scored], beam=1)
+            right = [target for _, target in scored]
+            return Validation(loss, self.scoring.score(metric, outputs, right))
+
+        return validate
+
+    def scored_examples(
+        self, model: Generator, examples: Sequence[Example], corpus: CorpusType
+    ) -> list[tuple[Any, str]]:
+        """Return the input and the target of each example that the model reads to its end."""
+        import tensorflow as tf
+
+        is_cut = model.feed(tf.constant([source for source, _ in examples]))["cut"].numpy()
+        return [
+            (source, target)
+            for (source, target), cut in zip(examples, is_cut, strict=True)
+            if not cut
+        ]
+
+
+def refuse_sampled_attention(recipe: ModelRecipe) -> None:
+    """Refuse hard attention by sampling, for a model whose source is not one text."""
+    attention = recipe.sides.get("decoder", {}).get("attention_options", {})
+    if attention.get("estimator") == "sampling":
+        raise InputError("hard attention is sampled only over one text. Remove that.")
