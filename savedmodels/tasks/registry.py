@@ -12,6 +12,7 @@ from savedmodels.tasks.language_model.scoring import LanguageModelScoring
 from savedmodels.tasks.parse import ParseScoring
 from savedmodels.tasks.predicting import TaskPrediction
 from savedmodels.tasks.pretrain.scoring import PretrainScoring
+from savedmodels.tasks.regress.scoring import RegressScoring
 from savedmodels.tasks.tag.scoring import TagScoring
 from savedmodels.tasks.translate.scoring import TranslateScoring
 from zoo_io.errors import InputError
@@ -53,6 +54,7 @@ for _task_class in (
     ParseScoring,
     ForecastScoring,
     GenerateImagesScoring,
+    RegressScoring,
     FillMaskPrediction,
     EmbedPrediction,
 ):

@@ -19,6 +19,7 @@ ARCHITECTURES = "bert elmo gpt hierarchical rnn roberta sagan transformer"
 KINDS = """additive bilinear dot hard local-monotonic local-predictive location location-aware
 multi-head none"""
 TASKS = "translate classify tag pretrain language-model parse forecast generate-images"
+TASKS += " regress"
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ import pooch
 from training.data.generated import digits, weather
 from training.data.generated.dates import generate_dates
 from training.data.generated.reviews import generate_reviews
+from training.tasks.regress import stsb
 from zoo_io.errors import InputError
 from zoo_io.tables.cells import Example
 
@@ -71,6 +72,12 @@ DATA_SETS = {
         ("classify",),
         _parts("sick/SICK_{}.txt", train="train", valid="trial", test="test_annotated"),
         {"text": "sentence_A", "text_pair": "sentence_B", "label": "entailment_judgment"},
+    ),
+    "stsb": DataSet(
+        ("regress",),
+        _parts("stsb/stsb-en-{}.csv", train="train", valid="dev", test="test"),
+        stsb.COLUMNS,
+        generate=stsb.read_stsb,
     ),
     "ud-pos": DataSet(
         ("tag",),

@@ -10,6 +10,7 @@ from training.tasks.generate_images.training import GenerateImagesTraining
 from training.tasks.language_model import LanguageModelTraining
 from training.tasks.parse import ParseTraining
 from training.tasks.pretrain import PretrainTraining
+from training.tasks.regress.training import RegressTraining
 from training.tasks.tag import TagTraining
 from training.tasks.translate.training import TranslateTraining
 from zoo_io.errors import InputError
@@ -43,6 +44,7 @@ for _task_class in (
     ParseTraining,
     ForecastTraining,
     GenerateImagesTraining,
+    RegressTraining,
 ):
     register_task(_task_class)
 
