@@ -9,6 +9,7 @@ from savedmodels.tasks.fill_mask import FillMaskPrediction
 from savedmodels.tasks.forecast.scoring import ForecastScoring
 from savedmodels.tasks.generate_images.scoring import GenerateImagesScoring
 from savedmodels.tasks.language_model.scoring import LanguageModelScoring
+from savedmodels.tasks.multi_label.scoring import MultiLabelScoring
 from savedmodels.tasks.parse import ParseScoring
 from savedmodels.tasks.predicting import TaskPrediction
 from savedmodels.tasks.pretrain.scoring import PretrainScoring
@@ -55,6 +56,7 @@ for _task_class in (
     ForecastScoring,
     GenerateImagesScoring,
     RegressScoring,
+    MultiLabelScoring,
     FillMaskPrediction,
     EmbedPrediction,
 ):

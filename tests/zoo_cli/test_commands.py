@@ -19,7 +19,7 @@ ARCHITECTURES = "bert elmo gpt hierarchical rnn roberta sagan transformer"
 KINDS = """additive bilinear dot hard local-monotonic local-predictive location location-aware
 multi-head none"""
 TASKS = "translate classify tag pretrain language-model parse forecast generate-images"
-TASKS += " regress"
+TASKS += " regress multi-label"
 
 
 @pytest.fixture

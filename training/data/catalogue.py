@@ -11,6 +11,7 @@ import pooch
 from training.data.generated import digits, weather
 from training.data.generated.dates import generate_dates
 from training.data.generated.reviews import generate_reviews
+from training.tasks.multi_label.goemotions import read_goemotions
 from training.tasks.regress import stsb
 from zoo_io.errors import InputError
 from zoo_io.tables.cells import Example
@@ -78,6 +79,13 @@ DATA_SETS = {
         _parts("stsb/stsb-en-{}.csv", train="train", valid="dev", test="test"),
         stsb.COLUMNS,
         generate=stsb.read_stsb,
+    ),
+    "goemotions": DataSet(
+        ("multi-label",),
+        _parts(
+            "goemotions/{}", train="train.tsv", valid="dev.tsv", test="test.tsv", names="labels.txt"
+        ),
+        generate=read_goemotions,
     ),
     "ud-pos": DataSet(
         ("tag",),

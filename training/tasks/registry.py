@@ -8,6 +8,7 @@ from training.tasks.classify.training import ClassifyTraining
 from training.tasks.forecast.training import ForecastTraining
 from training.tasks.generate_images.training import GenerateImagesTraining
 from training.tasks.language_model import LanguageModelTraining
+from training.tasks.multi_label.training import MultiLabelTraining
 from training.tasks.parse import ParseTraining
 from training.tasks.pretrain import PretrainTraining
 from training.tasks.regress.training import RegressTraining
@@ -45,6 +46,7 @@ for _task_class in (
     ForecastTraining,
     GenerateImagesTraining,
     RegressTraining,
+    MultiLabelTraining,
 ):
     register_task(_task_class)
 
