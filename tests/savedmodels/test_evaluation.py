@@ -61,7 +61,7 @@ def test_the_report_shows_no_blank_reference():
 
 def test_an_export_is_run_in_chunks_that_keep_the_order(exported, pairs, monkeypatch):
     test = systems.TestSet.of("test", pairs[::97][:7])
-    monkeypatch.setattr(running, "CHUNK_LINES", 3)
+    monkeypatch.setattr("savedmodels.runtime.exported.CHUNK_LINES", 3)
     model = Exported(exported)
     assert running.ANSWERS["translate"](model, test).lines == model.texts("text", test.sources)
 

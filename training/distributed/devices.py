@@ -9,8 +9,8 @@ import subprocess
 from collections.abc import Iterator
 
 import tensorflow as tf
-from tensorflow.python.framework.config import disable_op_determinism, is_op_determinism_enabled
 
+from training.distributed.private_apis import disable_op_determinism, is_op_determinism_enabled
 from zoo_io.errors import InputError, RunError
 
 NO_GPUS = ("", "-1", "NoDevFiles")  # values of CUDA_VISIBLE_DEVICES; the last is Slurm's

@@ -7,13 +7,9 @@ from typing import Annotated, Literal, Self, TypeAlias
 import pydantic
 import tensorflow as tf
 from tensorflow.compiler.xla.tsl.protobuf.coordination_config_pb2 import CoordinatedJob
-from tensorflow.python.distribute.cluster_resolver.slurm_cluster_resolver import (
-    expand_hostlist,
-    expand_tasks_per_node,
-)
-from tensorflow.python.eager.context import context
 
 from training.distributed.devices import choose_devices
+from training.distributed.private_apis import context, expand_hostlist, expand_tasks_per_node
 from training.distributed.workers import losing_workers
 from zoo_io.errors import InputError
 
