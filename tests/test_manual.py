@@ -34,7 +34,9 @@ def test_every_link_leads_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
 
 
-@pytest.mark.parametrize("page", ["docs/beyond-text.md", "docs/verdict.md", "docs/numbers-and-labels.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/beyond-text.md", "docs/verdict.md", "docs/numbers-and-labels.md"]
+)
 def test_its_recipes_load(page):
     assert [load_recipe(read_yaml(text)).models for text in examples(page, "yaml")]
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import savedmodels
 import zoo
-from savedmodels import running, systems
+from savedmodels import systems
 from savedmodels.report import explorers
 from savedmodels.runtime.exported import Exported
 from savedmodels.tasks.labels import labels_like
@@ -63,7 +63,7 @@ def test_an_export_is_run_in_chunks_that_keep_the_order(exported, pairs, monkeyp
     test = systems.TestSet.of("test", pairs[::97][:7])
     monkeypatch.setattr("savedmodels.runtime.exported.CHUNK_LINES", 3)
     model = Exported(exported)
-    assert running.ANSWERS["translate"](model, test).lines == model.texts("text", test.sources)
+    assert SCORING["translate"].answer(model, test).lines == model.texts("text", test.sources)
 
 
 def test_scoring_holds_under_a_kilobyte_a_line():

@@ -36,7 +36,7 @@ def feature_specs(features: Sequence[FeatureColumn]) -> dict[str, tf.TensorSpec]
 def encode_features(
     features: Sequence[FeatureColumn], inputs: Mapping[str, tf.Tensor]
 ) -> tf.Tensor:
-    """Return [batch, the sum of the columns' widths], with most entries between 0 and 1."""
+    """Return [batch, the sum of the columns' widths], with most entries between -1 and 1."""
     encoded = (
         (_encode_numbers if feature.is_number else _encode_categories)(
             feature, inputs[feature.input]
@@ -51,6 +51,7 @@ def _encode_numbers(feature: FeatureColumn, values: tf.Tensor) -> tf.Tensor:
     """Say how far each bin is filled (Gorishniy et al. 2022), and whether the number is missing.
 
     A linear layer then fits any piecewise linear function, however skewed the numbers are.
+    An empty bin is -1 and a full one 1, so that small numbers are learnt as fast as large ones.
     """
     values = tf.convert_to_tensor(values, tf.float32)[:, None]
     missing = tf.math.is_nan(values)
@@ -61,7 +62,7 @@ def _encode_numbers(feature: FeatureColumn, values: tf.Tensor) -> tf.Tensor:
     lowest[0], highest[-1] = -FARTHEST, 1 + FARTHEST
     values = tf.where(missing, np.median(edges), values)
     filled = tf.clip_by_value((values - edges[:-1]) / np.diff(edges), lowest, highest)
-    return tf.concat([filled, tf.cast(missing, tf.float32)], axis=1)
+    return tf.concat([2 * filled - 1, tf.cast(missing, tf.float32)], axis=1)
 
 
 def _encode_categories(feature: FeatureColumn, cells: tf.Tensor) -> tf.Tensor:

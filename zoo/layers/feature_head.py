@@ -10,11 +10,12 @@ GAIN = 10.0
 
 
 class FeatureHead(CompositeLayer):
-    """offset = W₂ gelu(W₁ [gain · features; summary / |summary|] + b₁)
+    """offset = gain · W₂ gelu(W₁ [gain · features; summary / |summary|] + b₁)
 
     The hidden layer lets a feature's effect depend on the text and on the other features. W₂
     starts at zero, so a checkpoint's own head keeps its answers. W₁ starts `gain` times smaller
-    than usual, so that it learns even at a rate that suits a pretrained encoder.
+    than usual, so that it learns even at a rate that suits a pretrained encoder. The outer gain
+    lets the features explain what they can before an encoder has learnt the texts by heart.
 
     It computes in float32, and a quantized export leaves it so: it is small, and reads numbers.
     """
@@ -30,4 +31,4 @@ class FeatureHead(CompositeLayer):
     def call(self, features: tf.Tensor, summary: tf.Tensor) -> tf.Tensor:
         """features [batch, their width], summary [batch, width] -> [batch, outputs]."""
         inputs = tf.concat([GAIN * features, tf.math.l2_normalize(summary, 1)], 1)
-        return self.offset(self.hidden(inputs))
+        return GAIN * self.offset(self.hidden(inputs))

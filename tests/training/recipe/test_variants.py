@@ -8,6 +8,7 @@ import yaml
 import training
 import zoo
 from savedmodels.report.table import ablation_tables
+from savedmodels.tasks.registry import SCORING
 from training.recipe.loading import load_recipe
 
 
@@ -68,7 +69,9 @@ def test_each_model_keeps_its_best_trial_and_the_report_has_the_ablation(tmp_pat
         assert [one["values"] for one in row.trials if one["chosen"]] == [{"learning_rate": 0.03}]
         assert (len(row.trials), row.scores["accuracy"]) == (2, 100)
     assert results.warnings[0].startswith("80 examples of a.csv occur in the training data")
-    ((headings, lines),) = ablation_tables(results, "a.csv")
+    ((headings, lines),) = ablation_tables(
+        results, "a.csv", SCORING["classify"].metric(results.metric)
+    )
     assert (headings[1], lines[1][:3]) == ("heads", ["base.heads-1", "1", "100.0"])
     assert re.fullmatch(r"\+0\.0 \[-[1-9]\.\d, \+[1-9]\.\d\]", lines[1][3])
     with pytest.raises(zoo.InputError, match="was trained with `tune"):

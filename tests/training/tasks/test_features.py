@@ -123,7 +123,7 @@ def test_a_feature_that_gives_the_label_away_is_learnt_and_named(write_table, pr
         },
         "budget": {"steps": 60},
         "metric": "accuracy",
-        "training": {"validations": 2, "precision": "float32", "warmup_steps": 10},
+        "training": {"validations": 2, "precision": "float32"},
         "models": {"gru": gru, "plain": gru | {"text_only": True}},
     }
     results = training.compare(recipe, out)

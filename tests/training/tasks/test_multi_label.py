@@ -118,7 +118,9 @@ def test_two_replicas_learn_labels_and_the_export_holds_their_thresholds(
         "training": {"validations": 2, "precision": "float32", "warmup_steps": 10},
         "models": {"gru": {"architecture": "rnn", "cell": "gru", "width": 16}},
     }
-    strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+    strategy = tf.distribute.MirroredStrategy(
+        ["CPU:0", "CPU:1"], tf.distribute.ReductionToOneDevice()
+    )
     f1 = {
         row.model: row.scores["f1"] for row in training.compare(recipe, out, strategy=strategy).rows
     }

@@ -67,15 +67,22 @@ def test_the_training_table_says_what_a_later_ones_points_mean(write_table, corp
 @pytest.mark.slow
 def test_two_replicas_learn_values_in_the_datas_units(write_table, predict, tmp_path):
     prices = {"hut": 20_000, "flat": 150_000, "house": 400_000, "castle": 900_000}
-    rows = [(f"{kind} number {n}", price + n) for kind, price in prices.items() for n in range(60)]
+    rows = [
+        (f"{kind} in zone {n // 10} on road {n % 10}", price + n)
+        for kind, price in prices.items()
+        for n in range(60)
+    ]
     recipe = {
         "task": "regress",
         "data": {"train": write_table(["text", "price"], rows), "columns": {"value": "price"}},
         "budget": {"steps": 80},
-        "training": {"validations": 4, "precision": "float32", "warmup_steps": 10},
+        "training": {"validations": 4, "precision": "float32", "learning_rate": 0.03},
         "models": {"gru": {"architecture": "rnn", "cell": "gru", "width": 16}},
     }
-    out, strategy = tmp_path / "out", tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+    out, strategy = (
+        tmp_path / "out",
+        tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"], tf.distribute.ReductionToOneDevice()),
+    )
     rmse = {
         row.model: row.scores["rmse"]
         for row in training.compare(recipe, out, strategy=strategy).rows
@@ -85,7 +92,9 @@ def test_two_replicas_learn_values_in_the_datas_units(write_table, predict, tmp_
     summary = json.loads((out / "runs/gru/seed-1/summary.json").read_text())
     assert summary["validation"]["score"] == min(point["score"] for point in summary["curve"])
 
-    new = write_table(["text"], [["castle number 3"], [""], ["flat number 9"]], "new.csv")
+    new = write_table(
+        ["text"], [["castle in zone 3 on road 1"], [""], ["flat in zone 2 on road 9"]], "new.csv"
+    )
     values = [
         row["predicted_value"]
         for row in csv.DictReader(io.StringIO(predict(out / "savedmodels/gru", new)))

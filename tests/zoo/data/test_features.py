@@ -28,7 +28,7 @@ def test_a_linear_layer_gives_back_skewed_numbers():
     values = np.random.default_rng(0).lognormal(0, 2, 2000)
     (feature,) = learn_feature_columns({"size": values})
     usual = values[values < np.quantile(values, 0.99)]
-    vectors = encode([feature], usual)[:, :-1]
+    vectors = (encode([feature], usual)[:, :-1] + 1) / 2
     found = feature.edges[0] + vectors @ np.diff(feature.edges)
     np.testing.assert_allclose(found, usual, rtol=1e-3, atol=1e-4)
 
@@ -38,7 +38,7 @@ def test_any_numbers_give_small_finite_vectors(cells):
     (feature,) = learn_feature_columns({"x": cells})
     vectors = encode([feature], [*cells, 1e30, -1e30])
     assert vectors.shape == (len(cells) + 2, feature.width)
-    assert np.abs(vectors).max() <= 4
+    assert np.abs(vectors).max() <= 7
     assert vectors[:-2, -1].tolist() == [cell is None for cell in cells]
 
 

@@ -73,3 +73,23 @@ def test_an_example_has_a_named_field_for_each_column():
         model.batches([("a", "b", "x")])
     with pytest.raises(zoo.InputError, match=r"'Price \(€\)' takes numbers .* not 'cheap'"):
         model.batches([("a", "b", "cheap", "A", "x")])
+
+
+@pytest.mark.slow
+def test_a_feature_is_learnt_before_the_texts_are_learnt_by_heart():
+    keras.utils.set_random_seed(0)
+    chance = np.random.default_rng(0)
+    examples = [
+        (" ".join(f"w{word}" for word in chance.integers(1500, size=12)), amount, int(amount > 1.2))
+        for amount in chance.lognormal(0, 1, 900)
+    ]
+    train, valid = examples[:600], examples[600:]
+    features = zoo.data.learn_feature_columns({"amount": [amount for _, amount, _ in train]})
+    words = zoo.text.learn_words([text for text, *_ in train], 2000)
+    model = zoo.Classifier(
+        zoo.RNNEncoder(cell="gru", width=64), words, "01", feature_columns=features
+    )
+    model.compile()
+    model.fit(model.batches(train), epochs=15, verbose=0)
+    said = model.classify([example[:-1] for example in valid])
+    assert np.mean(np.array(said, int) == [label for *_, label in valid]) > 0.93
