@@ -74,10 +74,10 @@ def is_id_or_date(column: Column) -> bool:
 
 def _is_another_spelling(column: Column, answer: Column) -> bool:
     """Return whether a column is the answer again, as `label_text` is beside `label`."""
-    shares_a_word = {*_words_of(column.name)} & {*_words_of(answer.name)}
+    if {*_words_of(column.name)}.isdisjoint(_words_of(answer.name)):
+        return False
     pairs = set(zip(map(label_key, column.cells), map(label_key, answer.cells), strict=True))
-    is_one_to_one = len(pairs) == len(dict(pairs)) == len({label for _, label in pairs})
-    return bool(shares_a_word) and is_one_to_one
+    return len(pairs) == len(dict(pairs)) == len({label for _, label in pairs})
 
 
 def _words_of(name: str) -> list[str]:

@@ -3,6 +3,7 @@
 import ast
 import collections
 import contextlib
+import functools
 import itertools
 import logging
 import re
@@ -125,6 +126,7 @@ def _single_labels(table: Table, name: str) -> list[str]:
     return ["".join(labels) for labels in found]
 
 
+@functools.lru_cache(maxsize=2**14)  # A column repeats its few labels many times.
 def label_key(label: str) -> str:
     """Return a key that is equal for `Yes `, `yes.`, `["yes"]` and `yes`, and for `1.0` and `1`."""
     if label.startswith("[") and len(listed_labels := labels_in(label)) == 1:
