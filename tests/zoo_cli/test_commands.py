@@ -28,7 +28,7 @@ def call_zoo(monkeypatch, capsys, tmp_path):
     monkeypatch.setattr(main, "hide_native_log", lambda: None)
     monkeypatch.setattr(kernels, "settings_for", lambda paths: {})
     monkeypatch.chdir(tmp_path)
-    for package in ("zoo", "savedmodels", "training", "zoo_cli", "tensorflow"):
+    for package in ("zoo_io", "zoo", "savedmodels", "training", "zoo_cli", "tensorflow"):
         logger = logging.getLogger(package)
         for name in ("level", "propagate"):
             monkeypatch.setattr(logger, name, getattr(logger, name))
