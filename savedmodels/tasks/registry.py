@@ -20,10 +20,10 @@ from zoo_io.errors import InputError
 from zoo_io.options import unknown
 
 Registered = TypeVar("Registered", bound=type[TaskPrediction])
-Kind = TypeVar("Kind")
+TaskType = TypeVar("TaskType")
 
 
-class _ByName(dict[str, Kind]):
+class _ByName(dict[str, TaskType]):
     """There is no default task: a name that is not registered is an error."""
 
     def __missing__(self, name: str) -> NoReturn:

@@ -38,6 +38,7 @@ CLASS_NAMES = (
     "标签|標籤|类别|類別|分类|分類|ラベル|カテゴリ|ป้ายกำกับ|หมวดหมู่"
 )
 LABEL_NAMES = f"{CLASS_NAMES}|rating|stars|type|judge?ment|polarity"
+PLURAL_NAMES = "(labels|tags|topics|categories|classes|emotions|intents|genres)$"
 TARGET_NAMES = "target|translation|answer|summary|output|report|译文|翻译|訳|คำแปล"
 TIME_NAMES = "date|time|year|day|week|month|step"
 ID_NAMES = r"(.*[ _-])?(id|idx|no\.?|nr\.?|number|index)|#|unnamed: \d+|__index_level_\d+__|"
@@ -210,6 +211,8 @@ def _has_several_labels(name: str, cells: Sequence[str], typed_cells: Sequence[A
     parts = list(itertools.chain(*combined))
     recombined = sum(combinations_of[part] > 1 for part in parts) / len(parts)
     also_alone = sum(part in alone for part in parts) / len(parts)
+    if _is_named(name, PLURAL_NAMES) and any(re.search("[,;|]", cell) for cell in cells):
+        return recombined > 0.25  # Its name says much, and most of its labels may be rare.
     return recombined > 0.75 and also_alone > 0.5 and _words(parts) < LONGEST_LABEL
 
 

@@ -1,5 +1,7 @@
 """Examples whose answer is a number, from a table."""
 
+import logging
+import math
 from collections.abc import Sequence
 from typing import Literal
 
@@ -15,6 +17,10 @@ from zoo_io.tables.table import FileSettings, Table
 from zoo_io.text.lines import PathLike
 from zoo_io.text.numbers import read_number, shown_marks
 from zoo_io.wording import listed
+
+FEWEST_SUMMED = 5  # With fewer values, the last may be their sum by chance.
+
+log = logging.getLogger(__name__)
 
 
 class RegressColumns(Columns):
@@ -48,6 +54,11 @@ def read_values(path: PathLike, columns: Columns, settings: FileSettings) -> lis
                 f"{next(iter(faults.values()))[:40]!r}, which is not a number up to {LARGEST:g}. "
                 "Correct it, or empty the cell to leave the row out."
             )
+        if _ends_in_a_total(numbers):
+            log.warning(
+                f"{path}, row {table.rows[-1][0]}: '{name}' is the sum of all rows above it."
+            )
+            numbers[-1] = None
         return ["" if number is None else repr(number) for number in numbers]
 
     return read_answered(path, columns, settings, [name], values)
@@ -65,6 +76,14 @@ def values_of_lines(lines: Sequence[str], path: PathLike) -> list[str]:
                 f"{path}, line {line}: {cell[:40]!r} is not a number. Each line needs one."
             )
     return list(map(repr, values))
+
+
+def _ends_in_a_total(numbers: Sequence[float | None]) -> bool:
+    """Return whether the last row is a spreadsheet's total, which would be a vast outlier."""
+    above, last = [number for number in numbers[:-1] if number], numbers[-1]
+    if last is None or len(above) < FEWEST_SUMMED or abs(last) <= max(map(abs, above)):
+        return False
+    return math.isclose(last, math.fsum(above), rel_tol=1e-4)
 
 
 def _is_usable(number: float | None) -> bool:

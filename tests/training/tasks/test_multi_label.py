@@ -141,3 +141,13 @@ def test_two_replicas_learn_labels_and_the_export_holds_their_thresholds(
         out / "savedmodels/gru", test=out / "runs/_data/test.jsonl", out=tmp_path / "again"
     )
     assert {row.model: row.scores["f1"] for row in again.rows} == f1
+
+
+def test_tags_that_never_stand_alone_are_still_several_labels(write_table, draft):
+    cells = [
+        f"{EMOTIONS[row % 4]}, topic{row % 22}" + ", urgent" * (row % 3 == 0) for row in range(66)
+    ]
+    assert (
+        draft(write_table(["text", "tags"], zip(TEXTS, cells, strict=True)))["task"]
+        == "multi-label"
+    )

@@ -105,3 +105,11 @@ def test_two_replicas_learn_values_in_the_datas_units(write_table, predict, tmp_
         out / "savedmodels/gru", test=out / "runs/_data/test.jsonl", out=tmp_path / "again"
     )
     assert {row.model: row.scores["rmse"] for row in again.rows} == pytest.approx(rmse)
+
+
+def test_a_spreadsheets_total_is_no_example(write_table, corpus_of, caplog):
+    path = write_table(
+        ["text", "value"], [*zip(TEXTS, VALUES, strict=True), ("Total", sum(VALUES))]
+    )
+    assert corpus_of("regress", train=path, valid=path, test=path).values().tolist() == VALUES
+    assert "row 62: 'value' is the sum of all rows above it" in caplog.text
