@@ -17,6 +17,12 @@ def command(
         "recipe.yaml"
     ),
     task: Annotated[str | None, typer.Option(metavar="NAME", help="If its guess is wrong.")] = None,
+    answer: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN", help="What to predict from the text; repeat it for several labels."
+        ),
+    ] = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
     plugin: Plugin = None,
@@ -29,7 +35,7 @@ def command(
     if out.exists():
         raise InputError(f"{out} exists. Choose another --out, or remove it.")
     run_plugins(plugin)
-    text = draft_recipe(files, out.parent, task, sheet, encoding, plugin or ())
+    text = draft_recipe(files, out.parent, task, sheet, encoding, plugin or (), answer or ())
     write_text(out, text)
     recipe = shlex.quote(str(out))
     print(f"{text}\nWrote {out}. Next: zoo compare {recipe} --out out/mine")

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from savedmodels.runtime.columns import feature_columns
 from savedmodels.runtime.decoding import Decoding
 from savedmodels.runtime.exported import Exported
 from zoo_io.errors import InputError
@@ -15,6 +16,7 @@ from zoo_io.exports.folder import read_description
 from zoo_io.tables.table import TABLES, FileSettings, suffix
 from zoo_io.text.lines import decode_lines
 from zoo_io.text.parallel import LineFile
+from zoo_io.wording import listed
 
 STANDARD_INPUT = "-"
 LINES_AT_ONCE = 2048
@@ -50,7 +52,9 @@ class PredictionJob:
     @property
     def table_path(self) -> str:
         if self.file == STANDARD_INPUT:
-            raise InputError("a table cannot come from standard input. Give its file.")
+            names = [repr(feature.column) for feature in feature_columns(self.description)]
+            cause = f"this model also reads the {listed('column', names)}, and " * bool(names)
+            raise InputError(f"{cause}a table cannot come from standard input. Give its file.")
         return self.file
 
     @property

@@ -112,7 +112,7 @@ class Contest:
         ]:
             score = mean(models[alone[0]]).score
             words += (
-                f" The best model on text alone is {alone[0]}, with {self.metric.spelt(score)}."
+                f" The best model without features is {alone[0]}, with {self.metric.spelt(score)}."
             )
         return words
 

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
@@ -12,13 +13,17 @@ from savedmodels.runtime.prediction_job import PredictionJob
 from zoo_io.columns import Columns
 from zoo_io.documents.translations import TRANSLATIONS
 from zoo_io.errors import InputError
+from zoo_io.features import FeatureColumn, category_key
 from zoo_io.tables.cells import as_text
 from zoo_io.tables.feature_cells import feature_cells
 from zoo_io.tables.table import TABLES, Table, read_table, suffix
 from zoo_io.tables.writing import with_new_columns
+from zoo_io.wording import listed
 
 NewColumns = dict[str, list[Any]]  # by name; the first is the answer itself
 Inputs = Sequence[Sequence[str]]  # each of a model's texts, and then each of its features
+
+log = logging.getLogger(__name__)
 
 
 class Places(NamedTuple):
@@ -124,11 +129,25 @@ class TaskPrediction:
         """Return `new_columns` with None where there is no text, and note what was cut."""
         texts = inputs[: len(inputs) - len(model.features)]
         model.warn_of_cuts(texts, places.file, places.numbers, places.unit, self.cut_consequence)
+        _note_unknown_categories(model.features, inputs[len(texts) :], places)
         has_text = [bool("".join(row).strip()) for row in zip(*texts, strict=True)]
         return {
             name: [cell if filled else None for cell, filled in zip(cells, has_text, strict=True)]
             for name, cells in self.new_columns(model, inputs, decoding).items()
         }
+
+
+def _note_unknown_categories(
+    features: Sequence[FeatureColumn], columns: Inputs, places: Places
+) -> None:
+    for feature, cells in zip(features, columns, strict=True):
+        known = {"", *(feature.categories or ())}
+        numbered = zip(places.numbers, map(category_key, cells), strict=True)
+        if not feature.is_number and (rows := [row for row, key in numbered if key not in known]):
+            where = f"{places.file}, {listed(places.unit, rows)}"
+            log.warning(
+                f"{where}: the model does not know this '{feature.column}', so it is missing."
+            )
 
 
 def written_texts(model: Exported, inputs: Inputs, decoding: Decoding | None) -> list[str]:

@@ -4,13 +4,13 @@ import collections
 import itertools
 import re
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from zoo_io.errors import InputError
 from zoo_io.series.times import times_of
 from zoo_io.tables.labelled import distinct_labels, label_key, labels_in
-from zoo_io.tables.numbers import CURRENCY_SIGN, readings
+from zoo_io.tables.numbers import CURRENCY_SIGN, readings, without_unit
 from zoo_io.tables.table import Table
 from zoo_io.text.scripts import split_words
 
@@ -37,9 +37,17 @@ CLASS_NAMES = (
     "label|class|categor|sentiment|topic|intent|emotion|tags|"
     "标签|標籤|类别|類別|分类|分類|ラベル|カテゴリ|ป้ายกำกับ|หมวดหมู่"
 )
-LABEL_NAMES = f"{CLASS_NAMES}|rating|stars|type|judge?ment|polarity"
+LABEL_NAMES = (
+    f"{CLASS_NAMES}|rating|stars|type|judge?ment|polarity|priority|severity|urgency|outcome|"
+    r"^tag_?\d$"
+)
 PLURAL_NAMES = "(labels|tags|topics|categories|classes|emotions|intents|genres)$"
 TARGET_NAMES = "target|translation|answer|summary|output|report|译文|翻译|訳|คำแปล"
+# Such a column says where a row comes from, and is seldom what is to be predicted.
+CIRCUMSTANCE_NAMES = (
+    "^(channel|kanal|source|country|region|city|language|lang|device|platform|shop|store|currency|"
+    "plan|split)$"
+)
 TIME_NAMES = "date|time|year|day|week|month|step"
 ID_NAMES = r"(.*[ _-])?(id|idx|no\.?|nr\.?|number|index)|#|unnamed: \d+|__index_level_\d+__|"
 FILE_ENDINGS: dict[Kind, tuple[str, ...]] = {
@@ -121,7 +129,9 @@ def _kind(name: str, cells: Sequence[str], distinct: int, typed_cells: Sequence[
     sample = cells[:: len(cells) // SAMPLED_CELLS + 1]
     if any(isinstance(cell, dict) for cell in typed_cells):
         return "object"
-    numeric = 2 * sum(map(_is_amount, sample)) > len(sample)
+    numeric = any(
+        2 * sum(map(_is_amount, form)) > len(sample) for form in _with_and_without_unit(sample)
+    )
     if not numeric and _are_times(cells):  # pandas leaves an index of times without a name.
         return "time"
     if re.fullmatch(ID_NAMES, name.strip(), re.IGNORECASE) and not _is_named(name, CLASS_NAMES):
@@ -145,6 +155,11 @@ def _kind(name: str, cells: Sequence[str], distinct: int, typed_cells: Sequence[
         return "label" if distinct <= 0.75 * len(cells) else "text"
     is_short = _words(sample) < LONGEST_LABEL and not _is_named(name, f"^({TEXT_NAMES})$")
     return "label" if is_short and 3 * distinct <= len(cells) else "text"
+
+
+def _with_and_without_unit(cells: Sequence[str]) -> Iterator[Sequence[str]]:
+    yield cells
+    yield without_unit(cells)
 
 
 def _is_amount(cell: str) -> bool:
@@ -198,9 +213,11 @@ def _has_several_labels(name: str, cells: Sequence[str], typed_cells: Sequence[A
         return True
     if _is_named(name, TEXT_NAMES) and not _is_named(name, CLASS_NAMES):
         return False
-    separators = r"[,;|+/、，；]" + r"|\s" * _is_named(name, "tags|labels")
+    separators = r";#|[,;|+/&、，；]" + r"|\s" * _is_named(name, "tags|labels")
     lists = [
-        frozenset(filter(None, map(str.strip, re.split(separators, cell.strip("[]")))))
+        frozenset(
+            filter(None, map(str.strip, re.split(separators, re.sub(r"[][{}\"']", "", cell))))
+        )
         for cell in cells[:: len(cells) // (10 * SAMPLED_CELLS) + 1]
     ]
     combined = [labels for labels in lists if len(labels) > 1]

@@ -14,7 +14,7 @@ from training.recipe.reading import RawRecipe, parse_top_level, read_yaml
 from training.tasks.drafting import as_flow
 from training.tasks.registry import TRAINING
 from zoo_io.errors import InputError
-from zoo_io.wording import listed
+from zoo_io.wording import joined, listed
 
 PARTS = {"valid": "valid|validation|val|dev", "test": "test"}
 
@@ -28,9 +28,10 @@ def draft_recipe(
     sheet: str | None,
     encoding: str | None,
     plugins: Sequence[Path] = (),
+    answers: Sequence[str] = (),
 ) -> str:
     """Return a recipe to be saved in `folder`, whose data has been read without a fault."""
-    given = UserFiles(files, sheet, encoding)
+    given = UserFiles(files, sheet, encoding, answers)
     chosen, guess, unread = guess_task(given, TRAINING[task] if task else None)
     lines = [f"# Guessed from {guess.why}."]
     if unread:
@@ -39,6 +40,11 @@ def draft_recipe(
         )
         log.warning(f"{files[0]}: {note}")
         lines.append(f"# {note}")
+    if guess.answers and not answers and (unread or "features" in guess.data["columns"]):
+        predicted = joined([*map(repr, guess.answers)])
+        lines.append(
+            f"# It predicts {predicted}. For another column, give `zoo init` --answer NAME."
+        )
     lines += [f"task: {chosen.name}", *chosen.drafting.required_lines(given, guess)]
 
     def with_data(start: Path) -> list[str]:

@@ -9,7 +9,7 @@ from training.tasks.base import AnyTask
 from training.tasks.drafting import Evidence, Guess
 from training.tasks.registry import TRAINING
 from zoo_io.errors import InputError
-from zoo_io.tables.table import TABLES, Table
+from zoo_io.tables.table import TABLES
 from zoo_io.wording import listed
 
 MOST_COLUMNS_SHOWN = 12
@@ -23,13 +23,15 @@ class Guessed(NamedTuple):
 
 def guess_task(files: UserFiles, named: AnyTask | None) -> Guessed:
     """Guess the task from the first file. If one is `named`, guess only what that one needs."""
+    if files.answers:
+        return _guess_from_table(files, [named] if named else list(TRAINING.values()), named)
     for task in TRAINING.values():
         if guess := task.drafting.guess_from_name(files):
             return Guessed(named or task, guess)
     tasks = [named] if named else list(TRAINING.values())
     may_be_a_table = any(task.drafting.reads_tab_separated_text for task in tasks)
     if files.suffix in TABLES or (may_be_a_table and not files.are_paired and files.has_tabs):
-        return _guess_from_table(files.read_table(), tasks, named)
+        return _guess_from_table(files, tasks, named)
     found = _best(
         (task, guess) for task in tasks for guess in task.drafting.guesses_from_lines(files)
     )
@@ -45,8 +47,9 @@ def _best(guesses: Iterable[tuple[AnyTask, Guess]]) -> Guessed | None:
     return max(found, key=lambda guessed: guessed.guess.evidence, default=None)
 
 
-def _guess_from_table(table: Table, tasks: Sequence[AnyTask], named: AnyTask | None) -> Guessed:
-    columns = TableColumns(table)
+def _guess_from_table(files: UserFiles, tasks: Sequence[AnyTask], named: AnyTask | None) -> Guessed:
+    table = files.read_table()
+    columns = TableColumns(table, files.answers)
     if table.delimiter is not None and columns.seems_headless():
         first_row = ", ".join(repr(name[:40]) for name in table.header[:3])
         raise InputError(
@@ -59,7 +62,7 @@ def _guess_from_table(table: Table, tasks: Sequence[AnyTask], named: AnyTask | N
         (task, guess)
         for task in tasks
         for guess in task.drafting.guesses_from_table(columns)
-        if named or guess.evidence > Evidence.IF_ASKED
+        if (named or guess.evidence > Evidence.IF_ASKED) and (guess.answers or not files.answers)
     )
     repeated = [name for name in table.header if name.strip() and len(table.places(name)) > 1]
     if repeated and (found is None or (not named and found.guess.evidence == Evidence.TEXT_ALONE)):

@@ -23,6 +23,7 @@ class UserFiles:
     paths: Sequence[Path]
     sheet: str | None = None
     encoding: str | None = None
+    answers: Sequence[str] = ()  # the columns to predict from a text, if the user has named them
 
     @property
     def first(self) -> Path:

@@ -48,6 +48,7 @@ class Guess(NamedTuple):
     data: Mapping[str, Any] = {}  # more keys of the recipe's `data`, such as `columns`
     why: str = ""  # completes "Guessed from"
     paired: bool = False  # whether the files are sources and targets in turn
+    answers: Sequence[str] = ()  # the columns that are predicted from a text
     refusal: str | None = None  # what the user must change before the files can be read
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import itertools
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeVar
@@ -37,6 +38,8 @@ if TYPE_CHECKING:
     from zoo.engine.task import Task
     from zoo.text import Tokenizer
 
+log = logging.getLogger(__name__)
+
 AnnotatedType = TypeVar("AnnotatedType", bound=AnnotatedCorpus)
 
 
@@ -56,7 +59,12 @@ class WholeTextDrafting(TaskDrafting):
     ) -> Guess:
         """Return the guess that predicts `answers`, which are `named` under `data.columns`."""
         columns = {**table.text_inputs(), **named, **draft_features(table, answers)}
-        return Guess(evidence, {"columns": columns})
+        return Guess(evidence, {"columns": columns}, answers=[answer.name for answer in answers])
+
+    def lines_for(self, corpus: AnnotatedCorpus) -> list[str]:
+        """A comment lists the labels, so that a misread column is seen before any training."""
+        labels = [f"# It has the {listed('label', [*map(repr, corpus.labels)])}."]
+        return [*labels * bool(corpus.labels), *super().lines_for(corpus)]
 
     def model_lines(self, corpus: AnnotatedCorpus) -> Sequence[str]:
         text_only = (
@@ -103,6 +111,12 @@ class WholeTextTraining(TaskTraining[AnnotatedType, ModelType]):
             for place, name in enumerate(names, first)
         }
         features = learn_feature_columns(cells, parts.columns.decimal_marks or {})
+        for feature in features:
+            if not (feature.edges or feature.categories):
+                log.warning(
+                    f"data.columns.features: '{feature.column}' can teach a model nothing. It has "
+                    "neither different numbers in one unit, nor a category that occurs twice."
+                )
         return super().corpus_fields(parts) | {"features": features}
 
     def write_examples(

@@ -43,7 +43,8 @@ def feature_cells(table: Table, columns: Columns) -> list[list[str]]:
         cells = zip(table.rows, table.column(name), values, strict=True)
         if rows := [row for (row, _), cell, value in cells if cell and value is None]:
             log.warning(
-                f"{table.path}, {listed('row', rows)}: '{name}' has no number, so it is missing."
+                f"{table.path}, {listed('row', rows)}: '{name}' has no number in the usual unit, "
+                "so it is missing."
             )
     return [
         ["" if value is None else repr(value) for value in numbers[name]]

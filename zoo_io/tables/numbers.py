@@ -1,5 +1,6 @@
 """The numbers in a table's cells. `zoo_io.text.numbers` has the forms that they may take."""
 
+import collections
 import dataclasses
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -12,6 +13,9 @@ from zoo_io.tables.table import Table
 from zoo_io.text.numbers import AMBIGUOUS, Marks, decimal_marks_of, possible_marks, read_number
 
 CURRENCY_SIGN = regex.compile(r"\s*(\p{Sc})\s*")
+# A currency's sign, or its code before a number; a percent sign, or a short word after a number.
+UNIT = regex.compile(r"\p{Sc}|^[A-Z]{3}(?=\s)|(?<=[\d\s])(?:%|[\p{L}°][\p{L}²³/]{0,7}\.?)$")
+CURRENCY = regex.compile(r"\p{Sc}|[A-Z]{3}")
 
 
 def readings(cell: str) -> dict[str, Decimal | None]:
@@ -46,13 +50,39 @@ def with_exact_numbers(table: Table) -> Table:
     return dataclasses.replace(table, rows=rows)
 
 
+def without_unit(cells: Sequence[str]) -> list[str]:
+    """Return the cells' numbers without the commonest unit, and "" for those in another unit.
+
+    A bare number passes for an amount of the column's currency. Among `50%` or `12k` it does not.
+    """
+    split = [_number_and_unit(cell) for cell in cells]
+    counts = collections.Counter(unit for _, unit in split if unit is not None)
+    usual = max(counts, key=counts.__getitem__, default="")
+    currencies = [unit for unit, _ in counts.most_common() if CURRENCY.fullmatch(unit)]
+    accepted = (
+        {None, "", currencies[0]} if currencies and usual in ("", currencies[0]) else {None, usual}
+    )
+    return [number if unit in accepted or number == "0" else "" for number, unit in split]
+
+
+def _number_and_unit(cell: str) -> tuple[str, str | None]:
+    """A bare number has the unit "", and a cell that is no number has None."""
+    if possible_marks(cell):
+        return cell, ""
+    if (unit := UNIT.search(cell)) and possible_marks(
+        number := cell[: unit.start()].strip() + cell[unit.end() :].strip()
+    ):
+        return number, unit[0] if CURRENCY.fullmatch(unit[0]) else unit[0].lower().removesuffix(
+            "s"
+        ) or "s"
+    return cell, None
+
+
 def number_cells(table: Table, name: str) -> list[str]:
-    """Return a column's cells without the unit that they share: a currency sign, or percent."""
-    exact = [as_text(_exact(cell)).strip() if has_value(cell) else "" for cell in table.cells(name)]
-    cells = without_currency(exact)
-    if all(cell.endswith("%") for cell in cells if readings(cell.removesuffix("%"))):
-        return [cell.removesuffix("%").strip() if readings(cell[:-1]) else cell for cell in cells]
-    return cells
+    """Return a column's cells `without_unit`, with stored numbers spelt in only one way."""
+    return without_unit(
+        [as_text(_exact(cell)).strip() if has_value(cell) else "" for cell in table.cells(name)]
+    )
 
 
 def table_marks(table: Table, trained: Marks) -> dict[str, str | None]:

@@ -8,8 +8,9 @@ from typing import Any
 
 from zoo_io.tables.labelled import WRITTEN_LIST, label_key, labels_in, respelt
 
-ANY_SEPARATOR = "|;；\n\t,，、/+ "
+ANY_SEPARATOR = "|;；\n\t,，、/+& "
 SURE_SEPARATORS = "|;；\n\t"  # No label holds one of these.
+NO_LABEL = ("-", "–", "none", "n/a", "na", "null", "nan")  # as a whole cell
 COMMAS = ",，、"
 BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|\((.*,.*|\s*)\)|set\(()\)", re.DOTALL)
 QUOTED = re.compile(r"'([^']*)'" + r'|"([^"]*)"')
@@ -32,14 +33,18 @@ def labels_of_cell(cell: Any, separators: str) -> list[str]:
         inner = "".join(filter(None, bracketed.groups()))
         if WRITTEN_LIST.fullmatch(cell.strip()):
             return labels_in(cell)
-        if quoted := QUOTED.findall(inner):  # NumPy writes ['joy' 'fear'].
-            return labels_in(["".join(groups) for groups in quoted])
+        if quoted := QUOTED.findall(inner):  # NumPy writes ['a' 'b'], and Postgres {a,"b c"}.
+            bare = split_labels(QUOTED.sub(",", inner), ",")
+            return labels_in([*map("".join, quoted), *bare])
         is_numbers = re.fullmatch(r"[\d\s]+", inner)
         return split_labels(inner, " \n" if is_numbers else separators + ",")
-    return split_labels(cell, separators) if isinstance(cell, str) else labels_in(cell)
+    if not isinstance(cell, str):
+        return labels_in(cell)
+    return [] if cell.strip().casefold() in NO_LABEL else split_labels(cell, separators)
 
 
 def split_labels(text: str, separators: str) -> list[str]:
+    text = text.replace(";#", ";")  # SharePoint's separator
     pieces = re.split(f"[{re.escape(separators)}]", text) if separators else [text]
     return labels_in(pieces)
 
@@ -47,7 +52,7 @@ def split_labels(text: str, separators: str) -> list[str]:
 def learn_separators(cells: Iterable[Any]) -> str:
     """Return the characters that stand between labels in these cells.
 
-    A comma, a slash, a plus or a space may also be part of a label, as in `Home, garden`. It
+    A comma, a slash, `+`, `&` or a space may also be part of a label, as in `Home, garden`. It
     separates only if its pieces are labels of their own, or if nothing else could separate.
     """
     texts = {
@@ -55,6 +60,7 @@ def learn_separators(cells: Iterable[Any]) -> str:
         for cell in cells
         if isinstance(cell, str) and not BRACKETED.fullmatch(cell.strip())
     }
+    texts -= {text for text in texts if text.casefold() in NO_LABEL}
     found = ""
     for candidate in ANY_SEPARATOR:
         labels = {label for text in texts for label in split_labels(text, found)}

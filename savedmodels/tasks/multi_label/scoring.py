@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -33,11 +34,13 @@ from savedmodels.tasks.multi_label.reading import MultiLabelColumns, read_label_
 from savedmodels.tasks.predicting import Inputs, NewColumns, probability_columns
 from zoo_io.columns import Columns
 from zoo_io.tables.cells import Example
-from zoo_io.tables.labelled import label_key
 from zoo_io.tables.table import FileSettings
 from zoo_io.text.lines import PathLike
+from zoo_io.wording import listed
 
-NO_LABEL = "(no label)"
+EMPTY_LIST = "(no label)"
+
+log = logging.getLogger(__name__)
 
 
 class MultiLabelReport(TaskReport):
@@ -45,7 +48,7 @@ class MultiLabelReport(TaskReport):
         said, right = [output.lines[line] for output in outputs], test.references[line]
         f1 = zip(said, line_scores(MicroF1(), said, right), strict=True)
         scores = [100 if answer == right else score for answer, score in f1]  # Both may be empty.
-        shown = [" · ".join(labels_of(answer)) or NO_LABEL for answer in (right, *said)]
+        shown = [" · ".join(labels_of(answer)) or EMPTY_LIST for answer in (right, *said)]
         return ExampleView(shown[:1], shown[1:], scores, [f"{score} F1" for score in scores])
 
 
@@ -89,14 +92,16 @@ class MultiLabelScoring(TaskScoring[TestSet]):
         if not any(label.startswith(FASTTEXT_PREFIX) for label in tested):
             lines = [line.replace(FASTTEXT_PREFIX, "|") for line in lines]
         # A line of one label may hold a comma or a space, which is then no separator.
-        keys = set(map(label_key, tested))
+        keys = set(map(str.casefold, tested))
         separators = learn_separators([*lines, *tested])
         lists = (
-            [line.strip()] if label_key(line) in keys else labels_of_cell(line, separators)
+            [line.strip()] if line.strip().casefold() in keys else labels_of_cell(line, separators)
             for line in lines
         )
         answers = respelt_lines(list(map(as_line, lists)), tested, path)
         check_some_label_is_known(all_labels(answers), tested, path)
+        if unknown := sorted(set(all_labels(answers)).difference(tested)):
+            log.warning(f"{path}: the test set has no {listed('label', [*map(repr, unknown)])}.")
         return answers
 
     def answer(self, model: Exported, test: TestSet) -> Output:

@@ -51,8 +51,8 @@ def read_values(path: PathLike, columns: Columns, settings: FileSettings) -> lis
         if faults:
             raise InputError(
                 f"{path}, {listed('row', list(faults))}: '{name}' holds "
-                f"{next(iter(faults.values()))[:40]!r}, which is not a number up to {LARGEST:g}. "
-                "Correct it, or empty the cell to leave the row out."
+                f"{next(iter(faults.values()))[:40]!r}, which is not a number up to {LARGEST:g} in "
+                "the unit of the other rows. Correct it, or empty the cell to leave the row out."
             )
         if _ends_in_a_total(numbers):
             log.warning(

@@ -13,14 +13,15 @@ from savedmodels.runtime.decoding import Decoding
 from savedmodels.runtime.exported import Exported
 from savedmodels.systems import Output, TestSet
 from savedmodels.tasks.base import TERM_BASELINES, Details, TaskScoring
-from savedmodels.tasks.predicting import Inputs, NewColumns
+from savedmodels.tasks.predicting import Inputs, NewColumns, Places
 from savedmodels.tasks.regress import charts
 from savedmodels.tasks.regress.correlations import PEARSON, SPEARMAN, Pearson, Spearman
 from savedmodels.tasks.regress.reading import RegressColumns, read_values, values_of_lines
 from zoo_io.columns import Columns
 from zoo_io.features import LARGEST
-from zoo_io.tables.cells import Example
-from zoo_io.tables.table import FileSettings
+from zoo_io.tables.cells import Example, as_text
+from zoo_io.tables.table import FileSettings, Table
+from zoo_io.tables.writing import with_new_columns
 from zoo_io.text.lines import PathLike
 
 
@@ -78,6 +79,20 @@ class RegressScoring(TaskScoring[TestSet]):
     def new_columns(self, model: Exported, inputs: Inputs, decoding: Decoding | None) -> NewColumns:
         outputs = model.call("serving_default", *inputs)
         return {"predicted_value": [as_value(found["value"]) for found in outputs]}
+
+    def predict_table(
+        self, model: Exported, table: Table, columns: Columns, decoding: Decoding | None = None
+    ) -> str:
+        """Values get a decimal comma if the training table had it, and this one has semicolons."""
+        rows, inputs = self.inputs_of_table(model, table, columns)
+        new = self.answer_inputs(model, inputs, Places(str(table.path), "row", rows), decoding)
+        has_comma = isinstance(columns, RegressColumns) and columns.decimal_mark == ","
+        if has_comma and table.delimiter == ";":
+            new = {
+                name: [as_text(value).replace(".", ",") for value in values]
+                for name, values in new.items()
+            }
+        return with_new_columns(table, rows, new)
 
 
 def as_value(value: np.float32) -> float:

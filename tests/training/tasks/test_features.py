@@ -5,10 +5,13 @@ import io
 
 import numpy as np
 import pytest
+import yaml
 
 import savedmodels
 import training
 import zoo
+from training.auto.drafting import draft_recipe
+from zoo_io.tables.numbers import without_unit
 
 TEXTS = [f"The parcel came on day {day} and all was there" for day in range(120)]
 LABELS = ["late" if day * 37 % 101 > 50 else "fine" for day in range(120)]
@@ -29,6 +32,10 @@ NEVER_FEATURES = {
     "period": [f"Q{number % 4 + 1} of 2024" for number in SHUFFLED],
     "year": [2020 + number % 4 for number in SHUFFLED],
     "label_code": [int(label == "late") for label in LABELS],
+    "customer": [100_003 + 7001 * number for number in SHUFFLED],
+    "due": [45292 + number % 50 for number in SHUFFLED],
+    "owner": [f"{'abc'[number % 3]}@example.org" for number in SHUFFLED],
+    "fee": [f"{'$€£'[number % 3]}{number}.50" for number in SHUFFLED],
     "constant": ["x"] * 120,
 }
 
@@ -58,6 +65,8 @@ def test_without_features_no_model_is_drafted_twice(write_table, draft):
     [
         ("{:,.2f}".format, ","),
         ("${:,.2f}".format, ","),
+        ("EUR {}".format, ","),
+        ("{} kg".format, ","),
         ("{}%".format, "\t"),
         (lambda amount: f"{amount:,.2f} €".translate(str.maketrans(",.", ".,")), ";"),
     ],
@@ -157,3 +166,36 @@ def test_a_feature_that_gives_the_label_away_is_learnt_and_named(write_table, pr
         out / "savedmodels/plain", test=texts_alone, out=tmp_path / "alone"
     )
     assert [row.model for row in alone.rows] == ["plain", "majority", "tf-idf-text-only"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["$5", "€7", "$1,200.50", "3"], ["5", "", "1,200.50", "3"]),
+        (["1 day", "3 days", "2 weeks", "0"], ["1", "3", "", "0"]),
+        (["50%", "7.5 %", "0.5"], ["50", "7.5", ""]),
+        (["500", "12k", "1e3", "n/a"], ["500", "", "1e3", "n/a"]),
+    ],
+)
+def test_only_numbers_in_the_usual_unit_are_read(cells, numbers):
+    assert without_unit(cells) == numbers
+
+
+@pytest.mark.parametrize(
+    ("answers", "task", "columns"),
+    [
+        ([], "classify", {"label": "priority", "features": ["minutes", "channel"]}),
+        (["Channel"], "classify", {"label": "channel", "features": ["priority", "minutes"]}),
+        (["minutes"], "regress", {"value": "minutes", "features": ["priority", "channel"]}),
+        (
+            ["priority", "channel"],
+            "multi-label",
+            {"labels": ["priority", "channel"], "features": ["minutes"]},
+        ),
+    ],
+)
+def test_the_answer_is_guessed_by_its_name_unless_it_is_named(write_table, answers, task, columns):
+    rows = zip(TEXTS, LABELS, AMOUNTS, ["web", "phone", "mail"] * 40, strict=True)
+    path = write_table(["text", "priority", "minutes", "channel"], rows)
+    recipe = yaml.safe_load(draft_recipe([path], path.parent, None, None, None, answers=answers))
+    assert (recipe["task"], recipe["data"]["columns"]) == (task, {"text": "text", **columns})

@@ -36,9 +36,11 @@ def labels_read(corpus):
 @pytest.mark.parametrize(
     "spell",
     [
-        *(mark.join for mark in (";", "|", " ", ",", ", ", " / ", "\n")),
+        *(mark.join for mark in (";", "|", " ", ",", ", ", " / ", " & ", ";#", "\n")),
         str,
         json.dumps,
+        lambda labels: "|".join(labels) or "N/A",
+        lambda labels: "{" + ",".join([*labels[:1], *map(json.dumps, labels[1:])]) + "}",
         lambda labels: str(np.array(labels)),
     ],
 )

@@ -107,6 +107,12 @@ def test_two_replicas_learn_values_in_the_datas_units(write_table, predict, tmp_
     assert {row.model: row.scores["rmse"] for row in again.rows} == pytest.approx(rmse)
 
 
+def test_a_value_in_another_currency_names_its_row(write_table, corpus_of):
+    prices = [f"{'€' if row == 7 else '$'}{value}" for row, value in enumerate(VALUES)]
+    with pytest.raises(zoo.InputError, match=r"row 9: 'value' holds '€.* in the unit of the other"):
+        corpus_of("regress", train=write_table(["text", "value"], zip(TEXTS, prices, strict=True)))
+
+
 def test_a_spreadsheets_total_is_no_example(write_table, corpus_of, caplog):
     path = write_table(
         ["text", "value"], [*zip(TEXTS, VALUES, strict=True), ("Total", sum(VALUES))]
