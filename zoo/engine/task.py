@@ -32,6 +32,7 @@ from zoo.export.precisions import lower_matrices
 from zoo.export.savedmodel import Signature, write_savedmodel
 from zoo.optimizers import named as optimizers
 from zoo.optimizers.fused_adam import FusedAdam
+from zoo.optimizers.muon import Muon
 from zoo.optimizers.schedule import FollowSchedule, Schedule
 from zoo.precision import computing_in
 from zoo.pretrained import Brought
@@ -94,6 +95,14 @@ class Task(keras.Model):
 
     def fresh_weights(self) -> list[keras.Variable]:
         """Return the weights that start random beside a pretrained encoder. They learn faster."""
+        return []
+
+    def feature_weights(self) -> list[keras.Variable]:
+        """Return the weights through which feature columns reach the output.
+
+        Muon lets them learn faster, so that the features explain what they can before the encoder
+        has learnt the texts by heart.
+        """
         return []
 
     def as_pretrained(self, source: str) -> Brought:
@@ -191,6 +200,8 @@ class Task(keras.Model):
                 expect_summed_gradients(objective.optimizer, self)
             if isinstance(self.optimizer, FusedAdam) and self.fine_tuning_rate:
                 self.optimizer.hasten(self.fresh_weights())
+            elif isinstance(self.optimizer, Muon):
+                self.optimizer.hasten(self.feature_weights())
 
     @property
     def metrics(self) -> list[keras.Metric]:

@@ -10,12 +10,11 @@ GAIN = 10.0
 
 
 class FeatureHead(CompositeLayer):
-    """offset = gain · W₂ gelu(W₁ [gain · features; summary / |summary|] + b₁)
+    """offset = W₂ gelu(W₁ [gain · features; summary / |summary|] + b₁)
 
     The hidden layer lets a feature's effect depend on the text and on the other features. W₂
     starts at zero, so a checkpoint's own head keeps its answers. W₁ starts `gain` times smaller
-    than usual, so that it learns even at a rate that suits a pretrained encoder. The outer gain
-    lets the features explain what they can before an encoder has learnt the texts by heart.
+    than usual, so that it learns even at a rate that suits a pretrained encoder.
 
     It computes in float32, and a quantized export leaves it so: it is small, and reads numbers.
     """
@@ -31,4 +30,4 @@ class FeatureHead(CompositeLayer):
     def call(self, features: tf.Tensor, summary: tf.Tensor) -> tf.Tensor:
         """features [batch, their width], summary [batch, width] -> [batch, outputs]."""
         inputs = tf.concat([GAIN * features, tf.math.l2_normalize(summary, 1)], 1)
-        return GAIN * self.offset(self.hidden(inputs))
+        return self.offset(self.hidden(inputs))

@@ -2,16 +2,17 @@
 
 import collections
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from zoo.private_apis import WholeStepOptimizer
+from zoo.private_apis import WholeStepOptimizer, variable_index
 
 NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315
 NEWTON_SCHULZ_STEPS = 5
+HASTE = 10
 # With one of these set, oneDNN may round float32 to bfloat16 or TF32 before it multiplies.
 ONEDNN_MATH_MODES = (
     "TF_SET_ONEDNN_FPMATH_MODE",
@@ -74,6 +75,8 @@ class Muon(WholeStepOptimizer):
     and longer to trace. Here weights of one shape are stacked, and updated at once.
     """
 
+    _hastened: frozenset[int] = frozenset()
+
     def __init__(
         self,
         learning_rate: Any = 0.005,
@@ -84,6 +87,10 @@ class Muon(WholeStepOptimizer):
     ) -> None:
         super().__init__(learning_rate=learning_rate, **kwargs)
         self.momentum, self.adam_beta_1, self.adam_beta_2 = momentum, adam_beta_1, adam_beta_2
+
+    def hasten(self, weights: Iterable[keras.Variable]) -> None:
+        """Let these weights learn `HASTE` times as fast as the others."""
+        self._hastened = frozenset(variable_index(self, weight) for weight in weights)
 
     def build(self, variables: Sequence[keras.Variable]) -> None:
         super().build(variables)
@@ -111,7 +118,9 @@ class Muon(WholeStepOptimizer):
                     update += self.weight_decay * tf.stack(weights)
             else:
                 update = self._adam(gradient, moments[0].value, moments[1].value)
-            for weight, change in zip(weights, tf.unstack(rate * update), strict=True):
+            changes = tf.unstack(rate * update)
+            for index, weight, change in zip(members, weights, changes, strict=True):
+                change = HASTE * change if index in self._hastened else change
                 weight.assign_sub(change, read_value=False)
 
     def _muon(self, gradient: tf.Tensor, momentum: tf.Variable) -> tf.Tensor:

@@ -85,9 +85,8 @@ class TextReadout:
         return (task.encoder.summary_layers() if has_pooler else {}) | {self._kind: task.head}
 
     def fresh_weights(self) -> list[keras.Variable]:
-        """A `FeatureHead`'s last layer is left out, since its gain already makes it fast."""
-        head, features = self._task.head, self._task.feature_head
-        return [*head.trainable_weights, *(features.hidden.trainable_weights if features else ())]
+        layers = filter(None, (self._task.head, self._task.feature_head))
+        return [weight for layer in layers for weight in layer.trainable_weights]
 
     # Examples to batches.
 

@@ -206,6 +206,10 @@ class EncoderTask(Task):
     def fresh_weights(self) -> list[keras.Variable]:
         return self.readout.fresh_weights() if self.readout else []
 
+    def feature_weights(self) -> list[keras.Variable]:
+        head = self.feature_head if self.readout else None
+        return [] if head is None else head.offset.trainable_weights
+
     def passes(self, batch: Batch) -> int | tf.Tensor:
         """Take a batch of long texts, which exceeds its tokens, in more parts to save memory."""
         if "passes" not in batch:
