@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Each worker holds a TensorFlow of its own, so their number does not grow with the cores.
 PYTEST := $(BIN)/pytest -n 2 --dist worksteal
 # Each of these gets new workers, and leaves out the folders before it.
-SLOW_FOLDERS := tests/zoo/tasks tests/zoo tests/training/tasks tests/training tests
+SLOW_FOLDERS := tests/zoo tests
 
 .PHONY: demo test test-slow test-all lint install
 

@@ -41,6 +41,7 @@ def test_its_recipes_load(page):
     assert [load_recipe(read_yaml(text)).models for text in examples(page, "yaml")]
 
 
+@pytest.mark.slow
 def test_the_forecast_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     days = pd.date_range("2024-01-01", periods=50, name="day")
@@ -50,6 +51,7 @@ def test_the_forecast_example_runs(tmp_path, monkeypatch):
     assert list(names["model"].forecast(names["past"]).index) == list(days[-7:])
 
 
+@pytest.mark.slow
 def test_the_added_architecture_ignores_padding():
     names = {"__name__": "convolution"}
     exec(examples("docs/models.md", "python")[0], names)

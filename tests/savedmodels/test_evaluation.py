@@ -174,6 +174,7 @@ def test_labels_that_differ_in_case_stay_apart_if_the_test_set_or_model_has_both
     assert tags_like(["C c"], [" ".join(references)], known) == [" ".join(expected)]
 
 
+@pytest.mark.slow
 def test_lower_case_entity_types_score_as_upper_case_ones(hard_inputs, tmp_path, caplog):
     test = hard_inputs / "lower-case-entity-types.iob"
     sentences = [block.splitlines() for block in test.read_text().strip().split("\n\n")]

@@ -159,6 +159,7 @@ sys.stdout.buffer.write(b"\\n".join(found["text"].numpy()) + b"\\n")
 """
 
 
+@pytest.mark.slow
 def test_the_sacrebleu_command_gives_the_same_scores(exported, pairs, write_pairs, tmp_path):
     test = [
         (source, target)

@@ -33,6 +33,7 @@ def summary(out):
     return Run(out / "runs/tiny/seed-1").summary()
 
 
+@pytest.mark.slow
 def test_the_output_folder_is_as_documented(finished):
     names = {"report.html", "results.json", "recipe.yaml", "savedmodels", "predictions", "runs"}
     assert {path.name for path in finished.iterdir()} == names
@@ -53,6 +54,7 @@ def test_the_output_folder_is_as_documented(finished):
     assert [event.step for event in logs.Tensors("validation/score")] == [10, 20, 30, 40]
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_resumes_to_the_same_weights(
     recipe, finished, tmp_path, monkeypatch, no_export
 ):
@@ -73,6 +75,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(
         assert_array_equal(resumed, unbroken)
 
 
+@pytest.mark.slow
 def test_run_again_it_trains_only_what_is_new_and_failures_stop_nobody(finished, tmp_path):
     out = shutil.copytree(finished, tmp_path / "moved")
     saved = (out / "runs/tiny/seed-1/model.keras").stat().st_mtime_ns
@@ -100,6 +103,7 @@ def test_run_again_it_trains_only_what_is_new_and_failures_stop_nobody(finished,
     assert crashes.scores is crashes.savedmodel is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
@@ -119,6 +123,7 @@ def test_another_recipes_results_are_never_overwritten(recipe, finished, overrid
     assert {path: path.stat().st_mtime_ns for path in finished.rglob("*.*")} == before
 
 
+@pytest.mark.slow
 def test_a_users_own_files_and_a_running_comparison_are_left_alone(recipe, finished, tmp_path):
     (tmp_path / "recipe.yaml").write_text("mine")
     with pytest.raises(zoo.InputError, match="would overwrite it"):
@@ -131,6 +136,7 @@ def test_a_users_own_files_and_a_running_comparison_are_left_alone(recipe, finis
         training.compare(recipe, finished)
 
 
+@pytest.mark.slow
 def test_early_stopping_keeps_the_best_weights(recipe, tmp_path, scripted, no_export):
     seen = scripted(1, 5, 4, 3, 9)
     training.train(recipe, tmp_path, overrides={"training.validations": 8, "training.patience": 2})
@@ -138,6 +144,7 @@ def test_early_stopping_keeps_the_best_weights(recipe, tmp_path, scripted, no_ex
     assert_array_equal(weights(tmp_path)[0], seen[1][0])
 
 
+@pytest.mark.slow
 def test_the_papers_recipe_averages_the_last_checkpoints(recipe, tmp_path, scripted, no_export):
     seen = scripted(*range(5))
     paper = {"preset": "paper", "warmup_steps": 10, "average": 3}
@@ -154,6 +161,7 @@ def test_the_papers_recipe_averages_the_last_checkpoints(recipe, tmp_path, scrip
     assert float(model.optimizer.learning_rate) == pytest.approx((16 * steps) ** -0.5)
 
 
+@pytest.mark.slow
 def test_minutes_leave_out_compilation(recipe, tmp_path, scripted, no_export, monkeypatch):
     clock, begin = [0], fitting.FollowSchedule.on_train_batch_begin
 
@@ -168,6 +176,7 @@ def test_minutes_leave_out_compilation(recipe, tmp_path, scripted, no_export, mo
     assert (summary(tmp_path)["steps"], summary(tmp_path)["seconds"]) == (21, 60)
 
 
+@pytest.mark.slow
 def test_of_several_seeds_the_best_on_validation_is_published(recipe, tmp_path, scripted):
     scripted(3, 7)
     overrides = {"seeds": [4, 5], "budget.steps": 2, "training.validations": 1}
@@ -182,6 +191,7 @@ def test_of_several_seeds_the_best_on_validation_is_published(recipe, tmp_path, 
     assert results.rows[0].scores != results.rows[1].scores
 
 
+@pytest.mark.slow
 def test_a_finished_run_gains_precisions_and_the_report_sets_them_against_it(
     recipe, finished, tmp_path, open_report
 ):

@@ -53,6 +53,7 @@ def test_help_does_not_import_tensorflow():
     assert "tensorflow" not in done.stderr
 
 
+@pytest.mark.slow
 def test_list_names_what_recipes_accept(run_zoo):
     status, out, err = run_zoo("list", "--json")
     names = json.loads(out)
@@ -63,6 +64,7 @@ def test_list_names_what_recipes_accept(run_zoo):
     assert {"multi30k", "quickstart", "sst2"} <= set(names["recipes"])
 
 
+@pytest.mark.slow
 def test_predict_gives_one_line_for_each_line(run_zoo, exported, hard_inputs):
     status, out, err = run_zoo("predict", exported, hard_inputs / "predict.en")
     *lines, last = out.split("\n")
@@ -75,6 +77,7 @@ def test_predict_gives_one_line_for_each_line(run_zoo, exported, hard_inputs):
     )
 
 
+@pytest.mark.slow
 def test_a_keras_file_is_exported_and_then_reads_standard_input(
     call_zoo, run_zoo, trained, tmp_path
 ):
@@ -97,6 +100,7 @@ def test_evaluate_takes_a_margin(call_zoo, hard_inputs, tmp_path):
     assert status == 2 and "margin must be" in error
 
 
+@pytest.mark.slow
 def test_evaluate_prints_a_table_and_a_verdict(call_zoo, exported, pairs, write_pairs, tmp_path):
     write_pairs(tmp_path, "test", pairs[::10])
     files = ["--test", "test.en", "--reference", "test.de", "--system", "copy=test.en"]
@@ -107,6 +111,7 @@ def test_evaluate_prints_a_table_and_a_verdict(call_zoo, exported, pairs, write_
     assert "tok:13a" in out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["compare", "train"])
 def test_a_failed_model_exits_1(call_zoo, tmp_path, command):
     sets = ["--set", "training.learning_rate=1e9", "--only", "transformer"]
@@ -206,6 +211,7 @@ def test_debug_lets_the_traceback_through(call_zoo):
         call_zoo("predict", ".", "--debug")
 
 
+@pytest.mark.slow
 def test_predict_samples_and_lists(call_zoo, exported, tmp_path):
     (tmp_path / "in").write_text("one two three\n")
     assert call_zoo("predict", exported, "in", "--top-k", 1)[:2] == (0, "eins zwei drei\n")
@@ -214,6 +220,7 @@ def test_predict_samples_and_lists(call_zoo, exported, tmp_path):
     assert best["score"] > second["score"]
 
 
+@pytest.mark.slow
 def test_predict_answers_a_line_before_the_next_is_written(exported):
     command = [sys.executable, "-m", "zoo_cli", "predict", exported]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as zoo:
@@ -225,6 +232,7 @@ def test_predict_answers_a_line_before_the_next_is_written(exported):
     assert zoo.returncode == 0
 
 
+@pytest.mark.slow
 def test_init_writes_a_recipe_that_a_dry_run_times(call_zoo, pairs, write_pairs, tmp_path):
     write_pairs(tmp_path, "a", pairs[:40])
     assert call_zoo("init", "a.en", "a.de")[0] == 0

@@ -7,10 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_a_wheel_runs_the_quickstart_from_another_folder(tmp_path):
+    """A few steps show that the wheel has all its files. Another test runs the whole quickstart."""
     source, site = tmp_path / "source", tmp_path / "site"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "out", "build", "*.egg-info"))
     pip = [sys.executable, "-m", "pip", "--quiet"]
@@ -25,9 +29,8 @@ def test_a_wheel_runs_the_quickstart_from_another_folder(tmp_path):
     where = [sys.executable, "-c", "import zoo_cli; print(zoo_cli.__file__)"]
     assert str(site) in subprocess.run(where, capture_output=True, text=True, **options).stdout
 
-    subprocess.run(
-        [site / "bin/zoo", "compare", "quickstart", "--only", "additive", "--out", "out"], **options
-    )
+    brief = ["--only", "no-attention", "--set", "budget.steps=5", "--set", "training.validations=1"]
+    subprocess.run([site / "bin/zoo", "compare", "quickstart", *brief, "--out", "out"], **options)
     (row,) = json.loads((tmp_path / "out/results.json").read_text())["rows"]
-    assert row["scores"]["exact_match"] >= 98
-    assert "additive" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert (row["status"], row["steps"]) == ("ok", 5)
+    assert "no-attention" in (tmp_path / "out/report.html").read_text(encoding="utf-8")

@@ -27,6 +27,7 @@ def run(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_recipe_is_drafted_and_a_misspelt_key_in_it_is_refused(run):
     assert "task: classify" in run("init", "table.csv").stdout
     done = run("compare", "recipe.yaml", "--out", "out", "--set", "budgte=1")
@@ -34,6 +35,7 @@ def test_a_recipe_is_drafted_and_a_misspelt_key_in_it_is_refused(run):
     assert "unknown key 'budgte'. Did you mean 'budget'?" in done.stderr
 
 
+@pytest.mark.slow
 def test_another_tools_answers_are_scored(run, tmp_path):
     (tmp_path / "mine.txt").write_text("a\n" * 60)
     flags = "--test table.csv --task classify --system mine=mine.txt --metric accuracy --out out"

@@ -18,6 +18,7 @@ def test_errors_are_means_over_windows_steps_and_series():
     assert rmse == pytest.approx(np.square(said - truth).mean() ** 0.5)
 
 
+@pytest.mark.slow
 def test_overlapping_windows_do_not_make_equal_models_differ():
     """A shock stays in eight windows. Taken as independent, half of these would be clear."""
     chance, metric, truth = (

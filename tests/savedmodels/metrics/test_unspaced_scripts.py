@@ -188,6 +188,7 @@ def test_the_examples_that_differ_most_are_kept_first():
     )
 
 
+@pytest.mark.slow
 def test_the_report_marks_the_characters_that_differ_and_adds_no_spaces(tmp_path, open_report):
     references = ["请先连接 USB 数据线。", "フェリーは港を出ます。", "ฉันอยู่บ้าน", "un café crème"]
     outputs = ["请先连接 HDMI 电源线。", "フェリーは駅を出ます。", "ฉันอยู่ร้าน", "un thé crème"]

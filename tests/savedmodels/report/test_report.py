@@ -21,6 +21,7 @@ def test_length_bins_hold_every_line_once(lengths):
     assert len(bins) <= 5
 
 
+@pytest.mark.slow
 def test_the_report_opens_offline_and_text_stays_text(exported, pairs, tmp_path, open_report):
     test = systems.TestSet.of("test.en", [(HOSTILE, HOSTILE), *pairs[:40]])
     curve = [{"seconds": s, "loss": 9 / s, "score": s} for s in (1, 2)]
@@ -55,6 +56,7 @@ def test_the_report_opens_offline_and_text_stays_text(exported, pairs, tmp_path,
     assert drawn == pytest.approx(expected.ravel(), abs=0.01)
 
 
+@pytest.mark.slow
 def test_examples_are_explored_by_keyboard_and_by_clicks(tmp_path, open_report):
     texts = [f"a dog runs {n} times" for n in range(30)] + ["=1+1", "50% & $x_1$", "שלום עולם"]
     test, worse = systems.TestSet.of("test", [(one, one) for one in texts]), list(texts)

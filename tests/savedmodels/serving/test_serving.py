@@ -11,6 +11,7 @@ import sys
 import types
 
 import numpy as np
+import pytest
 import tensorflow as tf
 from playwright.sync_api import expect
 from tensorflow.core.protobuf import saved_model_pb2
@@ -81,6 +82,7 @@ def check_protocol(ask):
         assert (found[0], list(found[1])) == (status, ["error"]) and words in found[1]["error"]
 
 
+@pytest.mark.slow
 def test_a_server_speaks_the_protocol_and_keeps_requests_apart(
     exported, trained, pairs, tmp_path, browser
 ):
@@ -144,6 +146,7 @@ def test_clients_that_come_back_one_by_one_share_a_batch_again(monkeypatch):
     assert sizes == [4, 4, 4]
 
 
+@pytest.mark.slow
 def test_an_export_has_only_ops_that_tensorflow_serving_links(exported):
     """It has no Python and by default no XLA. Other tokenizers add only their own ops."""
     saved = saved_model_pb2.SavedModel.FromString((exported / "saved_model.pb").read_bytes())

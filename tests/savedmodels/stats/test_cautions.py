@@ -132,6 +132,7 @@ def test_runaways_are_counted_in_the_details_and_named_in_the_report(tmp_path):
     assert warning in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_examples_can_show_runaway_outputs_first(tmp_path, open_report):
     test = systems.TestSet("test", [SOURCE] * 20, [REFERENCE] * 20)
     compared = [systems.System(name="loops", lines=[REFERENCE] * 19 + ["ja " * 20])]

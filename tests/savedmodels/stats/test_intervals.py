@@ -133,6 +133,7 @@ def random_runs(chance, metric, examples, seeds):
     return systems.TestSet("test", labels.tolist(), labels.tolist()), runs
 
 
+@pytest.mark.slow
 @settings(max_examples=80, derandomize=True, deadline=None, database=None)
 @given(
     seed=st.integers(0, 10_000),

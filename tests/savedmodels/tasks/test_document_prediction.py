@@ -232,6 +232,7 @@ def test_a_memory_gains_a_new_language(fill):
     assert filled.count('<tuv xml:lang="pt-BR">') == 3
 
 
+@pytest.mark.slow
 def test_the_command_fills_a_file_with_an_export_s_translations(run_zoo, exported, tmp_path):
     before, after = sides('«¦#, fuzzy\n»msgid "one two three"\nmsgstr "«¦eins zwei drei»"\n')
     (tmp_path / "de.po").write_text(before)

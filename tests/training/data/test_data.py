@@ -163,6 +163,7 @@ def test_a_local_file_that_differs_is_not_replaced(served):
     assert path.read_text() == "edited"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "sizes", "labels"),
     [

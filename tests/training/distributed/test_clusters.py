@@ -54,6 +54,7 @@ def test_a_malformed_tf_config_is_named(monkeypatch, text, message):
         find_cluster()
 
 
+@pytest.mark.slow
 def test_a_malformed_tf_config_exits_2(start, tmp_path):
     status, out, said = start("compare", tmp_path, TF_CONFIG="{").result()
     assert (status, out, said.count("\n")) == (2, "", 1)

@@ -18,6 +18,7 @@ from training.loop.signals import Signals
 CHECKPOINTS = "runs/tiny/seed-1/checkpoints"
 
 
+@pytest.mark.slow
 def test_sigterm_saves_and_sigkill_loses_only_steps(start, finish, unbroken, tmp_path):
     first = start("train", tmp_path, SLOW="1")
     first.read_until("step 10,")
@@ -54,6 +55,7 @@ def steps(monkeypatch):
     return taken
 
 
+@pytest.mark.slow
 def test_ctrl_c_loses_no_step_and_damage_falls_back(finish, unbroken, steps, tmp_path, caplog):
     with pytest.raises(KeyboardInterrupt):
         finish(tmp_path / "whole")
@@ -70,6 +72,7 @@ def test_ctrl_c_loses_no_step_and_damage_falls_back(finish, unbroken, steps, tmp
     assert "latest.npz is damaged, so training goes on from the checkpoint before" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_full_disk_and_a_broken_off_validation_keep_the_run(
     finish, unbroken, tmp_path, monkeypatch
 ):

@@ -32,23 +32,27 @@ def on_one_device(case):
     return train(case, tf.distribute.get_strategy())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", BENCHMARK["KINDS"])
 def test_replicas_that_accumulate_give_the_weights_of_one_device(kind):
     found = train(f"{kind}-sgd", two_replicas(), passes=2)
     assert_allclose(found, on_one_device(f"{kind}-sgd"), atol=1e-4, equal_nan=False)
 
 
+@pytest.mark.slow
 def test_adam_finds_no_rounding_errors_to_magnify():
     """A bias on attention's keys has only those for a gradient, and would drift by 1e-4."""
     found = train("pretrain-muon", tf.distribute.get_strategy(), passes=3)
     assert_allclose(found, on_one_device("pretrain-muon"), atol=2e-5, equal_nan=False)
 
 
+@pytest.mark.slow
 def test_a_mean_of_means_does_not():
     found = train("meanofmeans-sgd", tf.distribute.get_strategy(), passes=2)
     assert np.abs(found - on_one_device("transformer-sgd"))[:-2].max() > 1e-3
 
 
+@pytest.mark.slow
 def test_replicas_drop_other_units_and_see_each_example_once_in_one_graph():
     class Watched(zoo.Classifier):
         def batch_loss(self, batch, training):
@@ -96,6 +100,7 @@ with strategy.scope():
 """
 
 
+@pytest.mark.slow
 def test_two_workers_give_the_weights_of_one_and_run_the_readmes_example(
     pairs, write_pairs, tmp_path
 ):

@@ -17,6 +17,7 @@ def children(command):
     return [*map(int, Path(f"/proc/{command.pid}/task/{command.pid}/children").read_text().split())]
 
 
+@pytest.mark.slow
 def test_a_dead_worker_stops_all_and_the_same_command_finishes_and_extends(start, tmp_path):
     """The budget is in minutes: workers that disagreed on the last step would hang."""
     flags = "--workers", "2", "--set", "budget.minutes=0.06"
@@ -65,6 +66,7 @@ def hosts(needs):
             subprocess.run(["ip", "netns", "delete", name])
 
 
+@pytest.mark.slow
 def test_a_worker_that_is_cut_off_ends_both_and_one_resumes(
     hosts, start, finish, unbroken, tmp_path
 ):
@@ -90,6 +92,7 @@ def test_a_worker_that_is_cut_off_ends_both_and_one_resumes(
     assert_allclose(finish(tmp_path / "0"), unbroken, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_worker_that_never_arrives_ends_the_other(start, tmp_path):
     lonely = [
         start("train", tmp_path, "--worker-timeout=5", worker=(number, free_addresses(2)))
@@ -101,6 +104,7 @@ def test_a_worker_that_never_arrives_ends_the_other(start, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_workers_that_differ_exit_2_before_training(start, tmp_path):
     addresses = free_addresses(2)
     chief, other = (

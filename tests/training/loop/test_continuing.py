@@ -47,6 +47,7 @@ def adapting(recipe, finished, pairs, write_pairs, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_from_keeps_the_tokenizer_and_fine_tunes_with_a_fresh_optimizer(
     adapting, tmp_path, scripted, rates, no_export
 ):
@@ -61,6 +62,7 @@ def test_from_keeps_the_tokenizer_and_fine_tunes_with_a_fresh_optimizer(
     assert_same(adapted.get_weights(), seen[3])
 
 
+@pytest.mark.slow
 def test_from_never_averages_its_way_to_worse_weights(
     adapting, finished, tmp_path, scripted, no_export
 ):
@@ -70,6 +72,7 @@ def test_from_never_averages_its_way_to_worse_weights(
     assert_same(weights(tmp_path / "out", "adapted"), weights(finished))
 
 
+@pytest.mark.slow
 def test_from_keeps_the_start_if_training_harms_it_and_shows_it_as_a_row(
     recipe, finished, tmp_path
 ):
@@ -92,6 +95,7 @@ def test_a_missing_origin_is_refused_before_any_training(recipe, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_a_larger_budget_extends_a_finished_run(recipe, finished, tmp_path, rates):
     out = shutil.copytree(finished, tmp_path / "out")
     (out / "savedmodels/tiny/assets/notes.txt").write_text("mine")
@@ -112,6 +116,7 @@ def test_a_larger_budget_extends_a_finished_run(recipe, finished, tmp_path, rate
     assert len(rates) == 100 and not (out / RUN / "extension").exists()
 
 
+@pytest.mark.slow
 def test_an_extension_starts_from_the_last_weights_and_keeps_better_earlier_ones(
     recipe, tmp_path, scripted, no_export
 ):
@@ -130,6 +135,7 @@ def test_an_extension_starts_from_the_last_weights_and_keeps_better_earlier_ones
     assert (run.steps, run.extended_from, run.kept_earlier) == (42, "40 steps", True)
 
 
+@pytest.mark.slow
 def test_the_earlier_export_stays_while_an_extension_is_interrupted_or_diverges(
     recipe, finished, tmp_path, monkeypatch
 ):
@@ -155,6 +161,7 @@ def test_the_earlier_export_stays_while_an_extension_is_interrupted_or_diverges(
     assert checksums(out / "savedmodels") == before and (out / "results.json").exists()
 
 
+@pytest.mark.slow
 def test_adopting_an_extension_is_finished_by_the_next_run(
     recipe, finished, tmp_path, scripted, monkeypatch
 ):

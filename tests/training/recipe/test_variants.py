@@ -52,6 +52,7 @@ def test_an_unfit_family_is_refused(model, more, message):
         load_recipe(recipe(model, **more))
 
 
+@pytest.mark.slow
 def test_each_model_keeps_its_best_trial_and_the_report_has_the_ablation(tmp_path):
     rows = "".join(f"{word} {n},{word}\n" for n in range(40) for word in ("good", "bad"))
     (tmp_path / "a.csv").write_text("text,label\n" + rows)

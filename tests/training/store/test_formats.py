@@ -27,6 +27,7 @@ from zoo.layers.dropout import Dropout
 from zoo_io.exports.folder import checksums
 
 
+@pytest.mark.slow
 def test_format_1_opens_and_resumes_to_the_same_weights(tmp_path, monkeypatch):
     """It holds one finished seed and one stopped halfway. The figures are that release's."""
     with zipfile.ZipFile(Path(__file__).parents[2] / "formats/1.zip") as stored:
@@ -45,6 +46,7 @@ def test_format_1_opens_and_resumes_to_the_same_weights(tmp_path, monkeypatch):
     assert summary["validation"]["loss"] == pytest.approx(2.11222, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_format_1s_export_gives_all_that_its_results_hold(tmp_path):
     with zipfile.ZipFile(Path(__file__).parents[2] / "formats/1-export.zip") as stored:
         stored.extractall(tmp_path)
@@ -117,12 +119,14 @@ def test_the_stored_models_cover_every_task_and_architecture_of_format_1(tmp_pat
     assert architectures >= set(names.split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", models_with("answers.json"))
 def test_a_stored_savedmodel_gives_its_recorded_answers(stored):
     model = Exported(stored / "savedmodel")
     assert_gives_the_recorded_answers(model.signatures["serving_default"], stored)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", models_with("model.keras"))
 def test_a_stored_keras_file_gives_its_recorded_answers(stored):
     model = keras.saving.load_model(stored / "model.keras")
@@ -130,6 +134,7 @@ def test_a_stored_keras_file_gives_its_recorded_answers(stored):
     assert_gives_the_recorded_answers(lambda **given: function(*map(given.get, example)), stored)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", models_with("recipe.yaml"))
 def test_a_stored_checkpoint_resumes_to_the_model_that_its_release_trained(stored, monkeypatch):
     monkeypatch.setattr(Task, "export", lambda *_, **__: None)
@@ -149,6 +154,7 @@ def test_a_stored_checkpoint_resumes_to_the_model_that_its_release_trained(store
     assert settings(run.keras) == settings(stored / "model.keras")
 
 
+@pytest.mark.slow
 def test_a_finished_folder_keeps_its_defaults_and_exports_and_can_be_extended(tmp_path):
     folder = unpack("classify", tmp_path)
     recipe, out = folder / "recipe.yaml", folder / "finished"

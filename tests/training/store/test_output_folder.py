@@ -34,6 +34,7 @@ def add_own_files(export):
         (export / name).write_text(text)
 
 
+@pytest.mark.slow
 def test_a_runs_damaged_export_is_made_again_and_the_good_one_is_left_alone(recipe, out):
     add_own_files(out / EXPORT)
     before = checksums(out / EXPORT)
@@ -44,6 +45,7 @@ def test_a_runs_damaged_export_is_made_again_and_the_good_one_is_left_alone(reci
     assert is_whole(out / RUN / "savedmodel") and (out / "results.json").exists()
 
 
+@pytest.mark.slow
 def test_a_damaged_export_is_restored_with_the_users_files_in_it(recipe, out):
     add_own_files(out / EXPORT)
     before = checksums(out / EXPORT)
@@ -52,6 +54,7 @@ def test_a_damaged_export_is_restored_with_the_users_files_in_it(recipe, out):
     assert checksums(out / EXPORT) == before
 
 
+@pytest.mark.slow
 def test_the_only_export_of_a_model_is_never_replaced(recipe, out):
     shutil.rmtree(out / "runs/tiny")
     before = checksums(out)
@@ -60,6 +63,7 @@ def test_the_only_export_of_a_model_is_never_replaced(recipe, out):
     assert checksums(out) == before
 
 
+@pytest.mark.slow
 def test_results_never_describe_another_export_than_the_one_beside_them(recipe, out):
     shutil.rmtree(out / "runs/tiny")
     shutil.rmtree(out / EXPORT)
@@ -69,6 +73,7 @@ def test_results_never_describe_another_export_than_the_one_beside_them(recipe, 
     assert {path.name for path in out.iterdir()} == {"recipe.yaml", "runs", "savedmodels"}
 
 
+@pytest.mark.slow
 def test_no_export_report_or_result_holds_a_path_of_the_users(recipe, finished):
     folder = str(finished.parent).encode()
     assert folder in recipe["data"]["train"]["source"].encode()

@@ -45,6 +45,7 @@ def weekly():
     return pd.DataFrame(np.tile(week, [20, 1]), days, ["=sales", "<b>"])
 
 
+@pytest.mark.slow
 def test_forecasts_stand_beside_their_baselines_and_know_no_future(weekly, tmp_path, open_report):
     out = tmp_path / "out"
     results = training.compare(forecasting(tmp_path / "a.csv", weekly), out)
@@ -92,6 +93,7 @@ def test_an_unfit_forecast_is_refused(weekly, tmp_path, monkeypatch, rows, overr
         load_data(shared)
 
 
+@pytest.mark.slow
 def test_a_gan_learns_a_folder_and_is_judged_on_other_images(tmp_path, open_report):
     chance = np.random.default_rng(0)
     for number in range(130):
@@ -127,6 +129,7 @@ def test_a_gan_learns_a_folder_and_is_judged_on_other_images(tmp_path, open_repo
         predict_images(model, ["8"], "input", 1, tmp_path / "made")
 
 
+@pytest.mark.slow
 def test_an_answer_needs_all_three_sources(tmp_path, open_report, caplog):
     rows = []
     for shade in (0, 255):

@@ -70,6 +70,7 @@ def counter(tmp_path_factory):
     return out, training.compare(forecasting(HARD_INPUTS / "large-counter.csv"), out)
 
 
+@pytest.mark.slow
 def test_a_large_counter_is_forecast_as_well_as_a_small_one(counter, tmp_path):
     out, results = counter
     mae = {row.model: row.scores["mae"] for row in results.rows}
@@ -80,6 +81,7 @@ def test_a_large_counter_is_forecast_as_well_as_a_small_one(counter, tmp_path):
     assert [float(row.split(",")[1]) for row in rows] == [float(last)] * 3
 
 
+@pytest.mark.slow
 def test_serving_default_keeps_float32(counter):
     for name in ("own", "linear"):
         signature = Exported(counter[0] / "savedmodels" / name).signatures["serving_default"]
@@ -87,6 +89,7 @@ def test_serving_default_keeps_float32(counter):
         assert signature.structured_outputs["forecast"].dtype == "float32"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["own", "linear"])
 def test_months_are_refused_by_a_forecaster_of_days(counter, tmp_path, name):
     export, months = counter[0] / "savedmodels" / name, HARD_INPUTS / "other-step-monthly.csv"
@@ -96,6 +99,7 @@ def test_months_are_refused_by_a_forecaster_of_days(counter, tmp_path, name):
         scored(export, months, tmp_path)
 
 
+@pytest.mark.slow
 def test_a_forecaster_that_is_trained_further_takes_the_new_step(counter):
     origin = {"from": next(counter[0].glob("runs/own/*/model.keras"))}
     recipe = forecasting(HARD_INPUTS / "short-years.csv", **origin)

@@ -56,6 +56,7 @@ def pretrained(tmp_path_factory):
     return folder / "out", training.compare(recipe, folder / "out")
 
 
+@pytest.mark.slow
 def test_pretraining_beats_the_commonest_piece(pretrained, caplog):
     out, results = pretrained
     (row,) = results.rows
@@ -67,6 +68,7 @@ def test_pretraining_beats_the_commonest_piece(pretrained, caplog):
     assert "text, line 3: no <mask> was found" in caplog.text
 
 
+@pytest.mark.slow
 def test_its_encoder_is_exported_to_embed(pretrained, tmp_path):
     load_as(str(pretrained[0] / pretrained[1].rows[0].keras), "embed").export(tmp_path)
     short, _ = Exported(tmp_path).call("serving_default", ["a", "a b c"])
@@ -94,6 +96,7 @@ def classified(pretrained, tmp_path_factory):
     return folder, training.compare(folder / "recipe.yaml", folder / "out")
 
 
+@pytest.mark.slow
 def test_a_classifier_stands_beside_the_two_baselines(classified):
     _, results = classified
     rows = {(row.model, row.test): row for row in results.rows}
@@ -105,6 +108,7 @@ def test_a_classifier_stands_beside_the_two_baselines(classified):
     assert (far.cut, far.details["recall"]["new"], len(far.details["recall"])) == (1, 0, 3)
 
 
+@pytest.mark.slow
 def test_the_filled_in_recipe_resumes_and_evaluate_agrees(classified, monkeypatch):
     folder, results = classified
     monkeypatch.setattr(label_baselines, "tf_idf", None)
@@ -115,6 +119,7 @@ def test_the_filled_in_recipe_resumes_and_evaluate_agrees(classified, monkeypatc
     assert [row.scores for row in scored.rows] == [row.scores for row in results.rows[:3]]
 
 
+@pytest.mark.slow
 def test_the_report_of_classifiers_opens_and_labels_stay_text(classified, open_report):
     page = open_report(classified[0] / "out/report.html")
     headings = " ".join(page.locator("h2").all_inner_texts())
@@ -124,6 +129,7 @@ def test_the_report_of_classifiers_opens_and_labels_stay_text(classified, open_r
     assert page.locator("img").count() == 0
 
 
+@pytest.mark.slow
 def test_predict_returns_the_table_and_cells_stay_text(classified, run_zoo, tmp_path):
     (tmp_path / "new.csv").write_text('id,first,second\n007,c a,b\n-1,"c, d",=1+1\nNA,,\n')
     status, out, _ = run_zoo(
@@ -141,6 +147,7 @@ def test_predict_returns_the_table_and_cells_stay_text(classified, run_zoo, tmp_
     assert float(rows[0][4]) + float(rows[0][5]) == pytest.approx(1, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_other_labels_are_refused_before_training(classified, hard_inputs, tmp_path):
     models = {"next": {"from": classified[0] / "out/runs/tuned/seed-1/model.keras"}}
     recipe = {"task": "classify", "data": {"train": hard_inputs / "clean.csv"}, "models": models}
@@ -165,6 +172,7 @@ def test_the_term_model_weighs_terms_as_scikit_learn_does():
     assert serve.function(texts)["probabilities"].numpy() == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_tagger_is_compared_by_entity_f1(tmp_path, open_report):
     tag = {"a": "B-A", "b": "B-B"}
     lines = ("".join(f"{w} {tag.get(w, 'O')}\n" for w in one) for one in sentences(300, 0))

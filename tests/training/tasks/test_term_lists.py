@@ -58,6 +58,7 @@ def contents(path):
     return stored + b"".join(map(base64.b64decode, re.findall(rb'"proto": "(.*?)"', stored)))
 
 
+@pytest.mark.slow
 def test_a_name_an_account_number_and_a_password_are_in_no_file_of_any_export(tmp_path):
     rows = [(f"{word} my account {n}", word) for n in range(8) for word in ("open", "close")]
     private = [(PRIVATE, "open"), (PRIVATE.lower(), "close"), (f"{PRIVATE}.", "open")] * 5
@@ -98,6 +99,7 @@ def test_a_pair_of_characters_without_spaces_must_repeat_too():
     assert known_terms(train) == {*"欧阳修我的卡", "的 卡"}
 
 
+@pytest.mark.slow
 def test_it_trains_when_no_term_repeats(tmp_path):
     train = [("alpha", "x"), ("beta", "y"), ("gamma", "y")]
     train_baselines(corpus_of(train, train), tmp_path, SETTINGS, {})
@@ -106,6 +108,7 @@ def test_it_trains_when_no_term_repeats(tmp_path):
         assert answer["probabilities"] == pytest.approx([1 / 3, 2 / 3], abs=0.01)
 
 
+@pytest.mark.slow
 def test_its_export_tells_new_chinese_japanese_and_thai_requests_apart(tmp_path):
     train, unseen = [], []
     for language, (starts, requests, ends) in REQUESTS.items():

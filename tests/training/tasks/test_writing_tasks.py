@@ -35,6 +35,7 @@ def compare(folder, task, data, models, steps=100, **more):
     return training.compare(recipe | more, folder / "out")
 
 
+@pytest.mark.slow
 def test_the_lower_perplexity_wins_and_is_that_of_the_source(tmp_path, open_report):
     """A line of three words and its end holds two bits, so the best perplexity is 2^(2/4)."""
     chance = random.Random(0)
@@ -56,6 +57,7 @@ def test_the_lower_perplexity_wins_and_is_that_of_the_source(tmp_path, open_repo
     assert open_report(tmp_path / "out/report.html").locator("table.attention").count() == 8
 
 
+@pytest.mark.slow
 def test_a_parser_learns_a_grammar(tmp_path):
     chance = random.Random(0)
 
@@ -72,6 +74,7 @@ def test_a_parser_learns_a_grammar(tmp_path):
     assert again.rows[0].scores["f1"] == 100
 
 
+@pytest.mark.slow
 def test_records_become_reports(tmp_path, caplog):
     cells = [(sky, low) for sky in ("fog", "sun") for low in ("", *range(9))]
     rows = "".join(f"{sky};{low};{sky} at {low or 'no'} degrees\n" for sky, low in cells)
@@ -100,6 +103,7 @@ def test_records_become_reports(tmp_path, caplog):
         PREDICTION[model.task].predict_lines(model, ["fog 3"], "input", 1)
 
 
+@pytest.mark.slow
 def test_the_manuals_own_attention_kind_is_guided_by_links_and_reported(
     pairs, write_pairs, tmp_path, open_report
 ):
@@ -127,6 +131,7 @@ def test_the_manuals_own_attention_kind_is_guided_by_links_and_reported(
     assert page.locator("figure:has(table.attention)").first.inner_text().startswith("cosine")
 
 
+@pytest.mark.slow
 def test_both_levels_of_a_document_are_drawn():
     tokenizer = zoo.text.learn_words(["a <b> ."], 7, min_examples=1)
     encoder = zoo.HierarchicalEncoder(width=4, embedding_width=4)

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import pytest
+
 # In a process of its own, since TensorFlow retunes the allocator only once.
 SCRIPT = """
 import ctypes, zoo, tensorflow as tf
@@ -28,6 +30,7 @@ print(mapped_blocks())
 """
 
 
+@pytest.mark.slow
 def test_training_under_a_strategy_reuses_freed_memory(needs):
     needs(sys.platform == "linux", "needs glibc")
     left_alone, after = map(int, subprocess.check_output([sys.executable, "-c", SCRIPT]).split())

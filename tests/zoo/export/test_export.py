@@ -81,6 +81,7 @@ def test_every_signature_takes_odd_batches(call, text):
     assert len(call("tokenize", text=text)["ids"]) == len(text)
 
 
+@pytest.mark.slow
 def test_a_model_that_writes_line_breaks_and_broken_bytes_still_gives_one_line():
     pairs = [("a", "x\ny\rz"), ("b", "é")]
     sides = (
@@ -117,6 +118,7 @@ def test_an_export_that_differs_from_the_model_leaves_the_old_one(trained, tmp_p
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
+@pytest.mark.slow
 def test_a_users_folder_is_never_replaced(trained, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     for path in (tmp_path, tmp_path / "notes.txt"):

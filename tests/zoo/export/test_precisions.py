@@ -45,6 +45,7 @@ def test_a_large_neighbour_does_not_coarsen_a_row():
     assert_array_equal(together[:1], product(x, None, keras.activations.linear))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("precision", "share"), [("bfloat16", 0.65), ("int8", 0.45)])
 def test_a_lowered_export_is_smaller_and_translates_alike_without_onednn(
     precision, share, trained, pairs, tmp_path
@@ -66,6 +67,7 @@ def test_a_lowered_export_is_smaller_and_translates_alike_without_onednn(
         assert_array_equal(one, other)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("precision", ["bfloat16", "int8"])
 @pytest.mark.parametrize("kind", [zoo.RNNEncoder, zoo.BertEncoder])
 def test_encoders_keep_their_states(kind, precision, trained):
@@ -81,6 +83,7 @@ def test_encoders_keep_their_states(kind, precision, trained):
     assert_array_equal(whole.embed(texts), before)
 
 
+@pytest.mark.slow
 def test_an_export_leaves_the_live_model_alone_while_it_is_written(trained, tmp_path, monkeypatch):
     model = zoo.TextEmbedder(zoo.BertEncoder(width=8, layers=1), trained.tokenizer)
     batch = {"ids": tf.constant([[2, 9, 3]]), "segments": tf.zeros([1, 3], tf.int32)}
@@ -97,6 +100,7 @@ def test_an_export_leaves_the_live_model_alone_while_it_is_written(trained, tmp_
     assert model.signatures()["serving_default"].function is traced
 
 
+@pytest.mark.slow
 def test_large_float32_matrices_are_stored_once_and_give_the_same(trained, tmp_path):
     keras.utils.set_random_seed(0)
     encoder = zoo.BertEncoder(width=64, layers=1, feed_forward=4096)

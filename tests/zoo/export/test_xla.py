@@ -63,6 +63,7 @@ def test_buckets_have_few_shapes_and_every_row_gets_its_own_result(lengths):
 compiled_candidates = xla.compiled(lambda scores, log_probs: best_candidates(scores, log_probs, 6))
 
 
+@pytest.mark.slow
 @given(st.integers(0, 10**6), st.floats(0, 1))
 def test_compiled_candidates_are_the_best(seed, forbidden):
     random = np.random.default_rng(seed)
@@ -75,6 +76,7 @@ def test_compiled_candidates_are_the_best(seed, forbidden):
     assert_array_equal(totals[np.arange(2)[:, None], parents, ids][possible], values[possible])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("architecture", ["transformer", "rnn"])
 def test_a_compiled_search_that_outgrows_its_room_is_the_plain_one(architecture, trained):
     keras.utils.set_random_seed(0)
@@ -92,6 +94,7 @@ def test_a_compiled_search_that_outgrows_its_room_is_the_plain_one(architecture,
     assert_alike(compiled(texts), plain(texts))
 
 
+@pytest.mark.slow
 def test_an_export_stands_alone_and_drops_the_sentences_that_are_done(trained, tmp_path):
     trained.export(tmp_path / "model", xla=True)
     described = json.loads((tmp_path / "model/zoo.json").read_text())
@@ -101,6 +104,7 @@ def test_an_export_stands_alone_and_drops_the_sentences_that_are_done(trained, t
     assert json.loads(printed) == trained.translate(texts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make",
     [

@@ -124,6 +124,7 @@ def test_the_lean_loss_has_the_value_and_gradients_of_the_plain_one(smoothing):
         assert_allclose(found, tape.gradient(plain, source), atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("preset", "width", "inner", "total"),
     [("base", 512, 2048, 63_082_496), ("big", 1024, 4096, 214_245_376)],

@@ -67,6 +67,7 @@ def test_damaged_exif_data_does_not_stop_an_image_from_being_read(changes):
     assert sorted(ImageSource.measure([bytes(content)])["shape"]) == [3, 8, 16]
 
 
+@pytest.mark.slow
 def test_training_and_the_export_read_a_turned_photo_as_its_upright_copy(tmp_path):
     turned, copy = photo(6), as_png(shown(photo(6)))
     sides, tokenizer = (zoo.RNNEncoder(width=8), zoo.RNNDecoder(width=8)), zoo.text.learn_words("a")

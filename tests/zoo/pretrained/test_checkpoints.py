@@ -85,6 +85,7 @@ def folder(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_a_classifier_with_old_names_loads_and_names_what_it_leaves_unused(tmp_path, caplog):
     _, expected = write_checkpoint(tmp_path, "bert", IDS, SEGMENTS)
     model = load_as(str(tmp_path), pairs=True)
@@ -108,12 +109,14 @@ def test_the_segments_that_weights_were_trained_with_are_stored(tmp_path):
     assert_allclose(of_format_1.probabilities([PAIR])[0], with_two, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_checkpoints_classifier_reads_past_its_positions(folder, caplog):
     found = load_as(str(folder)).probabilities(["a " * 30 + "b", "a " * 30 + "c"])
     assert np.abs(found[0] - found[1]).max() > 1e-4
     assert "cut" not in caplog.text.replace(str(folder), "")
 
 
+@pytest.mark.slow
 def test_a_head_is_kept_for_the_same_labels_in_another_order(tmp_path, caplog):
     _, expected = write_checkpoint(tmp_path, "bert", IDS, SEGMENTS)
     encoder = zoo.BertEncoder.from_pretrained(tmp_path)
@@ -239,6 +242,7 @@ def write_generic_tokenizer(folder, pair, normalizer):
     return tokenizer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pair", ["[CLS] $A [SEP] $B:1 [SEP]:1", "[CLS] $A [SEP] [SEP] $B [SEP]"])
 def test_a_generic_tokenizer_frames_pairs_as_its_file_says(folder, pair):
     theirs = write_generic_tokenizer(folder, pair, tokenizers.normalizers.BertNormalizer())

@@ -35,6 +35,7 @@ def test_an_encoder_gives_the_states_of_transformers(family, tiny_checkpoint):
         assert_close(last_layer[[0, -1]], [case["first_token"], case["last_token"]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_masked_lm_gives_the_probabilities_of_transformers(family, tiny_checkpoint, caplog):
     folder, recorded = tiny_checkpoint(family, "masked-lm")
@@ -44,6 +45,7 @@ def test_a_masked_lm_gives_the_probabilities_of_transformers(family, tiny_checkp
     assert "unused" not in caplog.text and "starting random" not in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pairs", [False, True], ids=["texts", "pairs"])
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_classifier_gives_the_probabilities_of_transformers(family, pairs, tiny_checkpoint):
@@ -55,6 +57,7 @@ def test_a_classifier_gives_the_probabilities_of_transformers(family, pairs, tin
     assert_close(model.probabilities(texts), column(cases, "probabilities"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_tagger_gives_the_tags_of_transformers(family, tiny_checkpoint):
     folder, recorded = tiny_checkpoint(family, "tagger")

@@ -37,6 +37,7 @@ def every_sequence(table, penalty):
     return sorted(scored, reverse=True)
 
 
+@pytest.mark.slow
 @given(st.integers(0, 10**6), st.sampled_from([0.0, 0.6, 2.0]))
 def test_a_wide_beam_ranks_every_sequence(seed, penalty):
     tables = np.random.default_rng(seed).dirichlet(np.ones(3), (2, 3)).astype("float32")

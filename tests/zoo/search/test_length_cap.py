@@ -62,6 +62,7 @@ def test_a_few_misaligned_pairs_do_not_lift_the_cap_of_a_large_corpus():
     assert LengthCap.fitted({(10, 10): 50_000, (2, 250): 3}).limits([10]) < 30
 
 
+@pytest.mark.slow
 def test_searching_sampling_and_xla_stop_at_each_sources_own_cap():
     model, expected = repeating(translator(PAIRS), "b"), list(MOST_WORDS.values())
     assert count_words(model.translate(MOST_WORDS)) == expected
@@ -70,6 +71,7 @@ def test_searching_sampling_and_xla_stop_at_each_sources_own_cap():
     assert count_words(compiled["text"].numpy()) == expected[:1]
 
 
+@pytest.mark.slow
 def test_an_ensemble_may_write_what_any_member_may():
     ensemble = zoo.Ensemble([translator(PAIRS), translator([("a", "b " * 19)])])
     for member in ensemble.members:
@@ -77,6 +79,7 @@ def test_an_ensemble_may_write_what_any_member_may():
     assert count_words(ensemble.translate(["a"])) == [1.5 * 20 - 1]
 
 
+@pytest.mark.slow
 def test_only_training_data_counts_and_a_later_set_adds_to_it():
     model, long = translator(), [("a", "b " * 40)]
     model.compile(run_eagerly=True)
@@ -92,6 +95,7 @@ def test_only_training_data_counts_and_a_later_set_adds_to_it():
     assert count_words(model.translate(["a"]))[0] > 40
 
 
+@pytest.mark.slow
 def test_a_parser_that_only_opens_brackets_still_ends_its_tree_within_the_cap():
     examples = [("a b", "(S (X a) (X b))")]  # 2 words, and 5 symbols with the end
     tokenizers = zoo.text.learn_characters(["a b"]), zoo.text.learn_brackets(examples)
@@ -104,6 +108,7 @@ def test_a_parser_that_only_opens_brackets_still_ends_its_tree_within_the_cap():
     assert symbols == pytest.approx([12, 1.5 * 2.5 * 8], abs=1)  # Brackets come in twos.
 
 
+@pytest.mark.slow
 def test_a_record_is_capped_and_never_split():
     examples = [("Dr. No. Yes.\t1", "b b."), ("Go.\t2", "b b.")]
     records = zoo.text.learn_records([record for record, _ in examples], ["title", "count"])
@@ -112,6 +117,7 @@ def test_a_record_is_capped_and_never_split():
     assert count_words(repeating(model, "b").translate(["Go. Go.\t1"], beam=1)) == [9 - 1]
 
 
+@pytest.mark.slow
 def test_several_sources_cap_by_their_total_length():
     kinds = {"first": "text", "second": "text"}
     model = zoo.MultiSourceTranslator(*sides(), zoo.text.learn_words(PAIRS, 6), kinds, beam=1)

@@ -35,6 +35,7 @@ def fitted(model, examples, steps=150):
     return model
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoder", ENCODERS)
 def test_a_classifier_learns_and_is_saved(encoder, words, tmp_path):
     keras.utils.set_random_seed(0)
@@ -46,6 +47,7 @@ def test_a_classifier_learns_and_is_saved(encoder, words, tmp_path):
     assert_allclose(loaded.probabilities(TEXTS)[:1], loaded.probabilities(TEXTS[:1]), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_balanced_weights_make_each_label_weigh_the_same(words):
     model = zoo.Classifier(ENCODERS["bert"](), words, "xy", class_weight="balanced")
     model.compile()
@@ -56,6 +58,7 @@ def test_balanced_weights_make_each_label_weigh_the_same(words):
     assert float(tf.divide(*model.batch_loss(batch, True))) == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_the_longer_text_of_a_pair_is_cut_first_and_counted(words, caplog):
     model = zoo.Classifier(ENCODERS["bert"](), words, "xy", pairs=True, max_length=8)
     lengths = [(2, 3), (9, 1), (1, 9), (9, 9), (0, 0)]
@@ -78,6 +81,7 @@ def tagger():
     return fitted(zoo.Tagger(ENCODERS["rnn"](), letters, "ab", max_length=12), examples)
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.lists(st.sampled_from(["a", "b", "ab", "ba", "ab" * 9]), max_size=60), max_size=3)
 )
@@ -85,6 +89,7 @@ def test_every_word_gets_its_tag_however_long_the_sentence(tagger, sentences):
     assert tagger.tag(sentences) == [[word[0] for word in one] for one in sentences]
 
 
+@pytest.mark.slow
 def test_odd_words_get_one_tag_each(tagger):
     assert list(map(len, tagger.tag([["10 000", "", "\u200b"], " a\tb  c ", ""]))) == [3, 3, 0]
     with pytest.raises(zoo.InputError, match="example 1 has 2 words but 1 tags"):
@@ -108,6 +113,7 @@ def test_masks_follow_berts_shares_and_ignore_the_batch():
     assert (mask_tokens(ids, ids > 0, tokenizer, 2).chosen != chosen).numpy().any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("objective", "same"), [("bert", True), ("roberta", False), ("tlm", False)]
 )
@@ -159,6 +165,7 @@ def pretrained(words, tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 def test_a_pretrained_model_is_a_source_with_its_heads(pretrained, caplog):
     model = zoo.Pretrainer(zoo.Encoder.from_pretrained(pretrained))
     found = model.fill_mask(["b b [MASK] b", "c <mask> c c", "a"])
@@ -169,6 +176,7 @@ def test_a_pretrained_model_is_a_source_with_its_heads(pretrained, caplog):
     assert not caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("features", [0, 1, "last", "last-four", "mix"])
 def test_frozen_features_are_the_layers_asked_for(pretrained, features):
     layers = zoo.TextEmbedder(zoo.Encoder.from_pretrained(pretrained)).hidden_states("a b")
@@ -188,6 +196,7 @@ def test_frozen_features_are_the_layers_asked_for(pretrained, features):
     assert len(model.trainable_weights) == (4 if features == "mix" else 2)
 
 
+@pytest.mark.slow
 def test_every_task_learns_in_bfloat16_and_exports_float32(pretrained, tmp_path):
     with computing_in("bfloat16"):
         encoders = [zoo.Encoder.from_pretrained(pretrained) for _ in range(3)]
@@ -222,6 +231,7 @@ def test_fused_adam_is_kerass_and_hastens_fresh_weights():
     assert_allclose(moved[1], moved[0] * [[1], [FRESH_FACTOR]], rtol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["classify", "tag", "pretrain"])
 def test_fine_tuning_on_two_replicas_gives_the_weights_of_one(pretrained, task):
     devices = tf.config.list_logical_devices("CPU")

@@ -36,6 +36,7 @@ def test_no_step_sees_its_future_and_a_forecast_feeds_on_itself(options):
     assert changed[:, 1].any() != model.options.apart
 
 
+@pytest.mark.slow
 def test_units_live_in_the_model_and_its_file_even_in_bfloat16(tmp_path):
     scale, offset = np.array([100, 0.01]), np.array([1e5, 3])
     other = PAST * scale + offset
@@ -59,6 +60,7 @@ def test_an_unfit_past_is_refused(past, message):
         make().forecast(past)
 
 
+@pytest.mark.slow
 def test_a_large_offset_changes_neither_the_loss_nor_the_forecast():
     small, large = make(), make(PAST + 2.5e8)
     np.testing.assert_allclose(

@@ -57,6 +57,7 @@ def members():
     return [noisy(seed, tokenizer, max_length=3, length_penalty=0.0) for seed in (1, 2)]
 
 
+@pytest.mark.slow
 def test_samples_come_as_often_as_they_are_likely_and_only_the_seed_decides(members):
     model, texts = members[0], [f"a {'x' * (n % 7 + 1)}{n}" for n in range(3000)]  # all read alike
     samples = model.sample(texts, seed=3)
@@ -71,6 +72,7 @@ def test_samples_come_as_often_as_they_are_likely_and_only_the_seed_decides(memb
         model.sample(texts, top_p=0)
 
 
+@pytest.mark.slow
 def test_an_ensemble_searches_the_mean_of_its_members_probabilities(members, tmp_path):
     ensemble = zoo.Ensemble(members)
     ensemble.save(tmp_path / "both.keras")
@@ -130,6 +132,7 @@ def test_links_and_their_loss_by_hand():
     assert_allclose(alignment.guidance_loss(weights, links, source, target), expected, rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("decoder", ["rnn", "transformer"])
 def test_attention_learns_even_links_that_translating_has_no_use_for(decoder, pairs):
     keras.utils.set_random_seed(0)
@@ -144,6 +147,7 @@ def test_attention_learns_even_links_that_translating_has_no_use_for(decoder, pa
     assert model.align(pairs).count(backwards) > 110
 
 
+@pytest.mark.slow
 def test_an_export_aligns_lines(exported, caplog):
     lines = ["one two ||| eins zwei", "", "two\tzwei", "one " * 50 + "\teins"]
     found = align_lines(Exported(exported), lines, "input", 1)

@@ -59,6 +59,7 @@ def test_attention_over_a_map_starts_shut_and_is_its_equation():
     )
 
 
+@pytest.mark.slow
 def test_two_replicas_and_a_reloaded_file_train_as_one_device_does(tmp_path):
     images = CHANCE.integers(256, size=[10, 8, 8, 3], dtype=np.uint8)
 

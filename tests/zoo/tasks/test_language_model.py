@@ -60,6 +60,7 @@ def test_a_score_counts_every_token_and_line_end_once(model):
     assert_allclose(model.score(["a b\n", "a b c\n\nc b a a b", ""]), expected, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_it_continues_each_prompt_greedily_from_its_last_tokens(model, caplog):
     def greedy(prompt):
         ids, written = [3, *(4 + "abc".index(word) for word in prompt.split())][-4:], ""
@@ -77,6 +78,7 @@ def test_it_continues_each_prompt_greedily_from_its_last_tokens(model, caplog):
     assert "Text 5 is longer than 4 tokens" in caplog.text
 
 
+@pytest.mark.slow
 def test_both_directions_of_elmo_learn_and_make_an_encoder(tmp_path):
     keras.utils.set_random_seed(0)
     lines, tokenizer = ["a b c"] * 400, zoo.text.learn_words(["a b c"], 7)
@@ -96,6 +98,7 @@ def test_both_directions_of_elmo_learn_and_make_an_encoder(tmp_path):
     assert [tuple(one.shape) for one in tagger.features.trainable_weights] == [(2,), ()]
 
 
+@pytest.mark.slow
 def test_a_sampled_softmax_estimates_the_whole_one_and_only_in_training():
     keras.utils.set_random_seed(0)
     tokenizer = zoo.text.learn_words([" ".join(map(str, range(200)))], 204, min_examples=1)

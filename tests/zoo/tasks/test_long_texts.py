@@ -104,6 +104,7 @@ def test_a_new_task_keeps_the_window_that_its_encoder_was_trained_with(words, tm
     assert (model.window, model.encoder.max_positions) == (32, 512)
 
 
+@pytest.mark.slow
 def test_an_rnn_reads_a_long_text_in_windows_like_those_it_was_trained_on(words):
     def widest(length, trained_on, **options):
         model = zoo.Classifier(zoo.RNNEncoder(width=2, embedding_width=2), words, "xy", **options)
@@ -132,6 +133,7 @@ def late_evidence(count, seed):
     return examples
 
 
+@pytest.mark.slow
 def test_the_defaults_learn_evidence_after_token_256_and_export_it(words, tmp_path):
     keras.utils.set_random_seed(0)
     model = zoo.Classifier(zoo.TransformerEncoder(**SMALL), words, ["good", "bad"])
@@ -151,6 +153,7 @@ def test_the_defaults_learn_evidence_after_token_256_and_export_it(words, tmp_pa
     assert shown[1, :5].tolist() == [b"<s>", b"a", b"bad", b"</s>", b""]
 
 
+@pytest.mark.slow
 def test_a_compiled_export_reads_pairs_in_windows(words, tmp_path):
     model = zoo.Classifier(zoo.BertEncoder(**SMALL), words, "xy", pairs=True, window=8)
     model.set_weights([np.random.default_rng(0).normal(size=one.shape) for one in model.weights])
@@ -162,6 +165,7 @@ def test_a_compiled_export_reads_pairs_in_windows(words, tmp_path):
     assert_allclose(serve(text=text, text_pair=text_pair)["probabilities"], expected, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_long_texts_share_a_batch_and_short_ones_keep_to_its_tokens(words):
     def batches(examples, **options):
         model = zoo.Classifier(zoo.BertEncoder(**SMALL), words, "xy", **options)
@@ -175,6 +179,7 @@ def test_long_texts_share_a_batch_and_short_ones_keep_to_its_tokens(words):
     assert batches(long, window=None) == [(2, 500, 1)] * 2
 
 
+@pytest.mark.slow
 def test_passes_and_replicas_give_the_step_of_the_whole_batch(words):
     examples = [(f"{word} a b " * 90, "xy"[word == "c"]) for word in ("good", "bad", "c")]
     devices = tf.config.list_logical_devices("CPU")

@@ -57,6 +57,7 @@ def copy_of(model, *, without=(), **options):
     return copy
 
 
+@pytest.mark.slow
 def test_every_sentence_is_translated_and_only_a_long_sentence_is_cut(model, caplog):
     assert model.translate(EXPECTED) == list(EXPECTED.values())
     assert model.sample(EXPECTED, temperature=0) == list(EXPECTED.values())
@@ -66,6 +67,7 @@ def test_every_sentence_is_translated_and_only_a_long_sentence_is_cut(model, cap
     assert "Text 2 is longer than 48 tokens" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_compiled_int8_export_splits_and_opens_from_a_folder_with_brackets(model, tmp_path):
     model.export(tmp_path / "export", precision="int8", xla=True)
     exported = Exported((tmp_path / "export").rename(tmp_path / "run[1]"))
@@ -84,11 +86,13 @@ def test_a_compiled_int8_export_splits_and_opens_from_a_folder_with_brackets(mod
         assert_allclose(shown.weights.sum(-1), 1, atol=1e-2)
 
 
+@pytest.mark.slow
 def test_an_ensemble_splits_if_one_of_its_members_must(model):
     ensemble = zoo.Ensemble([copy_of(model, split_sentences=False), model])
     assert ensemble.translate(EXPECTED) == list(EXPECTED.values())
 
 
+@pytest.mark.slow
 def test_a_config_of_format_1_neither_splits_nor_caps(model, tmp_path):
     model.save(tmp_path / "model.keras")
     assert keras.saving.load_model(tmp_path / "model.keras").description() == model.description()
@@ -97,6 +101,7 @@ def test_a_config_of_format_1_neither_splits_nor_caps(model, tmp_path):
     assert not old.splits_sentences and old.length_cap is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "data_sets, splits",
     [

@@ -18,6 +18,7 @@ def untrained():
     return zoo.Parser(*sides, *tokenizers, max_length=24)
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(
     st.integers(0, 999),
@@ -42,6 +43,7 @@ def test_whatever_the_weights_every_output_is_a_tree_over_the_words(
                 assert len(node) == 1 or {type(child) for child in node} == {Tree}
 
 
+@pytest.mark.slow
 def test_the_search_scores_a_tree_as_teacher_forcing_does(untrained):
     noise, signatures = np.random.default_rng(0), untrained.signatures()
     untrained.set_weights([noise.normal(0, 0.5, one.shape) for one in untrained.get_weights()])

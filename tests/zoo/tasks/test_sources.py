@@ -37,6 +37,7 @@ def test_attention_across_sources_is_its_equation():
     np.testing.assert_allclose(weights[..., 1], shares[1, ..., 0], atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("decoder", [zoo.TransformerDecoder(**SMALL), zoo.RNNDecoder(width=8)])
 def test_steps_are_teacher_forcing_whatever_the_neighbours_and_after_saving(decoder, tmp_path):
     tokenizer = zoo.text.learn_words(["a b"], 6)

@@ -24,6 +24,7 @@ def python_examples(page):
     return re.findall(r"```python\n(.*?)```", text, re.DOTALL)
 
 
+@pytest.mark.slow
 def test_the_readmes_example_runs_as_written(pairs, write_pairs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_pairs(tmp_path, "train", pairs)
@@ -43,6 +44,7 @@ def test_the_readmes_example_runs_as_written(pairs, write_pairs, tmp_path, monke
     assert [found["text"].numpy()[0].decode()] == model.translate(["A dog runs."])
 
 
+@pytest.mark.slow
 def test_the_manuals_own_attention_kind_keeps_the_contract(monkeypatch):
     """The quick checks. Another test trains and exports it from a recipe."""
     monkeypatch.setattr("zoo.testing.contract.CHECKS", zoo.testing.CHECKS[:5])
@@ -53,6 +55,7 @@ def test_the_manuals_own_attention_kind_keeps_the_contract(monkeypatch):
     assert zoo.registry.ATTENTION.pop("cosine") is not first
 
 
+@pytest.mark.slow
 def test_it_translates_in_order_and_blank_text_stays_blank(trained):
     texts = ["two five one four", "", "three one one", " \u00a0"]
     assert trained.translate(texts) == ["zwei fünf eins vier", "", "drei eins eins", ""]
@@ -77,6 +80,7 @@ def test_attention_has_tokens_and_draws_itself(trained):
     assert "&lt;/s&gt;" in maps._repr_html_()
 
 
+@pytest.mark.slow
 def test_the_default_schedule_spans_the_fit_and_a_given_optimizer_keeps_its_rate(pairs):
     model, rates = small(zoo.text.learn_words(pairs)), []
     record = keras.callbacks.LambdaCallback(
@@ -98,6 +102,7 @@ def test_the_default_schedule_spans_the_fit_and_a_given_optimizer_keeps_its_rate
     assert history.history["val_loss"] == pytest.approx([np.concatenate(losses).mean()], rel=1e-4)
 
 
+@pytest.mark.slow
 def test_clipped_muon_on_two_replicas_is_that_of_one_and_exports(pairs, tmp_path):
     tokenizer, models = zoo.text.learn_bpe(pairs, 300), []
     for strategy in (
@@ -123,6 +128,7 @@ def test_clipped_muon_on_two_replicas_is_that_of_one_and_exports(pairs, tmp_path
     assert model.history.history["loss"] == pytest.approx(models[0].history.history["loss"], 1e-4)
 
 
+@pytest.mark.slow
 def test_tables_are_shared_only_where_they_can_be(pairs, tmp_path):
     source, target = zoo.text.learn_words(s for s, _ in pairs), zoo.text.learn_characters(pairs)
     tied = small(source).count_params()
@@ -141,6 +147,7 @@ def test_learned_positions_bound_the_length(pairs):
     assert zoo.Translator(*sides, zoo.text.learn_words(pairs)).max_length == 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mix", [0, 1])
 def test_bfloat16_trains_and_exports_as_float32(pairs, tmp_path, mix):
     keras.utils.set_random_seed(0)

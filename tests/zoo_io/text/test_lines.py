@@ -109,6 +109,7 @@ def test_a_line_longer_than_one_read_is_whole(tmp_path):
     assert list(read_lines(tmp_path / "long")) == lines
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0\n\r\ufeff")), min_size=1),
     st.sampled_from(["\n", "\r\n"]),
