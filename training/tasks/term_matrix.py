@@ -12,7 +12,6 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from training.data.corpus import AnnotatedCorpus
 from training.tasks.term_model import Outputs, TermModel, terms
-from zoo.data.features import encode_features
 from zoo.text.sample import MIN_EXAMPLES, example_key, repeated
 from zoo_io.features import feature_inputs
 from zoo_io.tables.cells import Example
@@ -22,24 +21,27 @@ EXAMPLES_AT_ONCE = 1000
 
 
 class TermMatrices:
-    """`train` and `valid` have a row for each example: its tf-idf weights, and its features."""
+    """`train` and `valid` have a row for each example: its tf-idf weights, and further inputs."""
 
     def __init__(self, corpus: AnnotatedCorpus, outputs: int) -> None:
         self._corpus, train = corpus, list(corpus.train)
         texts = [example[: corpus.text_fields] for example in train]
         found = self._terms(train)
         self._known = _known_terms(texts, found, MOST_WEIGHTS // outputs)
-        self._weighting = TfidfVectorizer(analyzer=list, sublinear_tf=True, vocabulary=self._known)
-        self.train = self._with_features(self._weighting.fit_transform(found), train)
+        self._weighting = TfidfVectorizer(
+            analyzer=list, lowercase=False, sublinear_tf=True, vocabulary=self._known
+        )
+        self.train = self._with_further_inputs(self._weighting.fit_transform(found), train)
         valid_weights = self._weighting.transform(self._terms(corpus.valid))
-        self.valid = self._with_features(valid_weights, corpus.valid)
+        self.valid = self._with_further_inputs(valid_weights, corpus.valid)
 
     def model(
         self, kernel: np.ndarray, bias: np.ndarray, outputs: Callable[[tf.Tensor], Outputs]
     ) -> TermModel:
         """Return the model with a `kernel` [column, output] that was fitted on these matrices."""
         idf, features = self._weighting.idf_, self._corpus.features
-        return TermModel(self._known, idf, kernel, bias, outputs, features)
+        pairs = self._corpus.text_fields == 2
+        return TermModel(self._known, idf, kernel, bias, outputs, features, reads_similarity=pairs)
 
     def _terms(self, examples: Sequence[Example]) -> list[list[str]]:
         found = []
@@ -48,12 +50,13 @@ class TermMatrices:
             found += terms(*map(tf.constant, columns[: self._corpus.text_fields])).to_list()
         return [[term.decode() for term in example] for example in found]
 
-    def _with_features(self, weights: Any, examples: Sequence[Example]) -> Any:
-        if not (features := self._corpus.features):
-            return weights
-        cells = list(zip(*examples, strict=True))[self._corpus.text_fields : -1]
-        encoded = encode_features(features, feature_inputs(features, cells)).numpy()
-        return scipy.sparse.hstack([weights, scipy.sparse.csr_matrix(encoded)], format="csr")
+    def _with_further_inputs(self, weights: Any, examples: Sequence[Example]) -> Any:
+        unfitted = self.model(np.zeros([0, 0]), np.zeros(0), lambda scores: {})
+        columns, count = list(zip(*examples, strict=True)), self._corpus.text_fields
+        cells = feature_inputs(self._corpus.features, columns[count:-1])
+        further = unfitted.further_inputs(list(map(tf.constant, columns[:count])), cells)
+        blocks = (scipy.sparse.csr_matrix(block.numpy()) for block in further)
+        return scipy.sparse.hstack([weights, *blocks], format="csr")
 
 
 def _known_terms(texts: Sequence[Example], found: Sequence[list[str]], most: int) -> list[str]:

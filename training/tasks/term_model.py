@@ -24,23 +24,27 @@ def terms(*texts: tf.Tensor) -> tf.RaggedTensor:
     """Return each example's terms: a number for the kind of term, and words, between spaces.
 
     The terms are words and pairs of words; for a pair of texts also the words that only one of them
-    has. Each punctuation mark is a word, and so is each character of a script without spaces.
+    has.
     """
-    folded = (tensorflow_text.case_fold_utf8(text) for text in texts)
-    sides = [tf.strings.split(tf.strings.regex_replace(text, ALONE, r" \0 ")) for text in folded]
+    sides = [_words(text) for text in texts]
     kinds = [tf.strings.ngrams(words, [1, 2]) for words in sides]
     if len(sides) == 2:
-        # Both get padding, so that neither has it alone.
-        a, b = (tf.pad(words.to_tensor(), [[0, 0], [0, 1]]) for words in sides)
+        a, b = (words.to_sparse() for words in sides)
         kinds += [tf.RaggedTensor.from_sparse(tf.sets.difference(*two)) for two in ((a, b), (b, a))]
     return tf.concat([one.with_values(f"{n} " + one.values) for n, one in enumerate(kinds)], axis=1)
 
 
-class TermModel(tf.Module):
-    """scores = W [x / |x|, features] + b, where x = (1 + log count) idf for each term.
+def _words(text: tf.Tensor) -> tf.RaggedTensor:
+    """Each punctuation mark is a word, and so is each character of a script without spaces."""
+    folded = tensorflow_text.case_fold_utf8(text)
+    return tf.strings.split(tf.strings.regex_replace(folded, ALONE, r" \0 "))
 
-    `kernel` has a row for each term, and then those of the features. `outputs` turns the scores
-    into what `serving_default` returns.
+
+class TermModel(tf.Module):
+    """scores = W [x / |x|, further inputs] + b, where x = (1 + log count) idf for each term.
+
+    `kernel` has a row for each term, and then one for each of the `further_inputs`. `outputs` turns
+    the scores into what `serving_default` returns.
     """
 
     def __init__(
@@ -51,9 +55,11 @@ class TermModel(tf.Module):
         bias: np.ndarray,
         outputs: Callable[[tf.Tensor], Outputs],
         features: Sequence[FeatureColumn] = (),
+        reads_similarity: bool = False,
     ) -> None:
         super().__init__()
         self._outputs, self._features = outputs, tuple(features)
+        self._reads_similarity = reads_similarity
         ids = tf.lookup.KeyValueTensorInitializer(list(known), tf.range(len(known), dtype=tf.int64))
         self.ids = tf.lookup.StaticHashTable(ids, -1)
         self.idf, self.kernel, self.bias = (
@@ -93,6 +99,26 @@ class TermModel(tf.Module):
             "tokenize": Signature(traced(self._tokenize, text=TEXTS), {"text": example[0]}),
         }
 
+    def further_inputs(
+        self, texts: Sequence[tf.Tensor], cells: Mapping[str, tf.Tensor]
+    ) -> list[tf.Tensor]:
+        """Return the columns beside the terms: a pair's similarity, and then the features."""
+        similarity = [self._similarity(*texts)[:, None]] if self._reads_similarity else []
+        return similarity + ([encode_features(self._features, cells)] if self._features else [])
+
+    def _similarity(self, text: tf.Tensor, text_pair: tf.Tensor) -> tf.Tensor:
+        """Return the cosine of two sets of words, weighted by idf, which no sum of terms gives."""
+        idf = tf.concat([[tf.reduce_max(self.idf)], self.idf], 0)  # An unknown word is a rare one.
+
+        def squared_norm(first: tf.SparseTensor, second: tf.SparseTensor) -> tf.Tensor:
+            shared = tf.sets.intersection(first, second)
+            squares = tf.gather(idf, self.ids.lookup("0 " + shared.values) + 1) ** 2
+            return tf.math.unsorted_segment_sum(squares, shared.indices[:, 0], tf.shape(text)[0])
+
+        a, b = _words(text).to_sparse(), _words(text_pair).to_sparse()
+        norms = tf.sqrt(squared_norm(a, a) * squared_norm(b, b))
+        return tf.math.divide_no_nan(squared_norm(a, b), norms)
+
     def _known(self, *texts: tf.Tensor) -> tf.RaggedTensor:
         ids = tf.ragged.map_flat_values(self.ids.lookup, terms(*texts))
         return tf.ragged.boolean_mask(ids, ids >= 0)
@@ -113,6 +139,6 @@ class TermModel(tf.Module):
         scores = tf.math.divide_no_nan(
             by_text(x * tf.gather(self.kernel, ids)), tf.sqrt(by_text(x * x))
         )
-        if self._features:
-            scores += encode_features(self._features, cells) @ self.kernel[size:]
+        if further := self.further_inputs(texts, cells):
+            scores += tf.concat(further, 1) @ self.kernel[size:]
         return scores + self.bias
