@@ -72,7 +72,9 @@ def trade_off(
     costs = [trace.x[0] for trace in figure.data]
     figure.update_layout(xaxis_rangemode="tozero")  # Or nearly equal costs would lie far apart.
     if max(costs) > 5 * min(costs):
-        figure.update_layout(xaxis_type="log", xaxis_dtick="D2", xaxis_tickformat=",~r")
+        # Ticks at 1, 2 and 5 run into each other on a wide axis, which so gets only powers of ten.
+        ticks = 1 if max(costs) > 100 * min(costs) else "D2"
+        figure.update_layout(xaxis_type="log", xaxis_dtick=ticks, xaxis_tickformat=",~r")
     return as_html(figure, titles[0], titles[1])
 
 
