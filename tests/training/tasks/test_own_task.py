@@ -13,8 +13,9 @@ STARS = {"awful": 1, "poor": 2, "fair": 3, "good": 4, "superb": 5}
 @pytest.mark.slow
 def test_a_task_in_one_plugin_file_is_trained_compared_and_used(tmp_path, write_table, run_zoo):
     page = PAGE.read_text(encoding="utf-8")
-    (plugin,) = (code for code in re.findall(r"```python\n(.*?)```", page, re.S) if "rate" in code)
-    (recipe,) = (code for code in re.findall(r"```yaml\n(.*?)```", page, re.S) if "rate" in code)
+    blocks = re.findall(r"```\w+\n(.*?)```", page, re.S)
+    (plugin,) = (code for code in blocks if 'name = "rate"' in code)
+    (recipe,) = (code for code in blocks if "task: rate" in code)
     (tmp_path / "rate.py").write_text(plugin)
     (tmp_path / "recipe.yaml").write_text(recipe)
     rows = [
