@@ -2,7 +2,7 @@
 
 import collections
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ import tensorflow as tf
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from training.data.corpus import AnnotatedCorpus
-from training.tasks.term_model import Outputs, TermModel, terms
+from training.tasks.term_model import Outputs, TermModel, similarity, term_ids, terms
+from zoo.data.features import encode_features
 from zoo.text.sample import MIN_EXAMPLES, example_key, repeated
 from zoo_io.features import feature_inputs
 from zoo_io.tables.cells import Example
@@ -21,10 +22,11 @@ EXAMPLES_AT_ONCE = 1000
 
 
 class TermMatrices:
-    """`train` and `valid` have a row for each example: its tf-idf weights, and further inputs."""
+    """`train` and `valid` have a row for each example: the columns that a `TermModel` reads."""
 
     def __init__(self, corpus: AnnotatedCorpus, outputs: int) -> None:
         self._corpus, train = corpus, list(corpus.train)
+        self._pairs = corpus.text_fields == 2
         texts = [example[: corpus.text_fields] for example in train]
         found = self._terms(train)
         self._known = _known_terms(texts, found, MOST_WEIGHTS // outputs)
@@ -40,23 +42,33 @@ class TermMatrices:
     ) -> TermModel:
         """Return the model with a `kernel` [column, output] that was fitted on these matrices."""
         idf, features = self._weighting.idf_, self._corpus.features
-        pairs = self._corpus.text_fields == 2
-        return TermModel(self._known, idf, kernel, bias, outputs, features, reads_similarity=pairs)
+        return TermModel(
+            self._known, idf, kernel, bias, outputs, features, reads_similarity=self._pairs
+        )
 
-    def _terms(self, examples: Sequence[Example]) -> list[list[str]]:
-        found = []
+    def _text_batches(self, examples: Sequence[Example]) -> Iterator[list[tf.Tensor]]:
         for start in range(0, len(examples), EXAMPLES_AT_ONCE):
             columns = list(zip(*examples[start : start + EXAMPLES_AT_ONCE], strict=True))
-            found += terms(*map(tf.constant, columns[: self._corpus.text_fields])).to_list()
-        return [[term.decode() for term in example] for example in found]
+            yield list(map(tf.constant, columns[: self._corpus.text_fields]))
+
+    def _terms(self, examples: Sequence[Example]) -> list[list[str]]:
+        return [
+            [term.decode() for term in example]
+            for texts in self._text_batches(examples)
+            for example in terms(*texts).to_list()
+        ]
 
     def _with_further_inputs(self, weights: Any, examples: Sequence[Example]) -> Any:
-        unfitted = self.model(np.zeros([0, 0]), np.zeros(0), lambda scores: {})
-        columns, count = list(zip(*examples, strict=True)), self._corpus.text_fields
-        cells = feature_inputs(self._corpus.features, columns[count:-1])
-        further = unfitted.further_inputs(list(map(tf.constant, columns[:count])), cells)
-        blocks = (scipy.sparse.csr_matrix(block.numpy()) for block in further)
-        return scipy.sparse.hstack([weights, *blocks], format="csr")
+        """Append a pair's similarity, and then the features."""
+        further = []
+        if self._pairs:
+            ids, idf = term_ids(self._known), tf.constant(self._weighting.idf_, tf.float32)
+            batches = [similarity(texts, ids, idf) for texts in self._text_batches(examples)]
+            further.append(np.concatenate(batches))
+        if features := self._corpus.features:
+            cells = list(zip(*examples, strict=True))[self._corpus.text_fields : -1]
+            further.append(encode_features(features, feature_inputs(features, cells)).numpy())
+        return scipy.sparse.hstack([weights, *map(scipy.sparse.csr_matrix, further)], format="csr")
 
 
 def _known_terms(texts: Sequence[Example], found: Sequence[list[str]], most: int) -> list[str]:

@@ -40,11 +40,33 @@ def _words(text: tf.Tensor) -> tf.RaggedTensor:
     return tf.strings.split(tf.strings.regex_replace(folded, ALONE, r" \0 "))
 
 
-class TermModel(tf.Module):
-    """scores = W [x / |x|, further inputs] + b, where x = (1 + log count) idf for each term.
+def term_ids(known: Sequence[str]) -> tf.lookup.StaticHashTable:
+    """Return a table of each term's place in `known`, with -1 for any other term."""
+    ids = tf.lookup.KeyValueTensorInitializer(list(known), tf.range(len(known), dtype=tf.int64))
+    return tf.lookup.StaticHashTable(ids, -1)
 
-    `kernel` has a row for each term, and then one for each of the `further_inputs`. `outputs` turns
-    the scores into what `serving_default` returns.
+
+def similarity(
+    texts: Sequence[tf.Tensor], ids: tf.lookup.StaticHashTable, idf: tf.Tensor
+) -> tf.Tensor:
+    """Return [batch, 1]: the cosine of a pair's two sets of words, weighted by idf."""
+    idf = tf.concat([[tf.reduce_max(idf)], idf], 0)  # An unknown word counts as a rare one.
+
+    def squared_norm(first: tf.SparseTensor, second: tf.SparseTensor) -> tf.Tensor:
+        shared = tf.sets.intersection(first, second)
+        squares = tf.gather(idf, ids.lookup("0 " + shared.values) + 1) ** 2
+        return tf.math.unsorted_segment_sum(squares, shared.indices[:, 0], tf.shape(texts[0])[0])
+
+    a, b = (_words(text).to_sparse() for text in texts)
+    norms = tf.sqrt(squared_norm(a, a) * squared_norm(b, b))
+    return tf.math.divide_no_nan(squared_norm(a, b), norms)[:, None]
+
+
+class TermModel(tf.Module):
+    """scores = W [x / |x|, similarity, features] + b, where x = (1 + log count) idf for each term.
+
+    `kernel` has a row for each term, then one for a pair's `similarity` if the model reads it, and
+    then those of the features. `outputs` turns the scores into what `serving_default` returns.
     """
 
     def __init__(
@@ -60,8 +82,7 @@ class TermModel(tf.Module):
         super().__init__()
         self._outputs, self._features = outputs, tuple(features)
         self._reads_similarity = reads_similarity
-        ids = tf.lookup.KeyValueTensorInitializer(list(known), tf.range(len(known), dtype=tf.int64))
-        self.ids = tf.lookup.StaticHashTable(ids, -1)
+        self.ids = term_ids(known)
         self.idf, self.kernel, self.bias = (
             tf.Variable(array.astype("float32")) for array in (idf, kernel, bias)
         )
@@ -99,26 +120,6 @@ class TermModel(tf.Module):
             "tokenize": Signature(traced(self._tokenize, text=TEXTS), {"text": example[0]}),
         }
 
-    def further_inputs(
-        self, texts: Sequence[tf.Tensor], cells: Mapping[str, tf.Tensor]
-    ) -> list[tf.Tensor]:
-        """Return the columns beside the terms: a pair's similarity, and then the features."""
-        similarity = [self._similarity(*texts)[:, None]] if self._reads_similarity else []
-        return similarity + ([encode_features(self._features, cells)] if self._features else [])
-
-    def _similarity(self, text: tf.Tensor, text_pair: tf.Tensor) -> tf.Tensor:
-        """Return the cosine of two sets of words, weighted by idf, which no sum of terms gives."""
-        idf = tf.concat([[tf.reduce_max(self.idf)], self.idf], 0)  # An unknown word is a rare one.
-
-        def squared_norm(first: tf.SparseTensor, second: tf.SparseTensor) -> tf.Tensor:
-            shared = tf.sets.intersection(first, second)
-            squares = tf.gather(idf, self.ids.lookup("0 " + shared.values) + 1) ** 2
-            return tf.math.unsorted_segment_sum(squares, shared.indices[:, 0], tf.shape(text)[0])
-
-        a, b = _words(text).to_sparse(), _words(text_pair).to_sparse()
-        norms = tf.sqrt(squared_norm(a, a) * squared_norm(b, b))
-        return tf.math.divide_no_nan(squared_norm(a, b), norms)
-
     def _known(self, *texts: tf.Tensor) -> tf.RaggedTensor:
         ids = tf.ragged.map_flat_values(self.ids.lookup, terms(*texts))
         return tf.ragged.boolean_mask(ids, ids >= 0)
@@ -139,6 +140,9 @@ class TermModel(tf.Module):
         scores = tf.math.divide_no_nan(
             by_text(x * tf.gather(self.kernel, ids)), tf.sqrt(by_text(x * x))
         )
-        if further := self.further_inputs(texts, cells):
+        further = [similarity(texts, self.ids, self.idf)] if self._reads_similarity else []
+        if self._features:
+            further.append(encode_features(self._features, cells))
+        if further:
             scores += tf.concat(further, 1) @ self.kernel[size:]
         return scores + self.bias
