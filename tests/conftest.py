@@ -40,6 +40,11 @@ hypothesis.settings.load_profile("seeded")
 WORDS = {"one": "eins", "two": "zwei", "three": "drei", "four": "vier", "five": "fünf"}
 
 
+def pytest_collection_modifyitems(items):
+    """Start with the longest tests, so that neither worker waits for them at the end."""
+    items.sort(key=lambda item: item.path.name != "test_as_users_run_it.py")
+
+
 @pytest.fixture(autouse=True)
 def return_memory():
     """Free a slow test's graphs, which hang in reference cycles, and hand their memory back.
@@ -50,6 +55,7 @@ def return_memory():
     yield
     if time.monotonic() - started > 1:
         gc.collect()
+        gc.freeze()  # What TensorFlow still holds would make every later collection slower.
         if sys.platform == "linux":
             ctypes.CDLL(None).malloc_trim(0)
 
