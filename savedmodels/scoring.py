@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from savedmodels.findings import LabelCheck, Plan
 from savedmodels.metrics.base import Metric, Scorer
 from savedmodels.report.page import Section, render_report
 from savedmodels.results import Results, Row, Summary
@@ -35,6 +36,8 @@ def score_systems(
     out: Path,
     task: str,
     margin: float | None = None,
+    plan: Plan | None = None,
+    label_check: LabelCheck | None = None,
 ) -> Results:
     """Run every system on every test set, and write what is in `WRITTEN` to `out`.
 

@@ -28,6 +28,7 @@ class TestSet:
     more_references: Sequence[Sequence[str]] = ()  # each as long as `references`
     seen: int = 0  # how many examples occur in the training data
     placeholder: str | None = None  # a pattern for what a translation must carry over
+    folds: int = 0  # If there are any, these are the training examples of a cross-validation.
 
     @classmethod
     def of(
@@ -92,6 +93,9 @@ class System:
     extended_from: str | None = None  # the budget before it was raised, such as "400 steps"
     kept_earlier: bool = False  # The extension did not validate better, so the old export stayed.
     start_of: str | None = None  # the `from:` model whose starting weights this row holds
+    validation: float | None = None  # its score on validation data, or out of fold
+    out_of_fold: "Output | None" = None  # its fold models' answers to the test set that has `folds`
+    teacher: str | None = None  # the model whose outputs it learnt from
 
 
 class ExportForm(NamedTuple):
