@@ -21,6 +21,7 @@ from zoo.architectures import (
     TransformerEncoder,
 )
 from zoo.data.fields import Field
+from zoo.engine.distillation import SoftAnswer
 from zoo.engine.objective import Loss
 from zoo.engine.task import Task
 from zoo.optimizers.schedule import Schedule
@@ -73,6 +74,7 @@ __all__ = [
     "RobertaEncoder",
     "RunError",
     "Schedule",
+    "SoftAnswer",
     "Tagger",
     "Task",
     "TextEmbedder",

@@ -77,6 +77,9 @@ class BertEncoder(TransformerEncoder):
     def summary_layers(self) -> dict[str, Any]:
         return {"pooler": self.pooler}
 
+    def lower_layers(self, count: int) -> list[Any]:
+        return [self.embedding_norm, *super().lower_layers(count)]
+
     def embedded(self, vectors: tf.Tensor) -> tf.Tensor:
         return self.embedding_norm(vectors)
 

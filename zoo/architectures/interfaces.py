@@ -39,6 +39,7 @@ class SequenceLayer(ConfiguredLayer):
 
     brought: Brought | None = None
     origin: str | None = None  # `NAME@COMMIT`, if its weights began as a Hugging Face model's
+    licence: str | None = None  # of the pretrained weights, as their model card names it
 
     @classmethod
     def from_pretrained(cls, source: str | os.PathLike[str], **options: Any) -> Self:
@@ -53,15 +54,21 @@ class SequenceLayer(ConfiguredLayer):
             raise InputError(f"{source} is no {cls.__name__}. Use {right}.from_pretrained.")
         return layer
 
+    @property
+    def provenance(self) -> dict[str, str]:
+        """Where its pretrained weights came from, and under which licence, as far as is known."""
+        known = {"pretrained": self.origin, "licence": self.licence}
+        return {key: value for key, value in known.items() if value}
+
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | ({"pretrained": self.origin} if self.origin else {})
+        return super().get_config() | self.provenance
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         options = dict(config)
-        origin = options.pop("pretrained", None)
+        origin, licence = options.pop("pretrained", None), options.pop("licence", None)
         layer = cls(**options)
-        layer.origin = origin
+        layer.origin, layer.licence = origin, licence
         return layer
 
     @property
@@ -100,6 +107,10 @@ class Encoder(SequenceLayer):
     def summary_layers(self) -> dict[str, keras.Layer]:
         """Return the layers that only the summary needs, by `Brought`'s kinds."""
         return {}
+
+    def lower_layers(self, count: int) -> list[keras.Layer]:
+        """Return the first `count` layers, with all that comes before them."""
+        raise InputError("only the layers of a Transformer's encoder can be frozen one by one.")
 
     def encode(self, vectors: tf.Tensor, mask: tf.Tensor, training: bool = False) -> Encoded:
         raise NotImplementedError

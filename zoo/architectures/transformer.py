@@ -89,6 +89,9 @@ class TransformerEncoder(TransformerStack, Encoder):
         super().__init__(**options)
         self.blocks = [TransformerBlock(self.options) for _ in range(self.options.layers)]
 
+    def lower_layers(self, count: int) -> list[keras.Layer]:
+        return [self.positions, self.resize, *self.blocks[:count]]
+
     def encode(self, vectors: tf.Tensor, mask: tf.Tensor, training: bool = False) -> Encoded:
         # Counting real tokens makes padding in front as harmless as padding behind.
         positions = tf.cumsum(tf.cast(mask, tf.int32), axis=1, exclusive=True)

@@ -282,14 +282,15 @@ class Task(keras.Model):
         precision: Precision = "float32",
         xla: bool = False,
         recipe: Any = None,
+        teacher: Mapping[str, Any] | None = None,
     ) -> None:
         """Write a SavedModel that takes raw text, once it has given this model's outputs.
 
         `precision` is that of its matrices: `float32`, `bfloat16`, or `int8`, which needs XLA.
         With `xla`, all of `serving_default` between text and text is compiled.
         An earlier export at `filepath` is replaced; any other file or folder is refused.
-        `recipe` is recorded in its `zoo.json`. Of several workers, only the chief writes.
-        The export is made from a copy, so this model stays as it is.
+        `recipe`, and what is known of a `teacher`, are recorded in its `zoo.json`. Of several
+        workers, only the chief writes. The export is made from a copy, so this model stays as it is.
         """
         if precision not in get_args(Precision):
             raise unknown("precision", precision, get_args(Precision))
@@ -308,6 +309,7 @@ class Task(keras.Model):
                 "parameters": copy.count_params(),
                 "weights": weights_digest(copy),
                 "recipe": recipe,
+                **({"teacher": teacher} if teacher else {}),
                 "precision": precision,
                 "xla": xla,
                 "needs_xla": xla or precision == "int8",
@@ -331,8 +333,7 @@ def weights_digest(model: keras.Model) -> str:
 def describe_layer(layer: SequenceLayer) -> dict[str, Any]:
     """Describe an encoder or decoder as a recipe would spell it."""
     name = keras.saving.get_registered_name(type(layer)).rpartition(":")[2]
-    origin = {"pretrained": layer.origin} if layer.origin else {}
-    return {"architecture": name, **origin, **layer.options.model_dump()}
+    return {"architecture": name, **layer.provenance, **layer.options.model_dump()}
 
 
 def as_texts(texts: Iterable[Any]) -> list[Any]:

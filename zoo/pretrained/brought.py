@@ -2,13 +2,14 @@
 
 import dataclasses
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import keras
 import numpy as np
 
 from zoo.layers.embedder import TokenEmbedder
+from zoo.layers.sentence_pooling import SentenceOptions
 from zoo.text import Tokenizer
 from zoo_io.errors import InputError
 
@@ -31,7 +32,7 @@ def weight_name(weight: keras.Variable) -> str:
 class Brought:
     """`heads` holds, by kind, each head's arrays under their stored names, in Keras's order.
 
-    The kinds are `pooler`, `masked_lm`, `next_sentence`, `tagger` and `SEQUENCE_HEADS`.
+    The kinds are `pooler`, `sentence`, `masked_lm`, `next_sentence`, `tagger` and `SEQUENCE_HEADS`.
     """
 
     source: str
@@ -46,14 +47,17 @@ class Brought:
     # By kind, the task's options that decided what a head read in training.
     head_options: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
     is_cross_encoder: bool = False  # whether its config says that it reads pairs
+    sentence: SentenceOptions | None = None  # how it pools, if it is a sentence encoder
+    prompts: Mapping[str, str] = dataclasses.field(default_factory=dict)  # a sentence encoder's
 
     def check_head(self, kind: str | None) -> None:
         """Raise if the checkpoint has a head of this kind that the zoo would misread."""
         if kind is not None and kind in self.refused:
+            embed = "" if "sentence" in self.refused else ", or exported with --task embed"
             raise InputError(
                 f"{self.source} has {self.refused[kind]}. That is not supported. "
                 "Its encoder can be fine-tuned with a new head "
-                "(`pretrained:` in a recipe, or `labels` in Python), or exported with --task embed."
+                f"(`pretrained:` in a recipe, or `labels` in Python){embed}."
             )
 
     def has_head(self, kind: str | None, labels: Sequence[str] = ()) -> bool:
@@ -66,20 +70,28 @@ class Brought:
         unused = [*self.unused, *self.heads.get(kind, ())]
         return dataclasses.replace(self, heads=heads, unused=unused)
 
-    def fill(self, layers: Mapping[str, keras.Layer], labels: Sequence[str] = ()) -> None:
-        """Load a task's heads, and name each weight that is left unused or starts random."""
+    def fill(
+        self,
+        layers: Mapping[str, keras.Layer],
+        labels: Sequence[str] = (),
+        expected: Collection[str] = (),
+    ) -> None:
+        """Load a task's heads, and name each weight that is left unused or starts random.
+
+        Nothing is said of the kinds of head for which that is `expected`.
+        """
         unused = dict(self.heads)
         random: list[str] = []
         for kind, layer in layers.items():
             if (arrays := self._fitting(kind, labels)) is not None:
                 layer.set_weights(arrays)
                 del unused[kind]
-            else:
+            elif kind not in expected:
                 random += map(weight_name, layer.weights)
         if labels and self.labels and self._places(labels) is None:
             log.warning(f"{self.source} has other labels ({', '.join(self.labels)}) than the data.")
         used = {name for kind in self.heads.keys() - unused for name in self.heads[kind]}
-        names = {name for head in unused.values() for name in head} - used
+        names = {name for kind in unused.keys() - expected for name in unused[kind]} - used
         if left := sorted([*self.unused, *names]):
             log.warning(f"{self.source}: left unused: {', '.join(left)}.")
         if random:
@@ -89,7 +101,7 @@ class Brought:
         if kind not in self.heads:
             return None
         arrays = list(self.heads[kind].values())
-        if not labels or kind == "pooler":
+        if not labels or kind in ("pooler", "sentence"):
             return arrays
         places = self._places(labels)
         return None if places is None else [array[..., places] for array in arrays]

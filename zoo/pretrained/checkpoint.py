@@ -1,5 +1,7 @@
 """A Hugging Face checkpoint, read into the zoo's layers."""
 
+import dataclasses
+import math
 import operator
 from collections.abc import Mapping
 from typing import Any
@@ -11,6 +13,11 @@ import tensorflow as tf
 from zoo.pretrained import hub
 from zoo.pretrained.brought import SEQUENCE_HEADS, Brought
 from zoo.pretrained.families import ACTIVATIONS, FAMILIES, CheckpointFamily
+from zoo.pretrained.sentence_modules import (
+    SentenceModules,
+    UnsupportedModuleError,
+    read_sentence_modules,
+)
 from zoo.pretrained.tensors import Tensors, quantized
 from zoo.pretrained.tokenizer_files import TokenizerFiles
 from zoo.registry import ENCODERS
@@ -47,6 +54,12 @@ class Checkpoint:
             self.options = self.layer.Options.parse({**family.defaults, **found, **changes})
         self.layers: int = self.options.layers
         self.tokenizer_files, self.tensors = open_files(origin or name, family.prefix)
+        self.sentence: SentenceModules | None = None
+        self._refused: dict[str, str] = {}
+        try:
+            self.sentence = read_sentence_modules(origin or name)
+        except UnsupportedModuleError as error:
+            self._refused["sentence"] = str(error)
 
     def load(self) -> Any:
         """Return the encoder, which carries the checkpoint's tokenizer, embeddings and heads."""
@@ -84,7 +97,7 @@ class Checkpoint:
             refused["tagger"] = "a head that scores each token, with no choice of one tag"
         usable = {kind: head for kind, head in heads.items() if kind not in refused}
         unused = {*tensors.unread(), *(name for kind in refused for name in heads[kind])}
-        encoder.origin = self.origin
+        encoder.origin, encoder.licence = self.origin, hub.licence_of(self.origin or self.name)
         encoder.brought = Brought(
             self.name,
             tokenizer,
@@ -92,11 +105,19 @@ class Checkpoint:
             usable,
             self._labels(usable),
             sorted(unused),
-            refused,
+            refused | self._refused,
             self.tokenizer_files.second_segment,
             head_options=dict.fromkeys(SEQUENCE_HEADS, SEQUENCE_HEAD_OPTIONS),
             is_cross_encoder=any(key in self.config for key in CROSS_ENCODER_KEYS),
         )
+        if self.sentence is not None:
+            encoder.brought = dataclasses.replace(
+                encoder.brought,
+                heads=usable | {"sentence": self.sentence.weights},
+                sentence=self.sentence.options,
+                prompts=self.sentence.prompts,
+                window=min(self.sentence.max_length or math.inf, encoder.max_positions),
+            )
         return encoder
 
     def _head(self, kind: str) -> dict[str, np.ndarray]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from zoo.pretrained import hub
 from zoo.pretrained.brought import Brought
 from zoo.pretrained.checkpoint import assign, open_files, refuse_unusual
 from zoo.pretrained.families import ACTIVATIONS
@@ -82,7 +83,7 @@ class GPT2Checkpoint:
         tokenizer = self.tokenizer_files.build(len(table), only_special_id=self.end_id)
         unused = [name for name in tensors.unread() if not name.endswith(NO_WEIGHTS)]
         decoder.brought = Brought(self.name, tokenizer, embedder, {}, unused=unused)
-        decoder.origin = self.origin
+        decoder.origin, decoder.licence = self.origin, hub.licence_of(self.origin or self.name)
         return decoder
 
     def _assign_layers(self, layers: list[Any], stored: str) -> None:

@@ -1,9 +1,11 @@
 """Finding a Hugging Face model's files. Only JSON, text and safetensors are ever fetched."""
 
+import contextlib
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub
+import yaml
 from huggingface_hub import errors
 from huggingface_hub.utils import tqdm
 
@@ -20,6 +22,7 @@ WITHOUT_WEIGHTS = [
     "vocab.json",
     "merges.txt",
 ]
+SENTENCE_FILES = ["modules.json", "sentence_bert_config.json", "config_sentence_transformers.json"]
 EVERYTHING = [*WITHOUT_WEIGHTS, "model*.safetensors"]
 
 
@@ -38,7 +41,22 @@ class _PassingBar(tqdm):
         super().__init__(*args, **{"disable": None, **kwargs, "leave": False})
 
 
-def locate(name: str, files: list[str]) -> Path:
+def licence_of(source: str) -> str | None:
+    """Return the licence that a model's card names, if there is a card that can be read."""
+    with contextlib.suppress(InputError, OSError, ValueError, yaml.YAMLError):
+        card = huggingface_hub.metadata_load(locate(source, ["README.md"]) / "README.md") or {}
+        named = card.get("license_name") or card.get("license")
+        return ", ".join(map(str, named)) if isinstance(named, list) else named and str(named)
+    return None
+
+
+def locate_subfolders(name: str, folders: list[str]) -> Path:
+    """Fetch the config and the weights in each of these folders of a model."""
+    files = ("config.json", "model.safetensors")
+    return locate(name, [f"{folder}/{file}" for folder in folders for file in files], nested=True)
+
+
+def locate(name: str, files: list[str], nested: bool = False) -> Path:
     """Return the folder `name`, or else the one in the cache that holds these files of that model.
 
     A model's name may end in `@REVISION`: a branch, a tag or a commit's hash.
@@ -54,7 +72,7 @@ def locate(name: str, files: list[str]) -> Path:
                 model,
                 revision=revision or None,
                 allow_patterns=files,
-                ignore_patterns="*/*",
+                ignore_patterns=None if nested else "*/*",
                 tqdm_class=_PassingBar,
             )
         )

@@ -11,6 +11,7 @@ import tensorflow as tf
 from zoo.architectures import Encoder
 from zoo.data.batching import Batches
 from zoo.data.fields import Field
+from zoo.engine.distillation import blended, softmax_divergence, split_soft_answers
 from zoo.engine.objective import Loss
 from zoo.layers.heads import cross_entropy
 from zoo.tasks.encoding.labels import label_id, labels_for
@@ -24,26 +25,30 @@ from zoo.text import Tokenizer
 
 class ClassifierOptions(WholeTextOptions):
     labels: tuple[str, ...] = pydantic.Field(min_length=2)
-    pooling: Literal["summary", "mean"] = "summary"
+    pooling: Literal["summary", "mean", "sentence"] = "summary"
+    temperature: pydantic.PositiveFloat = 1.0
     class_weight: Literal["balanced"] | None = None
 
 
 @register_task
 class Classifier(EncoderTask):
-    """probabilities = softmax(logits), with the logits of a `TextReadout`.
+    """probabilities = softmax(logits / temperature), with the logits of a `TextReadout`.
 
     Examples are (text, label), or with `pairs` (text, text_pair, label). Without `labels`, a
     checkpoint's own head and labels are used. Its options are `WholeTextOptions`, and:
 
     class_weight: with `balanced`, each label weighs the same in the training loss, however rare.
-    pooling: by default the encoder's own `summary`.
+    pooling: by default a sentence encoder's embedding, or else the encoder's own `summary`.
+    temperature: what calibrates the probabilities (Guo et al. 2017). Training does not use it.
+
+    To learn from a teacher, each example has a `SoftAnswer` in place of its label.
     """
 
     TASK = "classify"
     HEAD: ClassVar[str] = "classifier"
     ANSWER = Field("label", "category", is_answer=True)
     CHECKPOINT_PRIORITY = 2
-    FORMAT_1: ClassVar[Mapping[str, Any]] = {**EncoderTask.FORMAT_1, "window": None}
+    FORMAT_1: ClassVar[Mapping[str, Any]] = {**EncoderTask.FORMAT_1, "window": None, "sentence": None}
     Options = ClassifierOptions
 
     options: ClassifierOptions
@@ -69,21 +74,30 @@ class Classifier(EncoderTask):
         return self.readout.plan_batches(examples, tokens, self._targets)
 
     def _targets(self, answers: list[Any]) -> dict[str, np.ndarray]:
+        answers, soft = split_soft_answers(answers, len(self.labels), self.labels[0])
+        if soft:  # Only the teacher knows the label of some texts.
+            taught = (self.labels[best] for best in soft["teacher"].argmax(1))
+            known = zip(answers, taught, soft["answer_share"], strict=True)
+            answers = [answer if share else label for answer, label, share in known]
         counts = collections.Counter(map(str, answers))
         places = {label: label_id(self.labels, label) for label in counts}
         ids = np.array([places[str(answer)] for answer in answers], np.int32)
         weights = np.ones(len(ids))
         if self.options.class_weight == "balanced":
             weights = len(ids) / (len(counts) * np.bincount(ids)[ids])
-        return {"label": ids, "weight": weights.astype(np.float32)}
+        return {"label": ids, "weight": weights.astype(np.float32), **soft}
 
     def batch_loss(self, batch: Batch, training: bool) -> Loss:
-        smoothing = self.label_smoothing * training
-        losses = cross_entropy(self.call(batch, training), batch["label"], smoothing)
+        logits = self.call(batch, training)
+        losses = cross_entropy(logits, batch["label"], self.label_smoothing * training)
+        if "teacher" in batch:
+            taught = softmax_divergence(logits, batch["teacher"])
+            losses = blended(losses, taught, batch["answer_share"])
         return Loss.of(losses * batch["weight"] if training else losses)
 
     def serve(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> Outputs:
-        probabilities = tf.nn.softmax(self.readout.served_logits(shared, *inputs))
+        logits = self.readout.served_logits(shared, *inputs)
+        probabilities = tf.nn.softmax(logits / self.options.temperature)
         label = tf.gather(tf.constant(self.labels), tf.argmax(probabilities, axis=1))
         return {"label": label, "probabilities": probabilities}
 
@@ -95,3 +109,7 @@ class Classifier(EncoderTask):
         """Return the probabilities [text, label], in the order of `labels`."""
         rows = [row["probabilities"] for row in self.served(texts)]
         return np.reshape(rows, [-1, len(self.labels)])
+
+    def description(self) -> dict[str, Any]:
+        temperature = self.options.temperature
+        return super().description() | ({"temperature": temperature} if temperature != 1 else {})

@@ -1,24 +1,41 @@
 """Text to vectors."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Self, cast
 
 import numpy as np
 import tensorflow as tf
 
 from zoo.architectures import Encoder
 from zoo.architectures.interfaces import SequenceLayer, mean_state
+from zoo.tasks.encoding.options import TextVectorOptions
 from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
 from zoo.tasks.encoding.task import EncoderTask
 from zoo.tasks.registry import register_task
 from zoo.text import Tokenizer
 
 
+class TextEmbedderOptions(TextVectorOptions):
+    @classmethod
+    def for_encoder(cls, encoder: Encoder, given: Mapping[str, Any]) -> Self:
+        """A sentence encoder cuts a text at its own length."""
+        brought = encoder.brought
+        if brought is not None:
+            brought.check_head("sentence")
+        own = {"max_length": brought.window} if brought and brought.sentence else {}
+        return super().for_encoder(encoder, {**own, **given})
+
+
 @register_task
 class TextEmbedder(EncoderTask):
-    """A trained encoder's states, and their mean over a text's tokens. It has nothing to train."""
+    """A trained encoder's states, and one vector for each text. It has nothing to train.
+
+    The vector is a sentence encoder's own embedding, and otherwise the mean of the states.
+    Its options are `TextVectorOptions`.
+    """
 
     TASK = "embed"
+    Options = TextEmbedderOptions
 
     def __init__(
         self, encoder: Encoder, tokenizer: Tokenizer | None = None, **options: Any
@@ -30,10 +47,17 @@ class TextEmbedder(EncoderTask):
     def can_take_over(cls, layer: SequenceLayer) -> bool:
         return isinstance(layer, Encoder)
 
+    @classmethod
+    def from_pretrained_layer(cls, layer: SequenceLayer, pairs: bool = False) -> Self:
+        if layer.brought and layer.brought.sentence and not pairs:
+            return cls(cast(Encoder, layer))
+        return super().from_pretrained_layer(layer, pairs)
+
     def serve(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> Outputs:
         encoded = shared.encode(*shared.feed(*inputs))
         hidden = tf.where(encoded.mask[:, :, None], tf.cast(encoded.states, tf.float32), 0.0)
-        return {"hidden": hidden, "embedding": mean_state(hidden, encoded.mask)}
+        pool = mean_state if self.sentence_pooling is None else self.sentence_pooling
+        return {"hidden": hidden, "embedding": pool(hidden, encoded.mask)}
 
     def embed(self, texts: Iterable[str]) -> np.ndarray:
         """Return a vector for each text: [text, width]."""

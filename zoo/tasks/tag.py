@@ -1,17 +1,20 @@
 """One tag for each word."""
 
 import functools
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 import keras
 import numpy as np
 import pydantic
+import scipy
 import tensorflow as tf
 
 from zoo.architectures import Encoder
 from zoo.data.batching import Batches, padded
 from zoo.data.fields import Field
+from zoo.engine.distillation import ANSWER_SHARE, SoftAnswer, blended
 from zoo.engine.objective import Loss
 from zoo.engine.task import as_texts
 from zoo.export.savedmodel import TEXTS, traced
@@ -29,6 +32,9 @@ from zoo_io.annotations.tagged import as_line, split_words
 from zoo_io.errors import InputError
 from zoo_io.exports.by_length import map_by_length
 
+TAUGHT_TAGS = 3  # of a word: the teacher's likeliest, which hold nearly all of its probability
+SHARE_UNITS = 10_000  # Token fields hold whole numbers, so probabilities are counted in these.
+
 Sentence = str | Sequence[str]  # words between spaces, or a list of them
 
 
@@ -40,7 +46,8 @@ class TaggerOptions(EncoderTaskOptions):
 class Tagger(EncoderTask):
     """logits = W state, at each word's first piece. Examples are (words, tags).
 
-    A sentence longer than `max_length` is read in windows that end between words.
+    A sentence longer than `max_length` is read in windows that end between words. To learn from a
+    teacher, each example has a `SoftAnswer` in place of its tags.
     """
 
     TASK = "tag"
@@ -112,22 +119,57 @@ class Tagger(EncoderTask):
         first = tf.concat([edge, rows.with_values(tf.cast(is_first, tf.int32)), edge], axis=1)
         return words, self.frame(rows) | {"first": first}
 
-    def plan_batches(self, examples: Iterable[Sequence[Sentence]], tokens: int) -> Batches:
-        def fields(number: int, sentence: Sentence, tags: Sentence) -> tuple[str, str]:
-            line, tags = as_line(sentence), tags.split() if isinstance(tags, str) else tags
-            if (words := len(split_words(line))) != len(tags):
-                raise InputError(f"example {number} has {words} words but {len(tags)} tags.")
-            return line, " ".join(str(label_id(self.labels, tag)) for tag in tags)
+    def plan_batches(self, examples: Iterable[Sequence[Any]], tokens: int) -> Batches:
+        examples = iter(examples)
+        first = list(itertools.islice(examples, 1))
+        is_taught = any(isinstance(example[-1], SoftAnswer) for example in first)
+        names = self._taught_fields if is_taught else ["tags"]
+
+        def fields(number: int, sentence: Sentence, tags: Any) -> list[str]:
+            if isinstance(tags, SoftAnswer) != is_taught:
+                raise InputError(f"example {number}: give all examples a SoftAnswer, or none.")
+            line, rows = as_line(sentence), self._taught(tags) if is_taught else [self._ids(tags)]
+            if (words := len(split_words(line))) != len(rows[0]):
+                raise InputError(f"example {number} has {words} words but {len(rows[0])} tags.")
+            return [line, *(" ".join(map(str, row)) for row in rows)]
 
         def encode(texts: tf.Tensor) -> dict[str, Any]:
             framed = self.windows(texts[:, 0])[1]
-            tags = tf.strings.to_number(tf.strings.split(texts[:, 1]).values, tf.int32)
-            first = framed["first"].values
-            placed = tf.tensor_scatter_nd_update(-tf.ones_like(first), tf.where(first == 1), tags)
-            return framed | {"tags": framed["first"].with_values(placed)}
+            starts = framed["first"].values
+            for column, name in enumerate(names, 1):
+                numbers = tf.strings.to_number(tf.strings.split(texts[:, column]).values, tf.int32)
+                placed = tf.tensor_scatter_nd_update(
+                    -tf.ones_like(starts), tf.where(starts == 1), numbers
+                )
+                framed[name] = framed["first"].with_values(placed)
+            return framed
 
-        numbered = (fields(number, *example) for number, example in enumerate(examples, 1))
-        return Batches(numbered, encode, self.padding | {"tags": -1}, tokens, self.max_length)
+        numbered = enumerate(itertools.chain(first, examples), 1)
+        texts = (fields(number, *example) for number, example in numbered)
+        padding = self.padding | dict.fromkeys(names, -1)
+        return Batches(texts, encode, padding, tokens, self.max_length)
+
+    def _ids(self, tags: Sentence) -> list[int]:
+        tags = tags.split() if isinstance(tags, str) else tags
+        return [label_id(self.labels, tag) for tag in tags]
+
+    @property
+    def _taught_fields(self) -> list[str]:
+        """The fields that hold each word's likeliest tags, and then their probabilities."""
+        ranks = range(min(TAUGHT_TAGS, len(self.labels)))
+        return ["tags", *(f"tags_{rank}" for rank in ranks[1:]), *(f"share_{r}" for r in ranks)]
+
+    def _taught(self, soft: SoftAnswer) -> list[Any]:
+        """Return a number for each word in each of the `_taught_fields`."""
+        wanted = scipy.special.softmax(np.reshape(soft.logits, [-1, len(self.labels)]), axis=1)
+        if soft.answer is not None:
+            if len(ids := self._ids(soft.answer)) != len(wanted):
+                raise InputError(f"a SoftAnswer has {len(wanted)} rows, but {len(ids)} tags.")
+            wanted = blended(np.eye(len(self.labels))[ids], wanted, ANSWER_SHARE)
+        likeliest = np.argsort(-wanted, axis=1)[:, :TAUGHT_TAGS]
+        shares = np.take_along_axis(wanted, likeliest, 1)
+        shares = np.rint(SHARE_UNITS * shares / shares.sum(1, keepdims=True)).astype(int)
+        return [*likeliest.T, *shares.T]
 
     def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
         """Padded `ids` and `segments` -> logits [batch, time, tag]."""
@@ -135,11 +177,19 @@ class Tagger(EncoderTask):
 
     def batch_loss(self, batch: Batch, training: bool) -> Loss:
         firsts = tf.where(batch["tags"] >= 0)
-        logits, tags = (
-            tf.gather_nd(x, firsts) for x in (self.call(batch, training), batch["tags"])
-        )
-        losses = cross_entropy(logits, tags, self.label_smoothing * training)
-        return Loss.of(losses)
+        logits = tf.gather_nd(self.call(batch, training), firsts)
+
+        def losses(name: str) -> tf.Tensor:
+            tags = tf.gather_nd(batch[name], firsts)
+            return cross_entropy(logits, tags, self.label_smoothing * training)
+
+        if "share_0" not in batch:
+            return Loss.of(losses("tags"))
+        names = self._taught_fields
+        tags, shares = names[: len(names) // 2], names[len(names) // 2 :]
+        weights = (tf.cast(tf.gather_nd(batch[name], firsts), tf.float32) for name in shares)
+        terms = [weight * losses(name) for name, weight in zip(tags, weights, strict=True)]
+        return Loss.of(tf.add_n(terms) / SHARE_UNITS)
 
     def _word_probabilities(self, shared: EncoderSignatures, text: tf.Tensor) -> tf.RaggedTensor:
         words, framed = self.windows(text)

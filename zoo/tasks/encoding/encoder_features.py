@@ -13,13 +13,14 @@ from zoo.layers.composite import CompositeLayer
 from zoo_io.errors import InputError
 from zoo_io.options import Options, unknown
 
-NAMES = ("fine-tune", "last", "last-four", "mix")
+NAMES = ("fine-tune", "probe", "last", "last-four", "mix")
 RATE_TIMES_WIDTH = 0.04  # 5e-5 for BERT-base and 3e-4 for BERT-Tiny
 
 
 class EncoderFeatureOptions(Options):
-    features: Literal["fine-tune", "last", "last-four", "mix"] | int | None = None
+    features: Literal["fine-tune", "probe", "last", "last-four", "mix"] | int | None = None
     freeze_embeddings: bool = False
+    freeze_layers: pydantic.NonNegativeInt = 0  # the lowest ones, and with them the embeddings
 
     @pydantic.field_validator("features", mode="before")
     @classmethod
@@ -57,11 +58,15 @@ class LayerMix(keras.layers.Layer):
 
 
 class EncoderFeatures(CompositeLayer):
-    """Frozen features are one layer's states, the last four side by side, or a learnt mix."""
+    """Frozen features are one layer's states, the last four side by side, or a learnt mix.
+
+    A `probe` reads the frozen encoder's own output.
+    """
 
     def __init__(self, options: EncoderFeatureOptions) -> None:
         super().__init__()
         self.choice, self.freeze_embeddings = options.features, options.freeze_embeddings
+        self.freeze_layers = options.freeze_layers
         self.frozen = self.choice not in (None, "fine-tune")
         self.mix = LayerMix() if self.choice == "mix" else None
         self.built = True
@@ -73,7 +78,9 @@ class EncoderFeatures(CompositeLayer):
         """Stop the frozen layers from training. Their weights must exist already."""
         if self.frozen:
             encoder.trainable = False
-        if self.frozen or self.freeze_embeddings:
+        for layer in encoder.lower_layers(self.freeze_layers) if self.freeze_layers else ():
+            layer.trainable = False
+        if self.frozen or self.freeze_embeddings or self.freeze_layers:
             embedder.trainable = False
 
     def read(
@@ -95,6 +102,8 @@ class EncoderFeatures(CompositeLayer):
         check_layer(self.choice, len(layers))
         if self.mix is not None:
             states = self.mix(tf.stack(layers, axis=-1))
+        elif self.choice == "probe":
+            states = tf.stop_gradient(encoded.states)
         elif self.choice == "last-four":
             states = tf.concat(layers[-4:], axis=-1)
         else:

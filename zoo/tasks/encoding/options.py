@@ -7,11 +7,16 @@ import pydantic
 
 from zoo.architectures import Encoder
 from zoo.data.fields import Field
+from zoo.layers.sentence_pooling import SentenceOptions
 from zoo.tasks.encoding.encoder_features import EncoderFeatureOptions, fine_tuning_by_default
 from zoo_io.defaults import LONGEST_TEXT, MAX_LENGTH
+from zoo_io.errors import InputError
 from zoo_io.features import FeatureColumn
 
 WINDOW = 256  # the tokens that a new encoder reads at once
+AT_THE_TOP = (None, "fine-tune", "probe")  # the `features` that are the encoder's own output
+# A probe's head is fitted on one vector for each text, so the windows' logits must add up.
+PROBE_DEFAULTS = {"pair_reading": "apart", "window_pooling": "mean", "linear_features": True}
 
 
 class EncoderTaskOptions(EncoderFeatureOptions):
@@ -29,6 +34,11 @@ class EncoderTaskOptions(EncoderFeatureOptions):
         return (Field("text", "text"),)
 
     @property
+    def sentence_options(self) -> SentenceOptions | None:
+        """How a text becomes one vector, if it is read as by a sentence encoder."""
+        return None
+
+    @property
     def head_options(self) -> dict[str, Any]:
         """The options that decide what the head reads. Another task needs them to keep it."""
         return {}
@@ -42,16 +52,47 @@ class EncoderTaskOptions(EncoderFeatureOptions):
         return self.longest_text(encoder)
 
 
-class WholeTextOptions(EncoderTaskOptions):
+class TextVectorOptions(EncoderTaskOptions):
+    """The options of a task that makes one vector of a text.
+
+    sentence: a sentence encoder's own pooling, dense layers, normalisation and prompt. By default
+        they are those that the encoder brings.
+    prompt: what is put before every text: the name of one of the checkpoint's prompts, or the text
+        itself. By default it is the checkpoint's default prompt.
+    """
+
+    sentence: SentenceOptions | None = None
+    prompt: str | None = None
+
+    @classmethod
+    def for_encoder(cls, encoder: Encoder, given: Mapping[str, Any]) -> Self:
+        brought = encoder.brought
+        options = super().for_encoder(encoder, {"sentence": brought and brought.sentence, **given})
+        if options.prompt is None:
+            return options
+        if options.sentence is None:
+            raise InputError("`prompt` is for a sentence encoder that pools in its own way.")
+        text = brought.prompts.get(options.prompt, options.prompt) if brought else options.prompt
+        sentence = options.sentence.model_copy(update={"prompt": text})
+        return options.model_copy(update={"sentence": sentence, "prompt": None})
+
+    @property
+    def sentence_options(self) -> SentenceOptions | None:
+        return self.sentence
+
+
+class WholeTextOptions(TextVectorOptions):
     """The options of a task that gives one answer for a whole text or pair.
 
     pairs: whether an example has two texts.
     pair_reading: `together` as one sequence, in which each text attends to the other, or `apart`,
         where the head compares the two texts' vectors and starts from their cosine.
-    pooling: whether a text's vector is the encoder's own `summary` or the `mean` of its states.
-        By default it is the mean in place of BERT's pooler or an RNN's final state.
+    pooling: whether a text's vector is the encoder's own `summary`, the `mean` of its states, or
+        a `sentence` encoder's embedding. By default it is that embedding if there is one, and else
+        the mean in place of BERT's pooler or an RNN's final state.
     feature_columns: numbers and categories beside the text, from `learn_feature_columns`. An
         example has a cell for each, after its texts, and `serving_default` has an input for each.
+    linear_features: whether those columns also reach the logits by a linear layer, as in a probe.
     max_length: the most tokens of a text or pair that are read. The rest is cut off.
     window: the most tokens that the encoder reads at once. A longer text is read in windows. The
         default is a pretrained encoder's own length, or else 256. With None there are no windows,
@@ -67,15 +108,26 @@ class WholeTextOptions(EncoderTaskOptions):
     window_pooling: Literal["log-mean-exp", "mean"] = "log-mean-exp"
     pairs: bool = False
     pair_reading: Literal["together", "apart"] = "together"
-    pooling: Literal["summary", "mean"] | None = None
+    pooling: Literal["summary", "mean", "sentence"] | None = None
     feature_columns: tuple[FeatureColumn, ...] = ()
+    linear_features: bool = False
 
     @classmethod
     def for_encoder(cls, encoder: Encoder, given: Mapping[str, Any]) -> Self:
         """Fill in the lengths and the pooling that are in effect, on which the weights depend."""
         brought = encoder.brought
         usual = WINDOW if brought is None else brought.window or encoder.max_positions or WINDOW
-        options = super().for_encoder(encoder, {"window": usual, **given})
+        defaults = {"window": usual, **(PROBE_DEFAULTS if given.get("features") == "probe" else {})}
+        sentence = given.get("sentence", brought and brought.sentence)
+        if given.get("pooling") not in (None, "sentence") or given.get("features") not in AT_THE_TOP:
+            sentence = None
+        elif sentence:
+            given = {**given, "pooling": "sentence"}
+        options = super().for_encoder(encoder, {**defaults, **given, "sentence": sentence})
+        if options.pooling == "sentence" and options.sentence is None:
+            raise InputError(
+                "`pooling: sentence` needs the last layer of a sentence encoder. Remove it."
+            )
         window = min(filter(None, (options.window, options.max_length, encoder.max_positions)))
         max_length = window if options.window is None else options.max_length
         split: int | None = min(options.long_text_window or window, window)

@@ -1,7 +1,7 @@
 """The part of a task that gives one row of logits for each whole text or pair."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import keras
 import numpy as np
@@ -37,10 +37,18 @@ Encode = Callable[[tf.Tensor, tf.Tensor], Encoded]  # from padded ids and segmen
 Targets = Callable[[list[Any]], Mapping[str, np.ndarray]]  # from answers, a row for each
 
 
+class ReadOut(NamedTuple):
+    """A row for each text. The logits are not calibrated."""
+
+    logits: Any
+    vectors: Any  # what the head reads: the mean over the text's windows
+
+
 class TextReadout:
     """logits = W dropout(summary) + b for each window, pooled over a text's windows.
 
-    With feature columns, a `FeatureHead` adds to each window's logits.
+    With feature columns, a `FeatureHead` adds to each window's logits. A probe has a linear layer in
+    its place, and a model that starts from a probe has both.
 
     A task with `WholeTextOptions` makes one as its `readout`, and adds a loss and a signature.
     The layers become attributes of the task, where stored files expect them.
@@ -52,7 +60,13 @@ class TextReadout:
         task.dropout = Dropout(HEAD_DROPOUT)
         task.head = new_head(outputs, self._kind, cosine_initializer if self._apart else None)
         columns = len(self.options.feature_columns)
-        task.feature_head = FeatureHead(columns, outputs) if columns else None
+        is_probe = self.options.features == "probe"
+        task.feature_head = FeatureHead(columns, outputs) if columns and not is_probe else None
+        task.linear_feature_head = None
+        if columns and self.options.linear_features:
+            task.linear_feature_head = keras.layers.Dense(
+                outputs, use_bias=False, kernel_initializer="zeros", dtype="float32"
+            )
 
     @property
     def options(self) -> WholeTextOptions:
@@ -85,8 +99,16 @@ class TextReadout:
         return (task.encoder.summary_layers() if has_pooler else {}) | {self._kind: task.head}
 
     def fresh_weights(self) -> list[keras.Variable]:
-        layers = filter(None, (self._task.head, self._task.feature_head))
+        task = self._task
+        layers = filter(None, (task.head, task.feature_head, task.linear_feature_head))
         return [weight for layer in layers for weight in layer.trainable_weights]
+
+    def set_linear_head(self, kernel: np.ndarray, bias: np.ndarray) -> None:
+        """Take a linear model of `read_out`'s vectors, followed by the encoded feature columns."""
+        task, width = self._task, self._task.head.kernel.shape[0]
+        task.head.set_weights([kernel[:width], bias])
+        if len(kernel) > width:
+            task.linear_feature_head.set_weights([kernel[width:]])
 
     # Examples to batches.
 
@@ -135,30 +157,41 @@ class TextReadout:
         def encode(ids: tf.Tensor, segments: tf.Tensor) -> Encoded:
             return self._task.encode({"ids": ids, "segments": segments}, training)
 
-        return self._text_logits(encode, batch, training)
+        return self._read(encode, batch, training).logits
 
     def served_logits(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> tf.Tensor:
         """The inputs of `serving_default` -> logits [text, output]."""
+        return self.read_out(shared, *inputs).logits
+
+    def read_out(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> ReadOut:
+        """The inputs of `serving_default` -> the logits, and the vectors that the head read."""
         ids, segments = shared.feed(*inputs[: len(self.options.text_fields)])
         names = (field.name for field in self._task.input_fields)
         features = self._encoded(dict(zip(names, inputs, strict=True)))
-        return self._text_logits(shared.encode, {"ids": ids, "segments": segments, **features})
+        return self._read(shared.encode, {"ids": ids, "segments": segments, **features})
 
-    def _text_logits(
+    def _read(
         self, encode: Encode, batch: Mapping[str, tf.Tensor], training: bool = False
-    ) -> tf.Tensor:
-        texts = tf.shape(batch["ids"])[0]
+    ) -> ReadOut:
+        task, texts = self._task, tf.shape(batch["ids"])[0]
         windows = ReadingWindows(batch["ids"], batch["segments"], tf.range(texts))
         if self._reads_windows:
             windows = self.windows(windows.ids, windows.segments)
         summaries = self._summaries(encode, windows)
         logits = self._head_logits(summaries, training)
-        if self._task.feature_head is not None:
+        if self.options.feature_columns:
             features = tf.gather(batch["features"], windows.text)
-            logits += self._task.feature_head(features, summaries)
+            if task.feature_head is not None:
+                logits += task.feature_head(features, summaries)
+            if task.linear_feature_head is not None:
+                logits += task.linear_feature_head(features)
+        vectors = tf.cast(summaries, tf.float32)
         if not self._reads_windows:
-            return logits
-        return POOLINGS[self.options.window_pooling](logits, windows.text, texts)
+            return ReadOut(logits, vectors)
+        return ReadOut(
+            POOLINGS[self.options.window_pooling](logits, windows.text, texts),
+            tf.math.unsorted_segment_mean(vectors, windows.text, texts),
+        )
 
     def _summaries(self, encode: Encode, windows: ReadingWindows) -> tf.Tensor:
         """Return the vector that the head reads of each window."""
@@ -167,6 +200,10 @@ class TextReadout:
         vectors = encoded.summary
         if self.options.pooling == "mean":
             vectors = mean_state(encoded.states, encoded.mask)
+        elif self._task.sentence_pooling is not None:
+            # Entries of about the size of a state's let the head learn at its usual rate.
+            vectors = self._task.sentence_pooling(encoded.states, encoded.mask)
+            vectors = tf.math.l2_normalize(vectors, 1) * vectors.shape[1] ** 0.5
         return compare(vectors) if self._apart else vectors
 
     def _head_logits(self, summaries: tf.Tensor, training: bool = False) -> tf.Tensor:

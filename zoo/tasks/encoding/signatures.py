@@ -37,6 +37,7 @@ class EncoderSignatures:
             self.tokenize_all = traced(self._tokenize, **self._inputs)
         served = self._inputs | feature_specs(model.feature_columns)
         self.serving_default = traced(lambda *inputs: model.serve(self, *inputs), **served)
+        self.read_out = traced(self._read_out, **served)
         self.attention = traced(self._attention, **self._inputs)
 
     @functools.cached_property
@@ -91,6 +92,11 @@ class EncoderSignatures:
         lengths = tf.math.count_nonzero(mask, 1, dtype=tf.int32)
         states, summary = in_buckets(read, [ids, segments], padding, lengths, nothing)
         return Encoded(states, mask, summary)
+
+    def _read_out(self, *inputs: tf.Tensor) -> Outputs:
+        if self._model.readout is None:
+            raise TypeError("Only a task with a TextReadout gives logits for a whole text.")
+        return self._model.readout.read_out(self, *inputs)._asdict()
 
     def _tokenize(self, *texts: tf.Tensor) -> Outputs:
         framed = self._model.tokenized(*texts)

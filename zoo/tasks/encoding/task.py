@@ -14,10 +14,11 @@ from zoo.data.features import feature_fields
 from zoo.data.fields import Field, as_columns
 from zoo.engine.task import Task, describe_layer, warn_of_cuts
 from zoo.export.savedmodel import Signature
+from zoo.layers.sentence_pooling import SentenceOptions, SentencePooling
 from zoo.pretrained.brought import Brought, weight_name
 from zoo.tasks.encoding.encoder_features import EncoderFeatures
 from zoo.tasks.encoding.options import EncoderTaskOptions, WholeTextOptions
-from zoo.tasks.encoding.readout import TextReadout
+from zoo.tasks.encoding.readout import ReadOut, TextReadout
 from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
 from zoo.text import Tokenizer
 from zoo.text.words import sentence_positions
@@ -71,6 +72,15 @@ class EncoderTask(Task):
             raise InputError("this encoder needs a tokenizer, such as zoo.text.learn_bpe(texts).")
         else:
             self.tokenizer, self.embedder = tokenizer, encoder.make_embedder(tokenizer.size)
+        self.sentence_pooling = None
+        if sentence := self.options.sentence_options:
+            self.sentence_pooling = SentencePooling(sentence, self._unpooled_tokens(sentence))
+
+    def _unpooled_tokens(self, sentence: SentenceOptions) -> int:
+        """Count the start token and the prompt's tokens, if the pooling leaves them out."""
+        if sentence.pools_prompt or not sentence.prompt:
+            return 0
+        return 1 + int(self.pieces(tf.constant([""])).row_lengths()[0])
 
     @classmethod
     def can_take_over(cls, layer: SequenceLayer) -> bool:
@@ -87,13 +97,21 @@ class EncoderTask(Task):
     def finish(self) -> None:
         """Make every weight, in the strategy's scope if there is one, and load what was brought."""
         ids = tf.zeros([1, 2], tf.int32)
-        self.encoder(self.embedder(ids))
+        states = self.encoder(self.embedder(ids))
+        if self.sentence_pooling is not None:
+            self.sentence_pooling(states, ids == 0)
         features = tf.zeros([1, sum(column.width for column in self.feature_columns)])
         self({"ids": ids, "segments": ids, "features": features})
         self.features.freeze(self.encoder, self.embedder)
         if (brought := self.encoder.brought) is not None:
             brought = self.readout.fitting(brought) if self.readout else brought
-            brought.fill(self.heads(), self.labels)
+            # Nobody expects a head of a sentence encoder or in a probe, nor uses their pooler.
+            is_plain = self.sentence_pooling is None and self.options.features != "probe"
+            expected = () if is_plain else ("pooler", self.HEAD or "head")
+            brought.fill(self._sentence_layers() | self.heads(), self.labels, expected)
+
+    def _sentence_layers(self) -> dict[str, keras.Layer]:
+        return {} if self.sentence_pooling is None else {"sentence": self.sentence_pooling}
 
     def update_options(self, **values: Any) -> None:
         """Set options that the training data decides."""
@@ -140,6 +158,9 @@ class EncoderTask(Task):
     # Text to states.
 
     def pieces(self, text: tf.Tensor) -> tf.RaggedTensor:
+        if sentence := self.options.sentence_options:
+            text = tf.strings.join([sentence.prompt, text]) if sentence.prompt else text
+            text = tf.strings.lower(text, "utf-8") if sentence.lower_case else text
         return self.tokenizer.encode(text)
 
     def frame(self, *sides: tf.RaggedTensor, limit: int | None = None) -> dict[str, Any]:
@@ -222,7 +243,7 @@ class EncoderTask(Task):
         own = {} if self.features.frozen or self.feature_columns else self.heads()
         heads = {
             kind: {weight_name(weight): weight.numpy() for weight in layer.weights}
-            for kind, layer in (self.encoder.summary_layers() | own).items()
+            for kind, layer in (self.encoder.summary_layers() | self._sentence_layers() | own).items()
         }
         return Brought(
             source,
@@ -233,6 +254,7 @@ class EncoderTask(Task):
             second_segment=self.options.second_segment,
             window=self.window,
             head_options={self.HEAD: self.options.head_options} if self.HEAD else {},
+            sentence=self.options.sentence_options,
         )
 
     # Use.
@@ -257,15 +279,25 @@ class EncoderTask(Task):
 
     def served(self, texts: Iterable[Any]) -> list[dict[str, Any]]:
         """Return `serving_default`'s outputs for each text, or each tuple of `input_fields`."""
-        shared, columns = self._signatures, as_columns(self.input_fields, texts)
+        columns = as_columns(self.input_fields, texts)
         sides = columns[: len(self.options.text_fields)]
-        warn_of_cuts(shared.tokenize_all(*sides)["cut"].numpy(), self.max_length)
+        warn_of_cuts(self._signatures.tokenize_all(*sides)["cut"].numpy(), self.max_length)
+        return self._by_length(self._signatures.serving_default, columns)
+
+    def read_out(self, texts: Iterable[Any]) -> ReadOut:
+        """Return what the `readout` makes of each text, or of each tuple of `input_fields`."""
+        rows = self._by_length(self._signatures.read_out, as_columns(self.input_fields, texts))
+        return ReadOut(*(np.array([row[name] for row in rows]) for name in ReadOut._fields))
+
+    def _by_length(self, function: Any, columns: list[list[Any]]) -> list[dict[str, Any]]:
+        """Call a function of all `input_fields` on batches of about equally long texts."""
+        sides = columns[: len(self.options.text_fields)]
         features = feature_inputs(self.feature_columns, columns[len(sides) :])
         inputs = [*(np.array(side, object) for side in sides), *features.values()]
         lengths = [sum(map(len, row)) for row in zip(*sides, strict=True)]
 
         def serve(rows: list[int]) -> list[dict[str, Any]]:
-            return by_row(shared.serving_default(*(column[rows] for column in inputs)))
+            return by_row(function(*(column[rows] for column in inputs)))
 
         return map_by_length(serve, range(len(lengths)), lengths.__getitem__)
 

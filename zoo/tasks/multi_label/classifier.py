@@ -12,6 +12,7 @@ import tensorflow as tf
 from zoo.architectures import Encoder
 from zoo.data.batching import Batches
 from zoo.data.fields import Field, as_columns
+from zoo.engine.distillation import blended, sigmoid_divergence, split_soft_answers
 from zoo.engine.objective import Loss
 from zoo.tasks.encoding.labels import label_id, labels_for
 from zoo.tasks.encoding.options import WholeTextOptions
@@ -28,6 +29,8 @@ from zoo_io.features import FeatureColumn
 class MultiLabelOptions(WholeTextOptions):
     labels: tuple[str, ...] = pydantic.Field(min_length=1)
     balance: float = pydantic.Field(default=0.5, ge=0, le=1)
+    temperature: pydantic.PositiveFloat = 1.0
+    logit_offset: float = 0.0
 
 
 @register_task
@@ -40,8 +43,11 @@ class MultiLabelClassifier(EncoderTask):
     balance: in training, a label's positive examples weigh w = (negatives / positives) ^ balance
         times as much as its negative ones, so that the encoder heeds rare labels. The loss adds
         log w to the logits, which keeps the probabilities calibrated (Menon et al. 2021).
+    temperature, logit_offset: the probabilities are sigmoid(logits / temperature + logit_offset),
+        which calibrates them (Platt 1999). Training uses neither.
 
-    The first batches count the labels, and start a new head at their frequencies.
+    The first batches count the labels, and start a new head at their frequencies. To learn from a
+    teacher, each example has a `SoftAnswer` in place of its labels.
     """
 
     TASK = "multi-label"
@@ -87,14 +93,15 @@ class MultiLabelClassifier(EncoderTask):
         return self.readout.plan_batches(examples, tokens, self._targets)
 
     def _targets(self, answers: list[Any]) -> dict[str, np.ndarray]:
+        answers, soft = split_soft_answers(answers, len(self.labels), [])
         truth = self._truth(answers)
         if not self.label_log_odds.numpy().any():
-            positives = truth.sum(0)
+            positives = (tf.sigmoid(soft["teacher"]).numpy() if soft else truth).sum(0)
             log_odds = np.log((positives + 1) / (len(truth) - positives + 1))
             self.label_log_odds.assign(log_odds)
             if self.readout.is_untrained:
                 self.head.bias.assign(log_odds)
-        return {"truth": truth}
+        return {"truth": truth, **soft}
 
     def _truth(self, answers: Sequence[Any]) -> np.ndarray:
         """Return booleans [example, label]."""
@@ -116,7 +123,11 @@ class MultiLabelClassifier(EncoderTask):
         losses = tf.nn.weighted_cross_entropy_with_logits(
             truth * (1 - smoothing) + smoothing / 2, logits + log_weights, tf.exp(log_weights)
         )
-        return Loss.of(tf.reduce_sum(losses, 1))
+        losses = tf.reduce_sum(losses, 1)
+        if "teacher" in batch:
+            taught = sigmoid_divergence(logits, batch["teacher"])
+            losses = blended(losses, taught, batch["answer_share"])
+        return Loss.of(losses)
 
     # Thresholds.
 
@@ -143,7 +154,8 @@ class MultiLabelClassifier(EncoderTask):
     # Use.
 
     def serve(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> Outputs:
-        probabilities = tf.sigmoid(self.readout.served_logits(shared, *inputs))
+        logits = self.readout.served_logits(shared, *inputs)
+        probabilities = tf.sigmoid(logits / self.options.temperature + self.options.logit_offset)
         return {"probabilities": probabilities, "chosen": probabilities >= self.thresholds.value}
 
     def classify(self, texts: Iterable[Any]) -> list[list[str]]:
@@ -157,4 +169,7 @@ class MultiLabelClassifier(EncoderTask):
         return np.reshape(found, [-1, len(self.labels)])
 
     def description(self) -> dict[str, Any]:
-        return super().description() | {"thresholds": self.thresholds.numpy().tolist()}
+        calibration = self.options.model_dump(
+            include={"temperature", "logit_offset"}, exclude_defaults=True
+        )
+        return super().description() | calibration | {"thresholds": self.thresholds.numpy().tolist()}
