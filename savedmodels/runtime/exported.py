@@ -15,7 +15,7 @@ from savedmodels.systems import TestSet
 from zoo_io.errors import InputError
 from zoo_io.exports.attention_maps import AttentionMaps
 from zoo_io.exports.by_length import call_by_length, call_in_batches
-from zoo_io.exports.folder import loadable_path, read_description
+from zoo_io.exports.folder import loadable_path, megabytes_of, read_description
 from zoo_io.features import feature_inputs
 from zoo_io.tables.sources import Kinds, as_inputs, call_on_rows
 from zoo_io.wording import listed
@@ -40,7 +40,7 @@ class Exported:
 
     def __init__(self, path: Path) -> None:
         self.description = read_description(path)
-        self.megabytes = sum(f.stat().st_size for f in path.rglob("*") if f.is_file()) / 1e6
+        self.megabytes = megabytes_of(path)
         self.features = feature_columns(self.description)
         import tensorflow as tf
         import tensorflow_text  # noqa: F401 (it registers the ops of the tokenizers)

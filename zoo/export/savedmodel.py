@@ -1,4 +1,4 @@
-"""Writing a SavedModel with its `zoo.json`, and checking it against the Keras model."""
+"""Writing a SavedModel, its `zoo.json` and its card, and checking it against the Keras model."""
 
 import importlib.metadata
 import json
@@ -12,6 +12,8 @@ import tensorflow as tf
 from zoo.export.loading import load_savedmodel
 from zoo.text import Tokenizer
 from zoo_io.errors import InputError
+from zoo_io.exports.card import model_card
+from zoo_io.exports.card_file import write_card
 from zoo_io.exports.folder import (
     DESCRIPTION,
     FORMAT,
@@ -89,11 +91,28 @@ def write_savedmodel(
 
     versions = {library: importlib.metadata.version(library) for library in LIBRARIES}
     described = {"format": FORMAT, "needs_xla": False, **description, "versions": versions}
+    described["signature"] = _describe(signatures["serving_default"])
     with needing_space(path.parent, "Nothing was replaced."), replacing_export(path) as draft:
         tf.saved_model.save(module, str(draft), functions)
         described["files"] = checksums(draft)
         (draft / DESCRIPTION).write_text(json.dumps(described, indent=2) + "\n", encoding="utf-8")
+        write_card(draft, model_card(described))
         _check(draft, signatures)
+
+
+def _describe(signature: Signature) -> dict[str, Any]:
+    """Return the type and shape of each input and output, for readers without TensorFlow."""
+
+    def form(tensor: tf.TensorSpec | tf.Tensor) -> dict[str, Any]:
+        shape = None if tensor.shape.rank is None else tensor.shape.as_list()
+        return {"dtype": tensor.dtype.name, "shape": shape}
+
+    trace = signature.function.get_concrete_function()
+    inputs = zip(signature.example, tf.nest.flatten(trace.structured_input_signature), strict=True)
+    return {
+        "inputs": {name: form(spec) for name, spec in inputs},
+        "outputs": {name: form(tensor) for name, tensor in trace.structured_outputs.items()},
+    }
 
 
 def _check(path: Path, signatures: Mapping[str, Signature]) -> None:

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from zoo_io.errors import InputError
+from zoo_io.exports.card_file import CARD, CARDS, keep_edited_card
 from zoo_io.files import atomically, is_empty, remove_drafts
 
 FORMAT = 1
 DESCRIPTION = "zoo.json"
-OWN_FILES = (DESCRIPTION, "saved_model.pb", "fingerprint.pb", "variables/variables.*")
+OWN_FILES = (DESCRIPTION, CARD, "saved_model.pb", "fingerprint.pb", "variables/variables.*")
 
 
 @contextlib.contextmanager
@@ -47,6 +48,12 @@ def checksums(path: Path) -> dict[str, str]:
     return {file.relative_to(path).as_posix(): checksum_of(file) for file in files}
 
 
+def megabytes_of(path: Path) -> float:
+    """Return the size of an export without its model card, which scoring rewrites."""
+    files = set(filter(Path.is_file, path.rglob("*"))) - set(path.glob(CARDS))
+    return sum(file.stat().st_size for file in files) / 1e6
+
+
 def check_destination(path: Path) -> None:
     """Refuse a place that holds anything but an earlier export, whole or damaged."""
     damaged = (path / DESCRIPTION).is_file() and (path / "saved_model.pb").is_file()
@@ -62,11 +69,13 @@ def replacing_export(path: Path) -> Iterator[Path]:
     """Yield a place to write an export, which replaces the one at `path` if the block succeeds.
 
     Files that a user has added to the earlier export, such as warm-up requests, move along.
+    So does a model card that the user has edited, under another name.
     """
     path = path.resolve()
     remove_drafts(path.parent)
     with atomically(path) as draft:
         yield draft
+        keep_edited_card(path, draft)
         earlier = _own_files(path)
         for entry in sorted(set(path.rglob("*")) - earlier):
             target = draft / entry.relative_to(path)
