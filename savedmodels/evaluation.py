@@ -5,7 +5,7 @@ import hashlib
 import json
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,14 @@ from savedmodels.results import Results
 from savedmodels.runtime.columns import columns_to_read, feature_columns
 from savedmodels.runtime.evaluation_files import EvaluationFiles
 from savedmodels.scoring import WRITTEN, score_systems
+from savedmodels.stats.gate import GateRequest
 from savedmodels.systems import System, TestSet
 from savedmodels.tasks.base import TaskScoring
 from savedmodels.tasks.registry import SCORING, TASK_OF_BARE_LINES
 from zoo_io.errors import InputError
 from zoo_io.exports.folder import DESCRIPTION, read_description
 from zoo_io.files import needing_space, remove_drafts, write_lines
+from zoo_io.options import unknown
 from zoo_io.tables.table import FileSettings
 from zoo_io.text.lines import PathLike
 
@@ -42,6 +44,7 @@ def evaluate(
     sheet: str | int | None = None,
     links: PathLike | None = None,
     languages: Sequence[str] = (),
+    baseline: PathLike | None = None,
 ) -> Results:
     """Score exports on `test`, and write a report to `out`.
 
@@ -51,6 +54,8 @@ def evaluate(
     The `task`, `columns`, `metric` and `margin` are by default those of the exports' recipes.
     `margin` is the most that a cheaper model may lose and still be advised, in the metric's units.
     `links` holds word links between `test` and `reference`, to score the models' own against.
+    `baseline` is a model's name or an export's path. The results' `gate` then says whether another
+    of the given models is clearly worse than that one by more than the margin.
     """
     given = savedmodels if isinstance(savedmodels, list | tuple) else [savedmodels]
     paths = [Path(path) for path in given]  # type: ignore[arg-type]
@@ -92,13 +97,38 @@ def evaluate(
         raise InputError("there is nothing to score. Give a SavedModel, or --system NAME=FILE.")
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"'{twice[0]}' is given twice. Leave one out, or rename it.")
+    gate = None if baseline is None else _gate_request(baseline, compared, described)
     folder = Path(out)
     identities = [(system.name, _identity(system)) for system in compared]
     with needing_space(folder, "Then run it again."):
         _claim(folder, [examples, *tested.more_references, *identities])
         remove_drafts(folder)  # Not recursively, since it may hold any number of the user's files.
         remove_drafts(folder / "predictions", recursive=True)
-        return score_systems(compared, [tested], metric, folder, scoring.name, margin=margin)
+        return score_systems(compared, [tested], metric, folder, scoring.name, margin, gate=gate)
+
+
+def _gate_request(
+    baseline: PathLike, compared: Sequence[System], given: Collection[Path]
+) -> GateRequest:
+    """Find the baseline by its name or its path. Only what the user gave is held against it."""
+    names = [system.name for system in compared]
+    by_path = {system.savedmodel.resolve(): system.name for system in compared if system.savedmodel}
+    name = baseline if baseline in names else by_path.get(Path(baseline).resolve())
+    if not isinstance(name, str):
+        error = unknown("baseline", baseline, names)
+        is_export = (Path(baseline) / DESCRIPTION).is_file()
+        raise InputError(f"{error}{' Give that export as a SAVEDMODEL too.' * is_export}")
+    models = [
+        system.name
+        for system in compared
+        if system.name != name and (system.savedmodel is None or system.savedmodel in given)
+    ]
+    if not models:
+        raise InputError(
+            f"there is no model to hold against {name}. Give another SavedModel, or --system "
+            "NAME=FILE."
+        )
+    return GateRequest(name, models)
 
 
 def _recipes_metric(

@@ -4,9 +4,11 @@ import dataclasses
 import html
 import json
 import math
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
+
+from savedmodels.findings import Plan
 
 FORMAT = 1
 
@@ -34,6 +36,8 @@ class Row:
     details: dict[str, Any] | None = None
     variant: dict[str, Any] | None = None  # in an ablation: what it is `of`, by `key` and `value`
     trials: list[dict[str, Any]] | None = None  # of tuning: `values`, validation `score`, `chosen`
+    validation: float | None = None  # the metric on validation data, or out of fold
+    teacher: str | None = None  # the model whose outputs it learnt from
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -65,6 +69,54 @@ class Comparison:
 
 
 @dataclasses.dataclass(kw_only=True)
+class TestSetSize:
+    examples: int
+    folds: int  # 0 unless these are the training examples of a cross-validation
+
+
+@dataclasses.dataclass(kw_only=True)
+class Student:
+    """A distilled model against its teacher. Each figure is the student's, less or over theirs."""
+
+    model: str
+    teacher: str
+    test: str
+    difference: float
+    interval: list[float] | None
+    speed_ratio: float | None
+    size_ratio: float | None
+    within_margin: bool | None  # None if the test does not settle it
+
+
+@dataclasses.dataclass(kw_only=True)
+class WrongLabels:
+    """How many labels are in doubt. The examples themselves are only in `file`."""
+
+    model: str
+    examples: int
+    suspects: int
+    file: str
+
+
+@dataclasses.dataclass(kw_only=True)
+class GatedModel:
+    model: str
+    outcome: Literal["passes", "fails", "untested"]
+    loss_interval: list[float] | None  # the least and the most that it may lose to the baseline
+    words: str
+
+
+@dataclasses.dataclass(kw_only=True)
+class Gate:
+    """It is `passed` unless a model is clearly worse than the baseline by more than the margin."""
+
+    baseline: str
+    margin: float
+    passed: bool
+    models: list[GatedModel]
+
+
+@dataclasses.dataclass(kw_only=True)
 class Results:
     """The fields of `results.json`. Shows as a table in a notebook."""
 
@@ -80,6 +132,11 @@ class Results:
     ship: dict[str, str | None] = dataclasses.field(default_factory=dict)
     margin: dict[str, float | None] = dataclasses.field(default_factory=dict)
     warnings: list[str] = dataclasses.field(default_factory=list)
+    test_sets: dict[str, TestSetSize] = dataclasses.field(default_factory=dict)
+    students: list[Student] = dataclasses.field(default_factory=list)
+    plan: Plan | None = None
+    wrong_labels: WrongLabels | None = None
+    gate: Gate | None = None
 
     def to_frame(self) -> pd.DataFrame:
         """One line for each row, with a column for each score and each end of its interval."""
@@ -106,7 +163,8 @@ class Results:
 
     def _said(self) -> list[str]:
         warnings = [f"Warning: {warning}" for warning in self.warnings]
-        return [*self.verdicts.values(), *self.advice.values(), *warnings]
+        gate = [model.words for model in self.gate.models] if self.gate else []
+        return [*self.verdicts.values(), *self.advice.values(), *gate, *warnings]
 
     def _repr_html_(self) -> str:
         verdicts = "".join(f"<p>{html.escape(verdict)}</p>" for verdict in self._said())

@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from savedmodels.runtime.exported import Exported
 from savedmodels.systems import (
     ExportForm,
@@ -17,28 +19,52 @@ from savedmodels.systems import (
 from savedmodels.tasks.base import TaskScoring
 
 TIMED_SECONDS, MOST_PASSES = 1.0, 10
+TIMED_EXAMPLES = 320  # of a cross-validation, where the export's own answers are not used
 
 log = logging.getLogger(__name__)
 
 
 def run_system(system: System, tests: Sequence[TestSet], task: TaskScoring[Any]) -> list[Output]:
     """Return the system's output for each test set."""
+    held_out = [_out_of_fold(system, test) for test in tests]
     if system.savedmodel is None:
-        return [Output(system.lines or [])]
+        return [answers or Output(system.lines or []) for answers in held_out]
     log.info(f"Scoring {system.name}" + ("" if system.chosen else f", seed {system.seed}"))
     model = Exported(system.savedmodel)
-    return [_run(model, task.as_read_by(model, test), task) for test in tests]
+    return [
+        _run(model, task.as_read_by(model, test), task, answers)
+        for test, answers in zip(tests, held_out, strict=True)
+    ]
 
 
-def _run(model: Exported, test: TestSet, task: TaskScoring[Any]) -> Output:
+def _out_of_fold(system: System, test: TestSet) -> Output | None:
+    """Return the fold models' answers, if the test set is that of a cross-validation."""
+    if not test.folds:
+        return None
+    if system.out_of_fold is None or len(system.out_of_fold.lines) != len(test.sources):
+        raise RuntimeError(
+            f"{system.name} lacks an out-of-fold answer for each example of {test.name}, and its "
+            "export cannot be scored on the examples that it was trained on."
+        )
+    return system.out_of_fold
+
+
+def _run(
+    model: Exported, test: TestSet, task: TaskScoring[Any], out_of_fold: Output | None
+) -> Output:
+    """If there are `out_of_fold` answers, the export gives only its cost and its exhibits."""
     cut = task.count_cuts(model, test)
+    timed = test if out_of_fold is None else _evenly_spaced(test)
     # Not timed: the first call optimises the graph, and XLA compiles for each new shape.
-    task.answer(model, test if model.description.get("needs_xla") else test.picked([0]))
-    output, seconds = _timed(functools.partial(task.answer, model, test))
+    task.answer(model, timed if model.description.get("needs_xla") else test.picked([0]))
+    output, seconds = _timed(functools.partial(task.answer, model, timed))
+    output = task.with_exhibits(model, test, out_of_fold or output)
+    if out_of_fold is not None:  # Word links are scored too, so the export's must not be used.
+        output = dataclasses.replace(output, links=out_of_fold.links)
     form = [model.description.get(key) for key in ExportForm._fields]
     return dataclasses.replace(
-        task.with_exhibits(model, test, output),
-        sentences_per_second=len(test.sources) / seconds,
+        output,
+        sentences_per_second=len(timed.sources) / seconds,
         parameters=model.description["parameters"],
         megabytes=model.megabytes,
         form=None if None in form else ExportForm._make(form),  # Older exports have no digest.
@@ -47,10 +73,18 @@ def _run(model: Exported, test: TestSet, task: TaskScoring[Any]) -> Output:
     )
 
 
+def _evenly_spaced(test: TestSet) -> TestSet:
+    count = len(test.sources)
+    return test.picked(np.linspace(0, count - 1, min(count, TIMED_EXAMPLES), dtype=int).tolist())
+
+
 def _timed(run: Callable[[], Output]) -> tuple[Output, float]:
-    """Return the output and its seconds. A short pass is repeated, and the fastest counts."""
+    """Return the output and its seconds.
+
+    A pass is repeated only while all of them fit into `TIMED_SECONDS`, and the fastest counts.
+    """
     passes: list[float] = []
-    while sum(passes) < TIMED_SECONDS and len(passes) < MOST_PASSES:
+    while sum(passes) + min(passes, default=0) < TIMED_SECONDS and len(passes) < MOST_PASSES:
         started = time.perf_counter()
         output = run()
         passes.append(time.perf_counter() - started)

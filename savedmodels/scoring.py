@@ -8,16 +8,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from savedmodels import wrong_labels
 from savedmodels.findings import LabelCheck, Plan
 from savedmodels.metrics.base import Metric, Scorer
 from savedmodels.report.page import Section, render_report
-from savedmodels.results import Results, Row, Summary
+from savedmodels.report.plan import untried_kinds
+from savedmodels.results import Gate, Results, Row, Student, Summary, TestSetSize
 from savedmodels.running import run_system
 from savedmodels.stats.advice import smaller_first
 from savedmodels.stats.cautions import cautions
+from savedmodels.stats.folds import cross_validated
+from savedmodels.stats.gate import GateRequest, judge_gate
 from savedmodels.stats.intervals import Seeds, mean, score_interval
 from savedmodels.stats.judging import Contest
 from savedmodels.stats.significance import ResampledScore, bootstrap, method
+from savedmodels.stats.students import students
+from savedmodels.stats.verdict import cross_validation_note, shortfall
 from savedmodels.systems import Output, System, TestSet
 from savedmodels.tasks.base import TaskScoring
 from savedmodels.tasks.registry import SCORING
@@ -38,10 +44,12 @@ def score_systems(
     margin: float | None = None,
     plan: Plan | None = None,
     label_check: LabelCheck | None = None,
+    gate: GateRequest | None = None,
 ) -> Results:
     """Run every system on every test set, and write what is in `WRITTEN` to `out`.
 
     `margin` is the most that a cheaper model may lose and still be advised, in the metric's units.
+    `plan` and `label_check` are reported, and `gate` is judged on the first test set.
     """
     if margin is not None and not 0 <= margin < math.inf:
         raise InputError(f"margin must be a finite number of 0 or more, but it is {margin:g}.")
@@ -56,6 +64,7 @@ def score_systems(
             deciding,
             margin,
             out,
+            untried_kinds(plan),
         )
         for test in tests
     ]
@@ -67,7 +76,7 @@ def score_systems(
         comparisons=[one for section in sections for one in section.comparisons],
         verdicts={section.test.name: section.verdict for section in sections},
         signatures={
-            name: f"{one.signature()}|{method(one)}"
+            name: f"{one.signature()}|{method(one, [test.folds for test in tests])}"
             for section in sections
             for name, one in section.scorers.items()
             if section.outputs
@@ -82,14 +91,50 @@ def score_systems(
             summaries,
             scoring.overlap_unit or scoring.unit,
             deciding,
+            plan,
         )
         + [
             text for section in sections for text in scoring.warnings(section.test, section.details)
         ],
+        test_sets={
+            test.name: TestSetSize(examples=len(test.sources), folds=test.folds) for test in tests
+        },
+        students=[
+            student for section in sections for student in _students(section, scoring, deciding)
+        ],
+        plan=plan,
+        wrong_labels=wrong_labels.write_wrong_labels(label_check, out),
+        gate=_gate(gate, sections[0], scoring, deciding, margin) if gate else None,
     )
     write_text(out / "results.json", results.to_json())
-    write_text(out / "report.html", render_report(results, scoring, sections, systems))
+    write_text(out / "report.html", render_report(results, scoring, sections, systems, label_check))
     return results
+
+
+def _too_few(test: TestSet, task: TaskScoring[Any]) -> str | None:
+    return shortfall(len(test.sources), task.unit, test.too_few)
+
+
+def _students(section: Section, task: TaskScoring[Any], metric: Metric) -> list[Student]:
+    teachers = {row.model: row.teacher for row in section.rows if row.teacher}
+    margin = None if _too_few(section.test, task) else section.margin
+    return students(teachers, section.outputs, section.comparisons, metric.scale, margin)
+
+
+def _gate(
+    request: GateRequest,
+    section: Section,
+    task: TaskScoring[Any],
+    metric: Metric,
+    margin: float | None,
+) -> Gate:
+    obstacle = None
+    if size := _too_few(section.test, task):
+        obstacle = f"the test set has only {size}"
+    elif task.why_blind(metric.name, section.test.references):
+        obstacle = f"{metric.in_words} tells no models apart on this test set"
+    margin = section.margin if margin is None else margin
+    return judge_gate(request, section.summaries, section.comparisons, metric, margin, obstacle)
 
 
 def _run(
@@ -114,7 +159,9 @@ def _score_test(
     metric: Metric,
     margin: float | None,
     out: Path,
+    opening: str | None,
 ) -> Section:
+    """Score and judge the systems on one test set. The verdict begins with `opening`."""
     answers = (line for _, output in ran if output for line in output.lines)
     scorers = task.scorers(test.references, answers, test.more_references)
     rows = [_row(system, test, out) for system, _ in ran]
@@ -145,9 +192,10 @@ def _score_test(
         seeds=seeds,
         exported=exported,
     ).judge(margin)
+    closing = cross_validation_note(test.folds, len(test.sources), task.unit) if outputs else None
     return Section(
         test=test,
-        verdict=judgement.verdict,
+        verdict=" ".join(filter(None, [opening, judgement.verdict, closing])),
         advice=judgement.advice.words,
         ship=judgement.advice.ship,
         margin=judgement.margin,
@@ -177,6 +225,8 @@ def _row(system: System, test: TestSet, out: Path) -> Row:
         train_seconds=system.train_seconds,
         variant=system.variant,
         trials=system.trials,
+        validation=system.validation,
+        teacher=system.teacher,
     )
 
 
@@ -189,15 +239,19 @@ def _fill(
     out: Path,
 ) -> dict[str, ResampledScore]:
     """Give the row its figures, and write its predictions."""
+
+    def resampled(scorer: Scorer, said: Sequence[str], right: Sequence[str]) -> ResampledScore:
+        run = bootstrap(scorer, scorer.statistics(said, right))
+        return cross_validated(run, scorer, test.folds, test.fold_numbers) if test.folds else run
+
     found = {
-        name: bootstrap(scorer, scorer.statistics(output.lines, test.references))
-        for name, scorer in scorers.items()
+        name: resampled(scorer, output.lines, test.references) for name, scorer in scorers.items()
     }
-    stem = f"predictions/{row.model}/{test.name}{'' if row.seed is None else f'.seed-{row.seed}'}"
+    # A model's folder makes way for the list of wrong labels, also where letter case is ignored.
+    folder = row.model + "~" * (row.model.casefold() == wrong_labels.FILE.name)
+    stem = f"predictions/{folder}/{test.name}{'' if row.seed is None else f'.seed-{row.seed}'}"
     for side in task.side_scores(test, output):
-        found[side.metric] = bootstrap(
-            side.scorer, side.scorer.statistics(side.outputs, side.references)
-        )
+        found[side.metric] = resampled(side.scorer, side.outputs, side.references)
         write_lines(out / f"{stem}{side.suffix}", side.outputs)
     row.scores = {name: one.score for name, one in found.items()}
     row.intervals = {name: score_interval([found[name]], task.metric(name).scale) for name in found}

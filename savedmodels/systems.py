@@ -29,6 +29,7 @@ class TestSet:
     seen: int = 0  # how many examples occur in the training data
     placeholder: str | None = None  # a pattern for what a translation must carry over
     folds: int = 0  # If there are any, these are the training examples of a cross-validation.
+    fold_numbers: Sequence[int] = ()  # the fold in which each example was held out
 
     @classmethod
     def of(

@@ -44,8 +44,16 @@ def command(
         float | None,
         typer.Option(
             metavar="X",
-            help="The most that a cheaper model may lose, in the metric's units. "
-            "By default the recipe's.",
+            help="The most that a cheaper model, or one that is held against --baseline, may "
+            "lose, in the metric's units. By default the recipe's.",
+        ),
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Exit with 4 if another model is clearly worse than this one by more than the "
+            "margin. An export's path will do as its name.",
         ),
     ] = None,
     task: Annotated[
@@ -81,5 +89,6 @@ def command(
         sheet=sheet,
         links=links,
         languages=languages.split(",") if languages else (),
+        baseline=baseline,
     )
     print_results(results, out)

@@ -38,6 +38,10 @@ def command(
         float | None, typer.Option(metavar="P", help="Sample from those that hold this share.")
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Sample with this seed.")] = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="A classifier gives no label below this probability."),
+    ] = None,
     align: Annotated[
         bool, typer.Option("--align", help="Word links for lines of `source ||| translation`.")
     ] = False,
@@ -67,6 +71,9 @@ def command(
         align=align,
         images=images,
     )
-    for output in PREDICTION[job.description["task"]].predict(job):
+    task = PREDICTION[job.description["task"]]
+    if threshold is not None:
+        task = task.abstaining(threshold)
+    for output in task.predict(job):
         sys.stdout.buffer.write(output)
         sys.stdout.buffer.flush()

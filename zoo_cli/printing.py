@@ -12,9 +12,13 @@ if TYPE_CHECKING:
     from savedmodels import Results
     from training.loop.dry_run import DryRun
 
+GATE_FAILED = 4  # the exit status
+
 
 def print_results(results: "Results", out: Path) -> None:
-    """A table and a verdict for each test set. Exits 1 if a model failed."""
+    """A table and a verdict for each test set. Exits 4 if the gate failed, or 1 if a model did."""
+    from savedmodels.report.plan import left_out_sentences
+    from savedmodels.report.students import student_sentences
     from savedmodels.report.table import ablation_tables, mean_table, overview, score_table
     from savedmodels.tasks.registry import SCORING
 
@@ -27,8 +31,17 @@ def print_results(results: "Results", out: Path) -> None:
         more = [
             as_table(*one) for one in (means, *ablation_tables(results, test, metric)) if one[1]
         ]
-        said = filter(None, [verdict, results.advice.get(test)])
+        said = filter(
+            None, [verdict, results.advice.get(test), *student_sentences(results, test, metric)]
+        )
         console.print(f"Test set: {test}", table, *more, *said, "", sep="\n")
+    for sentence in left_out_sentences(results.plan) if results.plan else ():
+        console.print(sentence)
+    if (doubted := results.wrong_labels) and doubted.suspects:
+        console.print(
+            f"Likely wrong labels: {doubted.suspects:,} of {doubted.examples:,} differ from the "
+            f"held-out predictions of {doubted.model}, and are ranked in {out / doubted.file}"
+        )
     for warning in results.warnings:
         console.print(f"Warning: {warning}")
     if len(results.verdicts) > 1:
@@ -40,6 +53,11 @@ def print_results(results: "Results", out: Path) -> None:
     for name, signature in results.signatures.items():
         console.print(f"{name}: {signature}", style="dim")
     console.print(f"Report: {out / 'report.html'}")
+    if results.gate:
+        for model in results.gate.models:
+            console.print(f"Gate: {model.words}")
+        if not results.gate.passed:
+            raise typer.Exit(GATE_FAILED)
     if failures:
         raise typer.Exit(1)
 

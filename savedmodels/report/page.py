@@ -9,9 +9,11 @@ import jinja2
 import numpy as np
 import plotly.offline
 
+from savedmodels.findings import LabelCheck
 from savedmodels.metrics.base import Scorer
-from savedmodels.report import charts, explorers, table
+from savedmodels.report import charts, explorers, plan, table
 from savedmodels.report.precisions import precision_table
+from savedmodels.report.students import student_table
 from savedmodels.report.table import places, several_seeds
 from savedmodels.report.table_formats import FORMATS
 from savedmodels.results import Comparison, Results, Row, Summary
@@ -20,6 +22,8 @@ from savedmodels.systems import Output, System, TestSet
 from savedmodels.tasks.base import TaskScoring
 
 MOST_LABELS = 20  # in a confusion matrix
+MOST_SUSPECTS = 50  # in the list of likely wrong labels
+LONGEST_SUSPECT = 240  # characters of each of its texts
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,7 +46,11 @@ class Section:
 
 
 def render_report(
-    results: Results, task: TaskScoring[Any], sections: Sequence[Section], systems: Sequence[System]
+    results: Results,
+    task: TaskScoring[Any],
+    sections: Sequence[Section],
+    systems: Sequence[System],
+    label_check: LabelCheck | None,
 ) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
@@ -71,5 +79,10 @@ def render_report(
         formats=FORMATS,
         table=table,
         precision_table=precision_table,
+        student_table=student_table,
+        plans=plan,
+        label_check=label_check,
+        most_suspects=MOST_SUSPECTS,
+        longest_suspect=LONGEST_SUSPECT,
         plotly_js=plotly.offline.get_plotlyjs(),
     )

@@ -43,6 +43,7 @@ def score_table(rows: Sequence[Row], task: TaskScoring[Any], metric: Metric) -> 
             if other != metric
         },
         **task.report.further_columns(),
+        "Validation": number("validation", lambda score: f"{score:.{places(rows, metric)}f}"),
         "Parameters": number("parameters", "{:,}".format),
         "MB": number("megabytes", "{:.1f}".format),
         "Training": number("train_seconds", duration),

@@ -68,6 +68,10 @@ class TaskReport:
         scores = [100.0 * (answer == right) for answer in said]
         return ExampleView([right], said, scores, [""] * len(said))
 
+    def shown_answer(self, answer: str) -> str:
+        """Return an answer's line as a reader would write it."""
+        return answer
+
     def disagreement(self, answers: Sequence[str]) -> float:
         """Return the largest share of words that an answer does not share with the best model's."""
         if len(set(answers)) == 1:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from savedmodels.findings import Plan
 from savedmodels.metrics.base import Metric
 from savedmodels.results import Summary
 from savedmodels.systems import System, TestSet
@@ -22,6 +23,7 @@ def cautions(
     summaries: Sequence[Summary],
     unit: str,
     metric: Metric,
+    plan: Plan | None = None,
 ) -> list[str]:
     """Return the warnings about the data, and about how the models were trained.
 
@@ -33,13 +35,17 @@ def cautions(
         if system.chosen and system.error is None and system.start_of is None
     ]
     recipes = _rival_recipes(compared)
+    shares_time = _shares_time(recipes, plan)
+    if shares_time:
+        effort = [*_unequal_shares(recipes, plan)]
+    else:
+        effort = [*_unequal_effort(recipes, compared), *_unequal_tuning(recipes)]
     return [
         *_overlaps(tests, unit),
         *_starting_models(systems),
         *_extended(systems),
-        *_unequal_effort(recipes, compared),
-        *_unequal_tuning(recipes),
-        *_still_improving(compared, summaries, metric),
+        *effort,
+        *_still_improving(compared, summaries, metric, shares_time),
         *_single_seeds(compared, summaries),
     ]
 
@@ -93,7 +99,7 @@ def _extended(systems: Sequence[System]) -> Iterator[str]:
 
 
 def _rival_recipes(systems: Sequence[System]) -> dict[str, Recipe]:
-    """Return the recipes of the trained exports by name, without baselines and ablations."""
+    """Return the recipes of the trained exports by name, but no baseline, ablation or probe."""
     recipes = {
         system.name: read_description(system.savedmodel).get("recipe") or {}
         for system in systems
@@ -102,12 +108,33 @@ def _rival_recipes(systems: Sequence[System]) -> dict[str, Recipe]:
     return {
         name: recipe
         for name, recipe in recipes.items()
-        if recipe.get("models") and "variant" not in _model(recipe)
+        if recipe.get("models")
+        and "variant" not in _model(recipe)
+        and _model(recipe).get("features") != "probe"
     }
 
 
 def _model(recipe: Recipe) -> dict[str, Any]:
     return next(iter(recipe["models"].values()))
+
+
+def _training(recipe: Recipe) -> dict[str, Any]:
+    """Return the training settings that stand under the model itself."""
+    return _model(recipe).get("training") or {}
+
+
+def _shares_time(recipes: Mapping[str, Recipe], plan: Plan | None) -> bool:
+    """Return whether the models shared one total time. Without a plan, their recipes tell."""
+    if plan is not None:
+        return plan.total_minutes is not None
+    totals = {recipe["budget"].get("total_minutes") for recipe in recipes.values()}
+    return len(totals) == 1 and None not in totals
+
+
+def _unequal_shares(recipes: Mapping[str, Recipe], plan: Plan | None) -> Iterator[str]:
+    if len(recipes) > 1:
+        where = ": see “Candidates and time” in the report" * (plan is not None)
+        yield f"The models got different shares of the time{where}."
 
 
 def _differences(descriptions: Mapping[str, str]) -> str | None:
@@ -121,10 +148,13 @@ def _differences(descriptions: Mapping[str, str]) -> str | None:
 
 def _unequal_effort(recipes: Mapping[str, Recipe], systems: Sequence[System]) -> Iterator[str]:
     def budget(recipe: Recipe) -> str:
-        ((unit, amount),) = recipe["budget"].items()
+        given = _model(recipe).get("budget") or recipe["budget"]
+        unit, amount = next((unit, amount) for unit, amount in given.items() if amount is not None)
+        if unit == "total_minutes":
+            return f"a share of {amount:g} minutes"
         if unit != "steps":
             return f"{amount:g} {unit}"
-        tokens = (recipe["training"] | _model(recipe)["training"])["batch_tokens"]
+        tokens = (recipe["training"] | _training(recipe))["batch_tokens"]
         return f"{amount:,} steps of {tokens:,} tokens"
 
     # An export that outlived its extension records the earlier budget, but had the larger one.
@@ -146,8 +176,7 @@ def _unequal_tuning(recipes: Mapping[str, Recipe]) -> Iterator[str]:
     def tuning(recipe: Recipe) -> str:
         if recipe.get("tune"):
             return f"{recipe['tune']['trials']} trials"
-        model = _model(recipe)
-        by_hand = model["training"].keys() & TUNED_BY_HAND and "features" not in model
+        by_hand = _training(recipe).keys() & TUNED_BY_HAND and "features" not in _model(recipe)
         return "custom optimizer settings" if by_hand else "no tuning"
 
     if tunings := _differences({name: tuning(recipe) for name, recipe in recipes.items()}):
@@ -155,7 +184,7 @@ def _unequal_tuning(recipes: Mapping[str, Recipe]) -> Iterator[str]:
 
 
 def _still_improving(
-    systems: Sequence[System], summaries: Sequence[Summary], metric: Metric
+    systems: Sequence[System], summaries: Sequence[Summary], metric: Metric, shares_time: bool
 ) -> Iterator[str]:
     """Name the models whose last validation beat all earlier ones by more than the noise.
 
@@ -171,10 +200,14 @@ def _still_improving(
                 names.append(system.name)
     if names:
         verb, owner = ("was", "its") if len(names) == 1 else ("were", "their")
+        remedy = (
+            "To train for longer, raise --minutes (budget.total_minutes)"
+            if shares_time
+            else "To continue the training, raise the budget"
+        )
         yield (
             f"{joined(names)} {verb} still improving when {owner} budget ended, so more training "
-            "may change the order. To continue the training, raise the budget and run again with "
-            "the same output folder."
+            f"may change the order. {remedy} and run again with the same output folder."
         )
 
 

@@ -86,11 +86,12 @@ def _p(scorer: Scorer, a: Seeds, b: Seeds, comparisons: int) -> float:
     """Return a pair's uncorrected p: with one seed each, that of the metric's own test.
 
     That cannot go below one over its draws, which would not survive a correction for many pairs.
+    It also takes the examples for independent, so seeds and folds get Student's t instead.
     """
     difference = mean(a, b)
     if not math.isfinite(difference.score):
         return 1.0
-    if len(a) > 1 or len(b) > 1:
+    if len(a) > 1 or len(b) > 1 or a[0].is_cross_validated:
         return difference.p
     p = p_value(scorer, a[0], b[0])
     return min(p, difference.p) if comparisons > 1 and p == 1 / (RESAMPLES + 1) else p

@@ -35,23 +35,31 @@ class Mean:
     """The mean of a model's seeds, or the difference of two such means, with its noise.
 
     variance = the resampled mean's variance + Σ over models (lasting variance of seeds) / seeds
+
+    In a cross-validation, the luck of the fold models adds a term like that of seeds.
     """
 
     score: float
     test_variance: float
     units: float = math.inf
     seed_noise: tuple[SeedNoise, ...] = ()
+    fold_noise: tuple[SeedNoise, ...] = ()  # one entry if the scores of folds are known
+
+    @property
+    def _training_noise(self) -> tuple[SeedNoise, ...]:
+        return self.seed_noise + self.fold_noise
 
     @property
     def variance(self) -> float:
-        return self.test_variance + sum(noise.lasting / noise.seeds for noise in self.seed_noise)
+        training = sum(noise.lasting / noise.seeds for noise in self._training_noise)
+        return self.test_variance + training
 
     @property
     def freedom(self) -> float:
         """The degrees of freedom, by Welch and Satterthwaite's formula."""
         if not self.variance:
             return math.inf
-        parts = [(noise.observed / noise.seeds, noise.seeds) for noise in self.seed_noise]
+        parts = [(noise.observed / noise.seeds, noise.seeds) for noise in self._training_noise]
         doubt = sum(
             (variance / self.variance) ** 2 / max(count - 1, 1)
             for variance, count in [(self.test_variance, self.units), *parts]
@@ -79,7 +87,13 @@ class Mean:
             SeedNoise(lasting + (observed - lasting) / examples, lasting, count * seeds)
             for observed, lasting, count in self.seed_noise
         )
-        return Mean(self.score, self.test_variance / examples, self.units * examples, seed_noise)
+        # In a cross-validation, more examples also steady the fold models.
+        fold_noise = tuple(
+            SeedNoise(observed / examples, lasting / examples, folds)
+            for observed, lasting, folds in self.fold_noise
+        )
+        variance, units = self.test_variance / examples, self.units * examples
+        return Mean(self.score, variance, units, seed_noise, fold_noise)
 
 
 def critical_value(level: float, freedom: float = math.inf) -> float:
@@ -96,10 +110,12 @@ def unseen_share(weight: float, level: float = LEVEL) -> float:
 def mean(seeds: Seeds, minus: Seeds = ()) -> Mean:
     """Return the mean of a model's seeds, less that of another model's if `minus` is given."""
     score, resampled, seed_noise = 0.0, np.zeros(1), []
+    by_fold = np.zeros(len(seeds[0].by_fold))
     for sign, runs in ((1, seeds), (-1, minus))[: 1 + bool(minus)]:
         scores = np.array([run.score for run in runs])
         draws = np.array([run.resampled for run in runs])
         score, resampled = score + sign * scores.mean(), resampled + sign * draws.mean(0)
+        by_fold += sign * np.array([run.by_fold for run in runs]).mean(0)
         if len(runs) > 1:
             # Seeds also differ by their luck on single examples, which the resamples hold already.
             luck = float((draws - draws.mean(1, keepdims=True)).var(0, ddof=1).mean())
@@ -107,7 +123,13 @@ def mean(seeds: Seeds, minus: Seeds = ()) -> Mean:
             seed_noise.append(SeedNoise(observed, max(observed - luck, 0), len(runs)))
     units = seeds[0].units
     unbiased = float(resampled.var()) * (1 + 1 / max(units - 1, 1))
-    return Mean(float(score), unbiased, units, tuple(seed_noise))
+    fold_noise = []
+    if (folds := len(by_fold)) > 1:
+        # Folds also differ by the examples that they hold, which the resamples cover already.
+        observed = float(by_fold.var(ddof=1))
+        fold_noise.append(SeedNoise(observed, max(observed - folds * unbiased, 0), folds))
+    variance = unbiased * seeds[0].overlap
+    return Mean(float(score), variance, units, tuple(seed_noise), tuple(fold_noise))
 
 
 def score_interval(seeds: Seeds, scale: Scale) -> list[float] | None:
@@ -120,6 +142,9 @@ def score_interval(seeds: Seeds, scale: Scale) -> list[float] | None:
         return None
     if len(seeds) > 1:
         low, high = found.interval()
+    elif first.is_cross_validated:
+        ends = [*found.interval(), *(_exact_interval(first) or ())]
+        low, high = min(ends), max(ends)
     elif scale.bounded:
         low, high = _exact_interval(first) or interval(first.resampled)
     else:
@@ -137,7 +162,10 @@ def score_interval(seeds: Seeds, scale: Scale) -> list[float] | None:
 
 
 def _exact_interval(run: ResampledScore) -> list[float] | None:
-    """Return Clopper and Pearson's interval, if each example is simply right or wrong."""
+    """Return Clopper and Pearson's interval, if each example is simply right or wrong.
+
+    In a cross-validation, both counts are divided by the factor for the folds' overlap.
+    """
     if scipy.sparse.issparse(run.statistics) or run.statistics.shape[1] != 2:
         return None
     right, asked = run.statistics.T
@@ -145,8 +173,10 @@ def _exact_interval(run: ResampledScore) -> list[float] | None:
         return None
     if not math.isclose(run.score, 100 * right.mean()):
         return None
-    ends = scipy.stats.binomtest(int(right.sum()), len(right)).proportion_ci(1 - LEVEL)
-    return [100 * float(end) for end in ends]
+    hits, misses = right.sum() / run.overlap, (1 - right).sum() / run.overlap
+    low = scipy.special.betaincinv(hits, misses + 1, LEVEL / 2) if hits else 0
+    high = scipy.special.betaincinv(hits + 1, misses, 1 - LEVEL / 2) if misses else 1
+    return [100 * float(low), 100 * float(high)]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -208,7 +238,7 @@ def gap_between(a: Seeds, b: Seeds, scale: Scale) -> Gap:
     """
     difference = mean(a, b)
     size = downward = dataclasses.replace(difference, score=abs(difference.score))
-    if len(a) == len(b) == 1:
+    if len(a) == len(b) == 1 and not a[0].is_cross_validated:
         low, high = interval(a[0].resampled - b[0].resampled)
         reach = difference.score - low if difference.score > 0 else high - difference.score
         error = max(reach, 0) / critical_value(LEVEL)

@@ -6,6 +6,7 @@ interval for a difference, and it holds all the resamples in memory at once.
 """
 
 import math
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,12 @@ class ResampledScore(NamedTuple):
     statistics: np.ndarray
     units: float = math.inf  # how many examples, or blocks of forecasts, were resampled
     weight: float = 0.0  # the share of the score that rests on one of them
+    overlap: float = 1.0  # in a cross-validation, the factor on the resamples' variance
+    by_fold: Sequence[float] | np.ndarray = ()  # and its score in each fold, if those are known
+
+    @property
+    def is_cross_validated(self) -> bool:
+        return self.overlap > 1
 
 
 def bootstrap(scorer: Scorer, statistics: np.ndarray) -> ResampledScore:
@@ -76,7 +83,13 @@ def _randomization(scorer: Scorer, a: np.ndarray, b: np.ndarray, observed: float
     return float((np.sum(np.array(found) >= observed - 1e-9) + 1) / (RESAMPLES + 1))
 
 
-def method(scorer: Scorer) -> str:
-    """Return the end of a metric's signature, which says how it was resampled and tested."""
-    test = "" if scorer.paired_test == "bootstrap" else f"|test:{scorer.paired_test}"
+def method(scorer: Scorer, folds: Collection[int]) -> str:
+    """Return the end of a metric's signature, which says how it was resampled and tested.
+
+    `folds` has the number of each test set's folds, or 0.
+    """
+    has_own_test = scorer.paired_test != "bootstrap" and not all(folds)
+    test = f"|test:{scorer.paired_test}" * has_own_test
+    if any(folds):
+        test += f"|folds:{max(folds)}|folds-test:nadeau-bengio"
     return f"bs:{RESAMPLES}|seed:{SEED}{test}"

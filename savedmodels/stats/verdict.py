@@ -24,6 +24,11 @@ def reading(comparison: Comparison) -> str:
     return "clear" if is_clear(comparison) else "within the noise"
 
 
+def find_pair(comparisons: Sequence[Comparison], name: str, other: str) -> Comparison | None:
+    """Return the comparison of two models, in either order, if they were compared."""
+    return next((pair for pair in comparisons if {pair.a, pair.b} == {name, other}), None)
+
+
 def loss_interval(comparison: Comparison, name: str, scale: Scale) -> tuple[float, float]:
     """Return the least and the most that one model of a pair may lose to the other."""
     sign = scale.direction * (1 if name == comparison.b else -1)
@@ -36,6 +41,16 @@ def shortfall(lines: int, unit: str, too_few: str | None = None) -> str | None:
     if too_few or lines >= FEWEST_LINES:
         return too_few
     return f"{lines} {unit} (it takes {FEWEST_LINES})"
+
+
+def cross_validation_note(folds: int, examples: int, unit: str) -> str | None:
+    """Return the sentence that ends the verdict of a cross-validation."""
+    if not folds:
+        return None
+    return (
+        f"The scores are from {folds}-fold cross-validation, and what ships was trained on all "
+        f"{examples:,} {unit}."
+    )
 
 
 def verdict(

@@ -157,6 +157,10 @@ class TaskScoring(TaskPrediction, Generic[Tested], abc.ABC):
         """Return where a model goes wrong, for `results.json` and the task's part of the report."""
         return None
 
+    def card_notes(self, details: Mapping[str, Any]) -> list[str]:
+        """Return paragraphs of Markdown that follow a test set's scores in a model card."""
+        return []
+
     # The verdict
 
     def questions_asked(self, output: Output) -> tuple[str, ...]:

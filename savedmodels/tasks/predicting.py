@@ -49,6 +49,13 @@ class TaskPrediction:
         """Return, for each text that a model reads, the columns that are joined to make it."""
         return columns.texts
 
+    def abstaining(self, threshold: float) -> "TaskPrediction":
+        """Return a prediction that gives no answer whose probability is below the threshold."""
+        raise InputError(
+            f"--threshold is for a classifier, and a model for {self.name} does not choose one "
+            "label for a text. Leave it out."
+        )
+
     def predict(self, job: PredictionJob) -> Iterator[bytes]:
         """Yield the command's output, piece by piece."""
         if job.images:

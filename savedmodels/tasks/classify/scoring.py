@@ -16,7 +16,14 @@ from savedmodels.runtime.exported import Exported
 from savedmodels.systems import Output, TestSet
 from savedmodels.tasks.base import TERM_BASELINES, Details, TaskScoring
 from savedmodels.tasks.classify import charts
+from savedmodels.tasks.classify.abstaining import AbstainingPrediction
 from savedmodels.tasks.classify.calibration import calibration
+from savedmodels.tasks.classify.coverage import (
+    FEWEST_ANSWERS,
+    coverage,
+    threshold_sentences,
+    threshold_table,
+)
 from savedmodels.tasks.labels import (
     check_known_labels,
     check_some_label_is_known,
@@ -24,7 +31,7 @@ from savedmodels.tasks.labels import (
     recall_and_confusion,
     without_fasttext_prefix,
 )
-from savedmodels.tasks.predicting import Inputs, NewColumns, probability_columns
+from savedmodels.tasks.predicting import Inputs, NewColumns, TaskPrediction, probability_columns
 from zoo_io.columns import Columns
 from zoo_io.tables.cells import Example
 from zoo_io.tables.labelled import apart_by_case, read_with_labels, respelt
@@ -33,6 +40,9 @@ from zoo_io.text.lines import PathLike
 
 
 class ClassifyReport(TaskReport):
+    fewest_answers = FEWEST_ANSWERS
+    threshold_table = staticmethod(threshold_table)
+
     def example_view(self, test: TestSet, outputs: Sequence[Output], line: int) -> ExampleView:
         confidences = (output.confidence for output in outputs)
         notes = ["" if sure is None else f"{round(100 * sure[line])}% sure" for sure in confidences]
@@ -93,7 +103,13 @@ class ClassifyScoring(TaskScoring[TestSet]):
         if output.confidence is None:
             return found
         right = np.array(output.lines) == np.array(test.references)
-        return found | calibration(output.confidence, right)
+        return found | calibration(output.confidence, right) | coverage(output.confidence, right)
+
+    def card_notes(self, details: Mapping[str, Any]) -> list[str]:
+        return threshold_sentences(details.get("thresholds", {}))
+
+    def abstaining(self, threshold: float) -> TaskPrediction:
+        return AbstainingPrediction(self, threshold)
 
     def new_columns(self, model: Exported, inputs: Inputs, decoding: Decoding | None) -> NewColumns:
         outputs = model.call("serving_default", *inputs)

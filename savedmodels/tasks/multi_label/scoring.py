@@ -48,8 +48,11 @@ class MultiLabelReport(TaskReport):
         said, right = [output.lines[line] for output in outputs], test.references[line]
         f1 = zip(said, line_scores(MicroF1(), said, right), strict=True)
         scores = [100 if answer == right else score for answer, score in f1]  # Both may be empty.
-        shown = [" · ".join(labels_of(answer)) or EMPTY_LIST for answer in (right, *said)]
+        shown = [self.shown_answer(answer) for answer in (right, *said)]
         return ExampleView(shown[:1], shown[1:], scores, [f"{score} F1" for score in scores])
+
+    def shown_answer(self, answer: str) -> str:
+        return " · ".join(labels_of(answer)) or EMPTY_LIST
 
 
 class MultiLabelScoring(TaskScoring[TestSet]):

@@ -36,6 +36,9 @@ class RegressReport(TaskReport):
         ]
         return ExampleView([right], said, scores, [f"error {error:+.3g}" for error in errors])
 
+    def shown_answer(self, answer: str) -> str:
+        return f"{float(answer):.7g}"
+
     def disagreement(self, answers: Sequence[str]) -> float:
         return float(np.ptp(np.array(answers, float)))
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import savedmodels
 from savedmodels import systems
+from savedmodels.findings import Plan
 from savedmodels.results import Summary
 from savedmodels.scoring import score_systems
 from savedmodels.stats.cautions import cautions
@@ -15,11 +16,11 @@ from savedmodels.tasks.translate.faults import ran_away
 
 @pytest.fixture
 def trained_system(tmp_path):
-    def make(name, budget=None, training=None, scores=(), weights=None, **fields):
+    def make(name, budget=None, training=None, scores=(), weights=None, entry=None, **fields):
         recipe = {
             "budget": budget or {"steps": 800},
             "training": {"batch_tokens": 2000, "max_length": None},
-            "models": {name: {"training": training or {}}},
+            "models": {name: {"training": training or {}, **(entry or {})}},
         }
         description = {"format": 1, "recipe": recipe, "weights": weights or name}
         (tmp_path / name).mkdir()
@@ -31,7 +32,7 @@ def trained_system(tmp_path):
     return make
 
 
-def warnings_for(compared, interval=(29, 31)):
+def warnings_for(compared, interval=(29, 31), plan=None):
     summaries = [
         Summary(
             model=system.name,
@@ -42,7 +43,7 @@ def warnings_for(compared, interval=(29, 31)):
         )
         for system in compared
     ]
-    return cautions(compared, [], summaries, "lines", SCORING["translate"].metric("bleu"))
+    return cautions(compared, [], summaries, "lines", SCORING["translate"].metric("bleu"), plan)
 
 
 def test_unequal_treatment_and_unfinished_training_are_named(trained_system):
@@ -55,6 +56,30 @@ def test_unequal_treatment_and_unfinished_training_are_named(trained_system):
         "The models were tuned unequally: a had no tuning; b had custom optimizer settings.",
         "b was still improving when its budget ended, so more training may change the order. "
         "To continue the training, raise the budget and run again with the same output folder.",
+    ]
+
+
+@pytest.mark.parametrize("plan", [Plan(total_minutes=10), None])
+def test_models_that_shared_a_total_time_get_one_short_warning(trained_system, plan):
+    total = {"total_minutes": 10}
+    compared = [
+        trained_system("a", total, entry={"budget": {"minutes": 1}}, train_seconds=60),
+        trained_system("b", total, {"learning_rate": 1, "refit": True}, scores=[20, 30]),
+    ]
+    shares, improving = warnings_for(compared, plan=plan)
+    assert shares.startswith("The models got different shares of the time")
+    assert ("Candidates and time" in shares) == (plan is not None)
+    assert "raise --minutes (budget.total_minutes)" in improving
+
+
+def test_a_models_own_budget_counts_and_a_probe_is_no_rival(trained_system):
+    compared = [
+        trained_system("a", entry={"budget": {"epochs": 3}}),
+        trained_system("b", {"total_minutes": 10}),
+        trained_system("probe", entry={"features": "probe"}),
+    ]
+    assert warnings_for(compared) == [
+        "The models were given unequal budgets: a had 3 epochs; b had a share of 10 minutes."
     ]
 
 
