@@ -55,11 +55,11 @@ def score_systems(
         raise InputError(f"margin must be a finite number of 0 or more, but it is {margin:g}.")
     scoring = SCORING[task]
     deciding = scoring.metric(metric)
-    ran = [_run(system, tests, scoring) for system in systems]
+    ran = [with_outputs(system, tests, scoring) for system in systems]
     sections = [
         _score_test(
             test,
-            [(one, outputs.get(test.name)) for one, outputs in ran],
+            [(system, (system.outputs or {}).get(test.name)) for system in ran],
             scoring,
             deciding,
             margin,
@@ -86,7 +86,7 @@ def score_systems(
         ship={section.test.name: section.ship for section in sections},
         margin={section.test.name: section.margin for section in sections},
         warnings=cautions(
-            [system for system, _ in ran],
+            ran,
             tests,
             summaries,
             scoring.overlap_unit or scoring.unit,
@@ -137,19 +137,19 @@ def _gate(
     return judge_gate(request, section.summaries, section.comparisons, metric, margin, obstacle)
 
 
-def _run(
-    system: System, tests: Sequence[TestSet], task: TaskScoring[Any]
-) -> tuple[System, dict[str, Output]]:
-    if system.error is not None:
-        return system, {}
+def with_outputs(system: System, tests: Sequence[TestSet], task: TaskScoring[Any]) -> System:
+    """Return the system with its outputs, or with an error if it could not give them."""
+    if system.error is not None or system.outputs is not None:
+        return system
     try:
         outputs = run_system(system, tests, task)
     except InputError:
         raise
     except Exception as error:  # One model's failure must not cost the others their scores.
         log.debug("Traceback", exc_info=True)
-        return dataclasses.replace(system, error=describe_failure(error)), {}
-    return system, {test.name: output for test, output in zip(tests, outputs, strict=True)}
+        return dataclasses.replace(system, error=describe_failure(error))
+    names = (test.name for test in tests)
+    return dataclasses.replace(system, outputs=dict(zip(names, outputs, strict=True)))
 
 
 def _score_test(

@@ -97,6 +97,7 @@ class System:
     validation: float | None = None  # its score on validation data, or out of fold
     out_of_fold: "Output | None" = None  # its fold models' answers to the test set that has `folds`
     teacher: str | None = None  # the model whose outputs it learnt from
+    outputs: "Mapping[str, Output] | None" = None  # by test set, once it has been run on them
 
 
 class ExportForm(NamedTuple):

@@ -2,27 +2,39 @@
 
 import contextlib
 import logging
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from savedmodels import Results
+from savedmodels.cards import write_cards
+from savedmodels.findings import LabelCheck, Plan
 from savedmodels.scoring import score_systems
 from savedmodels.systems import System
+from training.auto.planning import planned_job, run_plan
 from training.distributed.devices import describe_devices, deterministic_on_gpus
 from training.distributed.strategies import choose_strategy
 from training.distributed.workers import Workers, losing_workers
 from training.loop.job import ComparisonJob
+from training.loop.label_check import check_labels
 from training.recipe.loading import load_recipe
 from training.store.folder import claimed, format_1_models
+from training.store.plan import PlanRecord, stored_plan
 from zoo_io.files import needing_space
 from zoo_io.text.lines import PathLike
 
 RESUMES = "The last whole checkpoint is kept, and the same command resumes."
 
 log = logging.getLogger(__name__)
+
+
+class _Trained(NamedTuple):
+    systems: list[System]
+    plan: Plan | None = None
+    label_check: LabelCheck | None = None
 
 
 def compare(
@@ -32,21 +44,28 @@ def compare(
     overrides: Mapping[str, Any] | None = None,
     only: Sequence[str] | None = None,
     strategy: tf.distribute.Strategy | None = None,
+    started: float | None = None,
 ) -> Results:
     """Train every model, export it, score the exports and write the report. Run again, it resumes.
 
     `recipe` is a file, a shipped recipe's name or a dict. `overrides` maps dotted keys to values,
     and `only` names the models to train. A model that fails gets a row with the status `failed`.
     By default `strategy` has every GPU of every worker. Only the chief's results have rows.
+    `budget.total_minutes` counts from this call, or from `started`, a value of `time.monotonic`.
     """
-    with _job(recipe, Path(out), overrides, only, strategy) as job:
-        systems, task = _train(job), job.corpus.task
+    started = time.monotonic() if started is None else started
+    with _job(recipe, Path(out), overrides, only, strategy) as (job, record):
+        (systems, plan, label_check), task = _train(job, record, started, True), job.corpus.task
         if not job.workers.is_chief:
             return Results(
                 task=task, metric=job.metric, rows=[], comparisons=[], verdicts={}, signatures={}
             )
         margin = job.recipe.shared.margin
-        return score_systems(systems, job.tests(), job.metric, job.out, task, margin)
+        results = score_systems(
+            systems, job.tests(), job.metric, job.out, task, margin, plan, label_check
+        )
+        write_cards(results, job.out)
+        return results
 
 
 def train(
@@ -56,19 +75,34 @@ def train(
     overrides: Mapping[str, Any] | None = None,
     only: Sequence[str] | None = None,
     strategy: tf.distribute.Strategy | None = None,
+    started: float | None = None,
 ) -> list[System]:
     """`compare`, up to the export. Returns each run's `name`, `seed`, `savedmodel` and `error`."""
-    with _job(recipe, Path(out), overrides, only, strategy) as job:
-        return _train(job)
+    started = time.monotonic() if started is None else started
+    with _job(recipe, Path(out), overrides, only, strategy) as (job, record):
+        return _train(job, record, started, False).systems
 
 
-def _train(job: ComparisonJob) -> list[System]:
+def _train(job: ComparisonJob, record: PlanRecord | None, started: float, scores: bool) -> _Trained:
+    """Return the picked models, and any others that the folder holds finished."""
     if job.workers.is_chief:
         log.info(f"Devices: {describe_devices(job.workers.strategy, job.workers.count)}")
     # A budget in minutes cannot be repeated exactly, so determinism would only cost it speed.
-    is_repeatable = job.recipe.shared.budget.minutes is None
+    budgets = [job.recipe.shared.budget, *map(job.recipe.budget_of, job.recipe.models)]
+    is_repeatable = not any(budget.minutes or budget.total_minutes for budget in budgets)
     with deterministic_on_gpus() if is_repeatable else contextlib.nullcontext():
-        return job.train()
+        job.prepare()
+        if not job.workers.is_chief:
+            job.trainer.follow(job.choose)
+            return _Trained([])
+        if record is not None:
+            trained = _Trained(*run_plan(job, record, started, scores))
+            job.trainer.dismiss()
+            return trained
+        baselines = job.baselines()
+        systems = [system for name in job.recipe.models for system in job.train_model(name)]
+        job.trainer.dismiss()
+        return _Trained(systems + baselines, None, check_labels(job) if scores else None)
 
 
 @contextlib.contextmanager
@@ -78,7 +112,7 @@ def _job(
     overrides: Mapping[str, Any] | None,
     only: Sequence[str] | None,
     strategy: tf.distribute.Strategy | None,
-) -> Iterator[ComparisonJob]:
+) -> Iterator[tuple[ComparisonJob, PlanRecord | None]]:
     if strategy is None:
         in_scope = tf.distribute.has_strategy()
         strategy = tf.distribute.get_strategy() if in_scope else choose_strategy()
@@ -89,13 +123,14 @@ def _job(
             stack.enter_context(losing_workers())
         with workers.sharing_bad_input():
             recipe = load_recipe(source, overrides)
-            format_1 = format_1_models(out) if workers.is_chief else {}
-        format_1 = workers.from_chief(format_1)
+            stored = (format_1_models(out), stored_plan(out)) if workers.is_chief else None
+        format_1, plan = workers.from_chief(stored)
         with workers.sharing_bad_input():
-            job = ComparisonJob(recipe, out, only, workers, format_1)
+            job, record = planned_job(recipe, out, only, workers, format_1, plan)
         with workers.sharing_bad_input():
             job.check_against_chief()
         with workers.sharing_bad_input():
             if workers.is_chief:
-                stack.enter_context(claimed(out, job.recipe, job.settings, job.picked))
-        yield job
+                stack.enter_context(claimed(out))
+                job.check_folder()
+        yield job, record

@@ -1,7 +1,7 @@
 """Arguments that several commands take."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,6 +18,17 @@ Set = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in budget.steps=500."),
 ]
 Only = Annotated[str | None, typer.Option(metavar="A,B", help="Train only these models.")]
+Minutes = Annotated[
+    float | None,
+    typer.Option(metavar="N", help="For the whole command, downloads aside. Default for data: 10."),
+]
+Task = Annotated[str | None, typer.Option(metavar="NAME", help="If its guess is wrong.")]
+Answer = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMN", help="What to predict from the text; repeat it for several labels."
+    ),
+]
 Replicas = Annotated[
     int | None,
     typer.Option(
@@ -84,12 +95,17 @@ def assignments(flag: str, given: Sequence[str] | None) -> dict[str, str]:
     return pairs
 
 
-def recipe_options(recipe: str, set_: Sequence[str] | None, only: str | None) -> dict[str, Any]:
-    """Return `--set` and `--only` as arguments of `training.compare`, after a first check."""
+def recipe_options(
+    recipe: str | Mapping[str, Any],
+    set_: Sequence[str] | None,
+    only: str | None,
+    minutes: float | None,
+) -> dict[str, Any]:
+    """Return these flags as arguments of `training.compare`, after a first check."""
     from training.recipe.reading import check_top_level, read_yaml
     from zoo_io.errors import at_key
 
-    overrides = {}
+    overrides: dict[str, Any] = {} if minutes is None else {"budget.total_minutes": minutes}
     for key, value in assignments("--set", set_).items():
         with at_key(f"--set {key}"):
             overrides[key] = read_yaml(value)

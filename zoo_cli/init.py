@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from zoo_cli.arguments import Encoding, Plugin, Sheet, run_plugins
+from zoo_cli.arguments import Answer, Encoding, Plugin, Sheet, Task, run_plugins
 
 
 def command(
@@ -16,13 +16,8 @@ def command(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The recipe to write.")] = Path(
         "recipe.yaml"
     ),
-    task: Annotated[str | None, typer.Option(metavar="NAME", help="If its guess is wrong.")] = None,
-    answer: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="COLUMN", help="What to predict from the text; repeat it for several labels."
-        ),
-    ] = None,
+    task: Task = None,
+    answer: Answer = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
     plugin: Plugin = None,

@@ -48,8 +48,8 @@ def _zoo(
 ) -> None:
     """Train attention models on your own data, export them as SavedModels, and compare them.
 
-    The exit status is 1 if a model failed, 2 for bad input, and 3 if a worker or a GPU failed
-    or the disk is full.
+    The exit status is 1 if a model failed, 2 for bad input, 3 if a worker or a GPU failed or
+    the disk is full, and 4 if a model fails the gate of `zoo evaluate --baseline`.
     """
 
 

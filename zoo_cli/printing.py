@@ -86,6 +86,10 @@ def print_estimates(found: "DryRun") -> None:
         as_table(["Model", "Parameters", "Runs", "Steps a run", "Epochs", "Training"], lines),
         f"Training takes about {duration(sum(one.seconds for one in found.models))} in one process "
         "here, without validation, export and scoring.",
+        *[f"The whole comparison keeps to {found.total_minutes or 0:g} minutes."]
+        * bool(found.total_minutes),
+        *[f"As time allows, `auto` adds {', '.join(found.later)}, which are not measured here."]
+        * bool(found.later),
         f"It needs about {found.gibibytes:.1f} GiB of main memory, and an export may take more.",
         sep="\n",
     )

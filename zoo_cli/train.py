@@ -1,8 +1,11 @@
 """`zoo train`"""
 
+import time
+
 import typer
 
 from zoo_cli.arguments import (
+    Minutes,
     Only,
     Out,
     Recipe,
@@ -18,6 +21,7 @@ from zoo_cli.arguments import (
 def command(
     recipe: Recipe,
     out: Out,
+    minutes: Minutes = None,
     set_: Set = None,
     only: Only = None,
     replicas: Replicas = None,
@@ -25,11 +29,11 @@ def command(
     worker_timeout: WorkerTimeout = 60,
 ) -> None:
     """The same as compare, stopping after export."""
-    options = recipe_options(recipe, set_, only)
+    started, options = time.monotonic(), recipe_options(recipe, set_, only, minutes)
     chosen = strategy(replicas, workers, worker_timeout)
     import training
 
-    runs = training.train(recipe, out, strategy=chosen, **options)
+    runs = training.train(recipe, out, strategy=chosen, started=started, **options)
     for run in runs:
         seed = "" if run.seed is None else f", seed {run.seed}"
         print(f"{run.name}{seed}: {run.savedmodel or f'failed. {run.error}'}")

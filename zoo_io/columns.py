@@ -32,6 +32,7 @@ class Columns(Options):
     time: Annotated[Names, pydantic.Field(max_length=1)] = []
     value: Names = []  # a number to predict, or each of a forecast's series
     features: Names = []  # numbers and categories that are read beside the text
+    group: Names = []  # Rows that agree in these columns are never split apart.
     _decimal_marks: Marks | None = None
 
     # Not `time`: pandas leaves an index of times without a name.
@@ -45,6 +46,7 @@ class Columns(Options):
         "record",
         "value",
         "features",
+        "group",
     )
     @classmethod
     def _no_empty_name(cls, value: Any) -> Any:

@@ -11,6 +11,7 @@ from training.auto.guessing import guess_task
 from training.auto.user_files import UserFiles
 from training.data.loading import load_data
 from training.recipe.reading import RawRecipe, parse_top_level, read_yaml
+from training.recipe.top_level import TOTAL_MINUTES
 from training.tasks.drafting import as_flow
 from training.tasks.registry import TRAINING
 from zoo_io.errors import InputError
@@ -42,9 +43,7 @@ def draft_recipe(
         lines.append(f"# {note}")
     if guess.answers and not answers and (unread or "features" in guess.data["columns"]):
         predicted = joined([*map(repr, guess.answers)])
-        lines.append(
-            f"# It predicts {predicted}. For another column, give `zoo init` --answer NAME."
-        )
+        lines.append(f"# It predicts {predicted}. For another column, give --answer NAME.")
     lines += [f"task: {chosen.name}", *chosen.drafting.required_lines(given, guess)]
 
     def with_data(start: Path) -> list[str]:
@@ -55,16 +54,22 @@ def draft_recipe(
             "encoding": encoding,
         }
         keys = (f"  {key}: {as_flow(value)}" for key, value in data.items() if value)
-        return [*lines, "data:  # A part that is missing (valid, test) is split off train.", *keys]
+        return [*lines, "data:  # What is missing (valid, test) is held out of train.", *keys]
 
-    values = read_yaml("\n".join(with_data(Path()))) | {"models": {"any": {}}}
+    drafting, values = chosen.drafting, read_yaml("\n".join(with_data(Path())))
+    values |= {} if drafting.is_automatic else {"models": {"any": {}}}
     corpus = load_data(parse_top_level(RawRecipe(values, Path.cwd())))
-    rest = chosen.drafting.lines_for(corpus)
+    total = f"budget: {{total_minutes: {TOTAL_MINUTES:g}}}  # for the whole comparison"
+    rest = drafting.lines_for(corpus)
+    rest.append(total if drafting.is_automatic else drafting.budget_line(corpus))
     if plugins:
         rest.append(f"plugins: {as_flow([_relative(path, folder) for path in plugins])}")
     rest.append("seeds: [1]  # With [1, 2, 3] the verdict covers the luck of training too.")
-    models = (f"  {line}" for line in chosen.drafting.model_lines(corpus))
-    return "\n".join([*with_data(folder), *rest, "models:", *models, ""])
+    models = ["models:", *(f"  {line}" for line in drafting.model_lines(corpus))]
+    if drafting.is_automatic:
+        own = (f"# {line}" for line in models)
+        models = ["models: auto  # It chooses what fits the time. Or name your own:", *own]
+    return "\n".join([*with_data(folder), *rest, *models, ""])
 
 
 def _relative(path: Path, start: Path) -> str:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
+import heapq
 import itertools
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from savedmodels.systems import TestSet
+from training.data.splits import text_key
 from zoo_io.columns import Columns
 from zoo_io.features import FeatureColumn
 from zoo_io.tables.cells import Example
@@ -31,6 +33,35 @@ class Corpus:
     tests: Sequence[TestSet]
     made: Mapping[str, Iterable[Example]]  # The parts that are in no file: split off, or generated.
     columns: Columns = dataclasses.field(default_factory=Columns)
+    fold_of: Sequence[int] = ()  # of each training example, in a cross-validation
+    unlabelled: Sequence[Example] = ()  # the inputs of examples whose answers nobody knows
+
+    @property
+    def folds(self) -> int:
+        return max(self.fold_of, default=-1) + 1
+
+    def fold(self, number: int) -> Self:
+        """Return the corpus that validates on one fold, and trains on the others."""
+        numbered = list(zip(self.train, self.fold_of, strict=True))
+        train = [example for example, fold in numbered if fold != number]
+        valid = [example for example, fold in numbered if fold == number]
+        return dataclasses.replace(self, train=train, valid=valid, fold_of=())
+
+    def splits(self) -> list[Self]:
+        """Return a corpus for each fold or, without folds, this one."""
+        return [self.fold(number) for number in range(self.folds)] or [self]
+
+    def with_training(self, examples: Iterable[Example]) -> Self:
+        return dataclasses.replace(self, train=examples, fold_of=())
+
+    def with_validation_in_training(self) -> Self:
+        return self if self.folds else self.with_training([*self.train, *self.valid])
+
+    def sampled(self, most: int | None) -> Self:
+        """Keep at most so many training examples, drawn by their text. Folds keep all of theirs."""
+        if most is None or self.folds or len(train := list(self.train)) <= most:
+            return self
+        return self.with_training(heapq.nsmallest(most, train, key=text_key))
 
     @property
     def text_fields(self) -> int:
@@ -50,7 +81,7 @@ class Corpus:
         tests = itertools.chain(*(test.examples() for test in self.tests))
         return {
             "train": digest(self.examples()),
-            "valid": digest(self.valid),
+            "valid": digest([self.fold_of] if self.folds else self.valid),
             "test": digest(tests),
         }
 

@@ -13,4 +13,4 @@ def load_data(shared: Shared) -> Corpus:
 
 def load_corpus(data: Data, task: str) -> Corpus:
     """Return the corpus of a task that needs no other key of a recipe than `data`."""
-    return load_data(Shared.model_construct(task=task, data=data))
+    return load_data(Shared.model_construct(task=task, data=data, folds=0))

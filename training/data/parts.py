@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import logging
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -10,7 +11,7 @@ from typing import Any, Self
 from savedmodels.tasks.base import TaskScoring
 from training.data.catalogue import DATA_SETS, DataSet, fetch_data_set
 from training.data.patterns import with_patterns_expanded
-from training.data.splits import Split, Stream, without_sub_phrases
+from training.data.splits import Split, Stream, assign_folds, without_sub_phrases
 from training.recipe.schema import Data, Files
 from zoo_io.columns import Columns
 from zoo_io.errors import InputError
@@ -19,6 +20,8 @@ from zoo_io.tables.table import Table, read_table
 from zoo_io.text.parallel import read_parallel
 
 HELD_OUT_SENTENCES = 500  # of a treebank's phrases
+CROSS_VALIDATION = "cross-validation"  # the name of the test set that folds make
+SAMPLE_IN_PLACE_OF_VALID = 16
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +35,7 @@ class Parts:
     tests: Mapping[str, Sequence[Example]]  # by the test set's name
     columns: Columns
     made: Mapping[str, Iterable[Example]] = dataclasses.field(default_factory=dict)
+    fold_of: Sequence[int] = ()  # of each training example, in a cross-validation
 
     def changed(self, change: Callable[[Sequence[Example], str], list[Example]]) -> Self:
         """Apply a function to each part, given its examples and its name in a message."""
@@ -119,18 +123,36 @@ def with_short_sentences(parts: Parts, most_words: int, name: str) -> Parts:
 
 
 def with_missing_split_off(
-    parts: Parts, split_off: Callable[[Stream, Sequence[str]], Split]
+    parts: Parts,
+    split_off: Callable[[Stream, Sequence[str]], Split],
+    groups: Mapping[bytes, bytes],
 ) -> Parts:
     """Take the validation and test examples that have no files from the training examples."""
     missing = [name for name, given in (("test", parts.tests), ("valid", parts.valid)) if not given]
     if not missing:
         return parts
-    train, held = split_off(Stream([parts.train], features=len(parts.columns.features)), missing)
+    stream = Stream([parts.train], features=len(parts.columns.features), groups=groups)
+    train, held = split_off(stream, missing)
     for part, examples in held.items():
         count = sum(map(any, examples))  # In plain text, blank lines only part the documents.
         log.warning(f"data has no `{part}`, so {count} examples were split off `train`.")
     valid, tests = parts.valid or held["valid"], parts.tests or {"test": held["test"]}
     return Parts(train, valid, tests, parts.columns, {"train": train, **held})
+
+
+def with_folds(
+    parts: Parts, folds: int, groups: Mapping[bytes, bytes], stratum: Callable[[str], str]
+) -> Parts:
+    """Make the training and validation examples one part, which is also the first test set.
+
+    A few of them stand in as `valid`. They show the form of an example, and decide nothing.
+    """
+    examples = [*parts.train, *parts.valid]
+    stream = Stream([examples], features=len(parts.columns.features), groups=groups)
+    fold_of = assign_folds(stream, folds, stratum)
+    sample = examples[:: math.ceil(len(examples) / SAMPLE_IN_PLACE_OF_VALID)]
+    tests = {CROSS_VALIDATION: examples, **parts.tests}
+    return Parts(examples, sample, tests, parts.columns, parts.made, fold_of)
 
 
 def split_off_sentences(train: Stream, parts: Sequence[str]) -> Split:

@@ -12,11 +12,11 @@ def with_patterns_expanded(data: Data) -> Data:
     parts = {}
     for part in ("train", "valid", "test"):
         with at_key(f"data.{part}"):
-            parts[part] = [one for files in getattr(data, part) for one in _expanded(files)]
+            parts[part] = [one for files in getattr(data, part) for one in expanded(files)]
     return data.model_copy(update=parts)
 
 
-def _expanded(files: Files) -> list[Files]:
+def expanded(files: Files) -> list[Files]:
     """In the order of their names. Two sides are paired by what their stars stand for."""
     patterns = files.model_dump(include={"file", "source", "target", "links"}, exclude_none=True)
     found = {side: _matches(pattern) for side, pattern in patterns.items()}

@@ -5,7 +5,7 @@ import dataclasses
 import hashlib
 import heapq
 import itertools
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
 from zoo_io.errors import InputError
 from zoo_io.tables.cells import Example
@@ -24,6 +24,7 @@ class Stream:
     held_out: Collection[bytes] = ()
     end: int | None = None
     features: int = 0  # how many feature cells stand between an example's texts and its answer
+    groups: Mapping[bytes, bytes] = dataclasses.field(default_factory=dict)  # by `text_key`
 
     def __iter__(self) -> Iterator[Example]:
         examples = itertools.islice(itertools.chain(*self.parts), self.end)
@@ -32,8 +33,9 @@ class Stream:
         return (example for example in examples if self.key(example) not in self.held_out)
 
     def key(self, example: Example) -> bytes:
-        """Identify an example by its texts, so that no text is both trained on and held out."""
-        return _key(example[: len(example) - self.features])
+        """Identify an example by its texts or its group, which are never split apart."""
+        key = _key(example[: len(example) - self.features])
+        return self.groups.get(key, key)
 
 
 def split(train: Stream, parts: Sequence[str]) -> Split:
@@ -62,6 +64,35 @@ def split_by_label(train: Stream, parts: Sequence[str], group: Callable[[str], s
     )
     keys = [key for _, key in spread]
     return _hold_out(train, keys, _size(len(label_of), len(keys), parts), parts)
+
+
+def assign_folds(
+    examples: Stream, folds: int, stratum: Callable[[str], str] = lambda answer: ""
+) -> list[int]:
+    """Return each example's fold. Those with one key share it, and each stratum is spread evenly.
+
+    `stratum` maps an answer to the label that it counts under.
+    """
+    members = collections.defaultdict(list)
+    for example in examples:
+        members[examples.key(example)].append(stratum(example[-1]))
+    if len(members) < folds:
+        raise InputError(
+            f"folds: {len(members)} different texts or groups are too few for {folds} folds. "
+            "Give more, or fewer folds."
+        )
+    held = [collections.Counter[str]() for _ in range(folds)]
+    sizes, fold_of = [0] * folds, {}
+    for key in sorted(members, key=lambda key: (-len(members[key]), min(members[key]), key)):
+        own = collections.Counter(members[key])
+        crowding = [
+            (size > 0, sum(counts[label] * own[label] for label in own), size)
+            for counts, size in zip(held, sizes, strict=True)
+        ]
+        fold = fold_of[key] = crowding.index(min(crowding))
+        held[fold].update(own)
+        sizes[fold] += own.total()
+    return [fold_of[examples.key(example)] for example in examples]
 
 
 def split_contiguously(train: Stream, parts: Sequence[str]) -> Split:
@@ -110,6 +141,10 @@ def _hold_out(train: Stream, keys: Sequence[bytes], size: int, parts: Sequence[s
 
 
 def _key(example: Example) -> bytes:
-    """Return a digest of every field but the last."""
-    texts = (" ".join(text.casefold().split()) for text in example[:-1])
-    return hashlib.sha256("\t".join(texts).encode()).digest()
+    return text_key(example[:-1])
+
+
+def text_key(texts: Iterable[str]) -> bytes:
+    """Return a digest of an example's texts, whatever their letter case and spacing."""
+    plain = (" ".join(text.casefold().split()) for text in texts)
+    return hashlib.sha256("\t".join(plain).encode()).digest()

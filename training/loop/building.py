@@ -1,6 +1,7 @@
 """From a model's recipe and the data to a Keras model."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from training.data.corpus import Corpus
@@ -14,6 +15,7 @@ from zoo.keras_file import load_task
 from zoo.pretrained import open_source
 from zoo.tasks.encoding.encoder_features import check_layer
 from zoo.tasks.ensemble import Ensemble
+from zoo.tasks.fewer_layers import with_encoder_layers
 from zoo.text import Tokenizer
 from zoo_io.errors import InputError, at_key
 
@@ -23,6 +25,16 @@ def check_model(recipe: ModelRecipe, corpus: Corpus, where: str) -> None:
     task = TRAINING[corpus.task]
     with at_key(where):
         task.check_model(recipe, corpus)
+    if recipe.augment and not task.free_texts(corpus):
+        raise InputError(f"{where}.augment is for a model that reads text. Remove it.")
+    if isinstance(recipe.teacher, Path):
+        with at_key(f"{where}.teacher"):
+            teacher = load_task(recipe.teacher)
+            if task.name != teacher.TASK:
+                raise InputError(f"that model's task is {teacher.TASK}, not {task.name}.")
+            task.check_origin(teacher, corpus)
+            if recipe.teacher_layers:
+                with_encoder_layers(teacher, recipe.teacher_layers)
     if recipe.origin is not None:
         with at_key(f"{where}.from"):
             earlier = load_task(recipe.origin)
@@ -44,6 +56,8 @@ def check_model(recipe: ModelRecipe, corpus: Corpus, where: str) -> None:
                 )
         with at_key(where):
             check_layer(recipe.options.get("features"), source.layers)
+            if recipe.options.get("freeze_layers", 0) > source.layers:
+                raise InputError(f"freeze_layers: this encoder has only {source.layers} layers.")
 
 
 def build_model(
@@ -72,4 +86,6 @@ def build_model(
     model_class = task.model_class(corpus)
     sides = {side: make_side(side, given) for side, given in recipe.sides.items()}
     arguments = task.new_model_arguments(recipe, corpus, tokenizer) | options
+    if not format_1 and task.starts_from_probe(recipe, corpus, sides.get("encoder")):
+        arguments = task.probe_start_arguments(corpus) | arguments
     return model_class(**sides, **{**arguments, **(model_class.FORMAT_1 if format_1 else {})})

@@ -1,10 +1,16 @@
 """Training one model within its budget, through `model.fit`."""
 
 import dataclasses
+import heapq
 import logging
 import math
+import random
 import sys
-from typing import Any
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from training.data.corpus import Corpus
 from training.distributed.workers import Workers
@@ -12,42 +18,64 @@ from training.loop.display import Display
 from training.loop.recorder import Recorder
 from training.loop.supervisor import DivergedError, Supervisor
 from training.loop.validation import validation
-from training.recipe.schema import Training
+from training.recipe.schema import Budget, Training
 from training.recipe.top_level import Shared
 from training.store.checkpoints import training_state
+from training.store.folds import FoldRecord
 from training.store.progress import Point, Progress, rank
 from training.store.run import Run
 from training.tasks.registry import TRAINING
+from zoo.data.epochs import Epochs
 from zoo.engine.replicas import is_chief
 from zoo.engine.task import Task
 from zoo.optimizers.named import OPTIMIZERS
 from zoo.optimizers.schedule import FollowSchedule, Schedule
 from zoo_io.errors import at_key
 
+REFIT_EPOCHS = 2
+REFIT_RATE = 0.5  # of the peak learning rate
+FEWEST_REPEATED = 200  # training examples in a refit
+
 log = logging.getLogger(__name__)
+
+
+class Material(NamedTuple):
+    """What one fit learns from."""
+
+    corpus: Corpus  # as the model reads it
+    examples: Iterable[Sequence[Any]]  # as `plan_batches` takes them
+    refitted: Sequence[Sequence[Any]] = ()  # the validation examples, if they are learnt at the end
 
 
 def fit_run(
     model: Task,
-    corpus: Corpus,
+    material: Material,
     shared: Shared,
     settings: Training,
     seed: int,
     workers: Workers,
     output: tuple[Run, Display] | None,
     spent: Point | None = None,
+    out_of_fold: Point | None = None,
 ) -> None:
     """Train from the run's last checkpoint on, and save the weights that it should keep.
 
     Every worker calls this, and only the chief has an `output`. For a model that is trained
     already, `spent` has the `step` and `seconds` at which this run takes over; such a run never
-    keeps weights that validate worse than the model's own.
+    keeps weights that validate worse than the model's own. A model that learns from all examples
+    takes its validation from `out_of_fold`.
     """
+    corpus, metric = material.corpus, str(shared.metric)
     schedule = compile_model(model, settings)
     with at_key("data.train"):
-        batches = model.plan_batches(corpus.examples(), settings.batch_tokens)
+        batches = model.plan_batches(material.examples, settings.batch_tokens)
     with at_key("data.valid"):
-        validate = validation(model, corpus, settings.batch_tokens, str(shared.metric))
+        validate = validation(model, corpus, settings.batch_tokens, metric)
+    if out_of_fold is not None:
+        settings = settings.model_copy(update={"validations": 1, "average": 1, "max_steps": None})
+
+        def validate() -> Point:
+            return out_of_fold
 
     starting_weights = model.get_weights() if spent and output else None
     recorder = Recorder(model, *output, settings.average) if output else None
@@ -60,13 +88,11 @@ def fit_run(
             recorder.load_last_weights()
     if progress.steps:
         workers.copy_from_chief(training_state(model))
-    budget = shared.budget
-    steps = budget.steps or math.ceil((budget.epochs or 0) * batches.per_epoch)
     supervisor = Supervisor(
         progress,
         settings,
-        steps,
-        budget.minutes,
+        _steps(shared.budget, batches),
+        shared.budget.minutes,
         validate,
         workers,
         recorder,
@@ -86,16 +112,97 @@ def fit_run(
             recorder.finish(progress, progress.start, None)
         return
 
-    last_weights = model.get_weights() if recorder else None
+    is_final = bool(material.refitted) or out_of_fold is not None  # It cannot be extended.
+    last_weights = model.get_weights() if recorder and not is_final else None
     kept = workers.from_chief(recorder and recorder.load_kept_weights(progress))
     if kept is None:
         workers.copy_from_chief(model.weights)
         kept = validate()
+    if progress.start and starting_weights and rank(kept) <= rank(progress.start):
+        model.set_weights(starting_weights)
+        kept = progress.start
+    if material.refitted:
+        if recorder:
+            recorder.display.doing("learning the validation examples too")
+        workers.copy_from_chief(model.weights)
+        progress.seconds += _refit(model, material, settings, schedule, seed)
     if recorder:
-        if progress.start and starting_weights and rank(kept) <= rank(progress.start):
-            model.set_weights(starting_weights)
-            kept = progress.start
+        if "calibration" in kept and kept is not progress.start:
+            task = TRAINING[corpus.task]
+            task.answering(corpus, metric, model.labels).apply(model, kept["calibration"])
         recorder.finish(progress, kept, last_weights)
+
+
+def fit_fold(
+    model: Task,
+    material: Material,
+    shared: Shared,
+    settings: Training,
+    seed: int,
+    workers: Workers,
+    display: Display | None,
+) -> FoldRecord:
+    """Train to the end of the budget in memory, and answer the held-out fold at each validation."""
+    corpus, task = material.corpus, TRAINING[material.corpus.task]
+    answering = task.answering(corpus, str(shared.metric), model.labels)
+    schedule = compile_model(model, settings)
+    with at_key("data.train"):
+        batches = model.plan_batches(material.examples, settings.batch_tokens)
+    progress, outputs = Progress(), []
+
+    def validate() -> Point:
+        outputs.append(answering.outputs(model, [example[:-1] for example in corpus.valid]))
+        return answering.assess(outputs[-1], corpus.valid)
+
+    supervisor = Supervisor(
+        progress,
+        settings.model_copy(update={"patience": None}),
+        _steps(shared.budget, batches),
+        shared.budget.minutes,
+        validate,
+        workers,
+        None,
+        task.diverged_loss,
+    )
+    supervisor.display = display
+    _fit(model, batches.stream(seed), schedule, supervisor)
+    # One long step may pass several of the validations that a budget in minutes has.
+    places = np.linspace(0, len(outputs), settings.validations + 1)[1:]
+    taken = np.ceil(places - 1e-9).astype(int) - 1
+    steps, seconds = ([progress.curve[n][key] for n in taken] for key in ("step", "seconds"))
+    return FoldRecord([outputs[n] for n in taken], steps, seconds, list(model.labels))
+
+
+def _steps(budget: Budget, batches: Epochs) -> int:
+    return budget.steps or math.ceil((budget.epochs or 0) * batches.per_epoch)
+
+
+def refitted_examples(validation_examples: int) -> int:
+    """Return how many examples a refit reads in all."""
+    return REFIT_EPOCHS * (validation_examples + max(validation_examples, FEWEST_REPEATED))
+
+
+def _refit(
+    model: Task, material: Material, settings: Training, schedule: Schedule, seed: int
+) -> float:
+    """Go on briefly with the validation examples, among as many training examples again.
+
+    Return the seconds that it took. Starting anew on all examples would take twice the budget.
+    """
+    started, count = time.perf_counter(), max(len(material.refitted), FEWEST_REPEATED)
+    chance = random.Random(seed)
+    repeated = heapq.nsmallest(count, material.examples, key=lambda example: chance.random())
+    batches = model.plan_batches([*material.refitted, *repeated], settings.batch_tokens)
+    gentle = Schedule(learning_rate=REFIT_RATE * schedule.learning_rate, warmup_steps=1)
+    history = model.fit(
+        batches.stream(seed),
+        steps_per_epoch=REFIT_EPOCHS * batches.per_epoch,
+        callbacks=[FollowSchedule(gentle)],
+        verbose=0,
+    )
+    if not math.isfinite(history.history["loss"][-1]):
+        raise DivergedError("the loss was not a number in the refit. Lower training.learning_rate.")
+    return time.perf_counter() - started
 
 
 def _fit(model: Task, batches: Any, schedule: Schedule, supervisor: Supervisor) -> None:

@@ -29,8 +29,7 @@ class Recorder:
         self._next_save = monotonic() + CHECKPOINT_SECONDS
         self._writer = tf.summary.create_file_writer(str(run.logs))
 
-    def stepped(self, progress: Progress, share: float, loss: float) -> None:
-        self.display.step(progress, share, loss)
+    def stepped(self, progress: Progress, loss: float) -> None:
         if progress.steps % LOG_STEPS == 0:
             rate = self.model.optimizer.learning_rate.numpy()
             self._log("train", {"loss": loss, "learning_rate": rate}, progress.steps)
@@ -39,8 +38,9 @@ class Recorder:
         if monotonic() > self._next_save:
             self._save(progress)
 
-    def validated(self, progress: Progress, share: float, found: dict[str, float]) -> None:
-        self._log("validation", found, progress.steps)
+    def validated(self, progress: Progress, share: float, found: Point) -> None:
+        figures = {name: value for name, value in found.items() if name != "calibration"}
+        self._log("validation", figures, progress.steps)
         self._writer.flush()
         self.display.validated(progress, share)
         self.run.checkpoints.save_weights(self.model, progress.steps)

@@ -45,6 +45,7 @@ class Supervisor(keras.callbacks.Callback):
         self.validate, self.workers, self.recorder = validate, workers, recorder
         self.diverged_loss = diverged_loss
         self.signals = Signals()
+        self.display = recorder.display if recorder else None
         self._clock = monotonic()
 
     def share(self) -> float:
@@ -57,9 +58,11 @@ class Supervisor(keras.callbacks.Callback):
         else:
             spent, earlier, budget = seconds, self.progress.origin["seconds"], 60 * self.minutes
         # A run may have ended past a budget that was then raised by very little: it gets one step.
-        return float(
+        share = float(
             (spent - earlier) / (budget - earlier) if budget > earlier else spent > earlier
         )
+        most, first = self.settings.max_steps, self.progress.origin["step"]
+        return share if most is None else max(share, (steps - first) / max(most - first, 1))
 
     def _period(self, steps: int, seconds: float) -> int:
         """Return how many of the evenly spaced validations are due by then."""
@@ -85,8 +88,10 @@ class Supervisor(keras.callbacks.Callback):
         seconds = monotonic() - self._clock if batch > 0 and self.workers.is_chief else 0
         seconds, signalled = self.workers.total([seconds, self.signals.pending])
         progress.seconds += seconds
+        if self.display:
+            self.display.step(progress, self.share(), loss)
         if self.recorder:
-            self.recorder.stepped(progress, self.share(), loss)
+            self.recorder.stepped(progress, loss)
         if signalled:
             self._leave()
         self.validate_if_due()

@@ -3,7 +3,8 @@
 import contextlib
 import dataclasses
 import gc
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,51 +13,45 @@ import keras
 from training.data.corpus import Corpus
 from training.distributed.workers import Workers
 from training.loop.building import build_model
+from training.loop.cross_validation import cross_validate, fold_budget
 from training.loop.display import Display
-from training.loop.fitting import fit_run
+from training.loop.fitting import Material, fit_fold, fit_run
+from training.loop.orders import Order
+from training.loop.probing import Probing
 from training.loop.supervisor import DivergedError
+from training.loop.teaching import Lesson, ask_teacher, shared_with_workers, taught_examples
+from training.loop.tokenizers import Tokenizers
+from training.loop.tuning import Tuning
 from training.recipe.loading import Recipe
 from training.recipe.model_recipe import ModelRecipe
-from training.recipe.schema import Budget, TokenizerSettings
-from training.store.progress import Point
+from training.recipe.schema import Budget, Training
+from training.store.folder import run_of
+from training.store.folds import FoldRecord
+from training.store.progress import Progress
 from training.store.run import Run
-from zoo import text
+from zoo.engine.replicas import outside_any_scope
 from zoo.engine.task import Task
-from zoo.keras_file import load_task
+from zoo.keras_file import load_task, read_config
 from zoo.precision import computing_in
 from zoo.pretrained import pinned
+from zoo.tasks.fewer_layers import with_encoder_layers
+from zoo.text import Tokenizer
 from zoo_io.errors import at_key
 
-LEARNERS: dict[str, Any] = {
-    "bpe": text.learn_bpe,
-    "unigram": text.learn_unigram,
-    "wordpiece": text.learn_wordpiece,
-    "character": text.learn_characters,
-    "word": text.learn_words,
-}
 
-
-@dataclasses.dataclass(frozen=True)
-class Order:
-    """What the chief tells the workers to train. JSON holds each field."""
-
-    name: str
-    trial: int
-    seed: int
-    budget: dict[str, Any]
-    tokenizer: Any = None  # a serialized tokenizer, for a new model
-    pinned: str | None = None  # the `pretrained` model, at the commit that the run was begun with
-    format_1: bool = False  # whether the run was begun in format 1
-    extended: Any = None  # the serialized model of a finished run that is to be extended
-    spent: Point | None = None  # the `step` and `seconds` at which that run ended
+class NoTeacherError(RuntimeError):
+    """A student's teacher has failed. No worker has been given an order."""
 
 
 class Trainer:
     """The chief calls `train` and `extend`, while the other workers `follow`."""
 
-    def __init__(self, recipe: Recipe, corpus: Corpus, workers: Workers) -> None:
-        self.recipe, self.corpus, self.workers = recipe, corpus, workers
-        self._tokenizers: dict[TokenizerSettings, text.Tokenizer] = {}
+    def __init__(self, recipe: Recipe, corpus: Corpus, workers: Workers, out: Path) -> None:
+        self.recipe, self.corpus, self.workers, self._out = recipe, corpus, workers, out
+        self.entries: dict[str, Any] | None = None  # what `auto` has chosen so far
+        self.metric = str(recipe.shared.metric)
+        self.tokenizers, self.probing = Tokenizers(corpus), Probing(self.metric)
+        self._last_probe: tuple[Any, Any] | None = None
 
     def candidates(self, name: str) -> Sequence[ModelRecipe]:
         """Return the model's trials or, without tuning, the model itself."""
@@ -71,36 +66,39 @@ class Trainer:
             return dataclasses.replace(model, tokenizer=tokenizer)
         return model
 
-    def tokenizer(self, recipe: ModelRecipe) -> text.Tokenizer | None:
-        """Load or learn the model's tokenizer, once for all models with the same settings."""
-        settings = recipe.tokenizer
-        if settings is None:
-            return None
-        if settings not in self._tokenizers and settings.model is not None:
-            self._tokenizers[settings] = text.load_sentencepiece(settings.model)
-        elif settings not in self._tokenizers:
-            options: dict[str, Any] = {"protect": settings.protect} if settings.protect else {}
-            with at_key("tokenizer.size"):
-                self._tokenizers[settings] = LEARNERS[settings.kind](
-                    self.corpus.texts(),
-                    settings.size,
-                    min_examples=settings.min_examples,
-                    **options,
-                )
-        return self._tokenizers[settings]
-
     def build(
         self,
         recipe: ModelRecipe,
-        tokenizer: text.Tokenizer | None,
+        tokenizer: Tokenizer | None,
         seed: int,
         format_1: bool = False,
+        fold: int | None = None,
     ) -> Task:
         """Return a new model, under the strategy and in the recipe's precision."""
         keras.utils.set_random_seed(seed)
-        corpus, export = self.recipe.task.as_read_by(recipe, self.corpus), self.recipe.shared.export
+        corpus = self.recipe.task.as_read_by(recipe, self._split(fold))
         with self.workers.strategy.scope(), computing_in(recipe.training.precision):
-            return build_model(recipe, corpus, tokenizer, export, format_1)
+            return build_model(recipe, corpus, tokenizer, self.recipe.shared.export, format_1)
+
+    def probe(self, recipe: ModelRecipe) -> Any:
+        """Return a probe's model, which the chief alone has. The last one is used again."""
+        reading = recipe.options.keys() - {"probe_examples"}
+        options = {key: recipe.options[key] for key in reading}
+        key = pinned(str(recipe.pretrained)), options, recipe.training
+
+        def build() -> Task:
+            keras.utils.set_random_seed(0)
+            corpus = self.recipe.task.as_read_by(recipe, self.corpus)
+            with computing_in(recipe.training.precision):
+                return build_model(recipe, corpus, None, self.recipe.shared.export)
+
+        if self._last_probe is None or self._last_probe[0] != key:
+            self.forget_probe()
+            self._last_probe = key, outside_any_scope(build)
+        return self._last_probe[1]
+
+    def forget_probe(self) -> None:
+        self._last_probe = None
 
     def train(
         self, name: str, trial: int, seed: int, run: Run, settings: dict[str, Any], display: Display
@@ -110,61 +108,189 @@ class Trainer:
         if source and not Path(source).exists():  # A name on the hub may move to other weights.
             settings = settings | {"pinned": pinned(source)}
         run.begin(settings)
-        tokenizer = self.tokenizer(self.recipe_of(name, trial, run.format_1))
-        order = Order(
-            name,
-            trial,
-            seed,
-            run.budget.model_dump(),
-            tokenizer=keras.saving.serialize_keras_object(tokenizer),
-            pinned=run.settings().get("pinned"),
-            format_1=run.format_1,
-        )
-        self.workers.from_chief(dataclasses.asdict(order))
-        return self._fit(order, self._model_for(order, tokenizer), (run, display))
+        order = _order_of(name, trial, seed, run)
+        if self._recipe(order).is_probe:
+            return self._fit_probe(self._recipe(order), run, display)
+        if self.corpus.folds:
+
+            def train_fold(fold: int) -> FoldRecord:
+                display.doing(f"fold {fold + 1} of {self.corpus.folds}")
+                record: FoldRecord = self._lead(self._for_fold(order, fold), None, display)[1]
+                return record
+
+            corpus = self.recipe.task.as_read_by(self._recipe(order), self.corpus)
+            budget, found = cross_validate(run, corpus, self.metric, train_fold)
+            order = dataclasses.replace(order, budget=budget.model_dump(), out_of_fold=found)
+        return self._lead(order, run, display)[0]
 
     def extend(self, name: str, trial: int, seed: int, run: Run, display: Display) -> Task:
         """Train the extension of a finished run, and return the model."""
-        earlier, summary = load_task(run.keras), run.summary()
-        order = Order(
-            name,
-            trial,
-            seed,
-            run.extension.budget.model_dump(),
-            extended=keras.saving.serialize_keras_object(earlier),
-            spent={"step": summary["steps"], "seconds": summary["seconds"]},
-        )
-        self.workers.from_chief(dataclasses.asdict(order))
-        model = self._model_for(order, None)
-        model.set_weights(earlier.get_weights())
-        del earlier
-        return self._fit(order, model, (run.extension, display))
+        summary = run.summary()
+        spent = {"step": summary["steps"], "seconds": summary["seconds"]}
+        order = Order(name, trial, seed, run.extension.budget.model_dump(), spent=spent)
+        return self._lead(order, run.extension, display, load_task(run.keras))[0]
 
-    def follow(self) -> None:
-        """Train what the chief orders, until it dismisses the workers."""
+    def follow(self, adopt: Callable[[Mapping[str, Any]], None]) -> None:
+        """Train what the chief orders, until it dismisses the workers.
+
+        `adopt` takes the entries of the models that `auto` has chosen.
+        """
         while message := self.workers.from_chief():
             order = Order(**message)
+            if order.entries is not None:
+                adopt(order.entries)
             with contextlib.suppress(DivergedError):
                 tokenizer = keras.saving.deserialize_keras_object(order.tokenizer)
-                self._fit(order, self._model_for(order, tokenizer), None)
+                self._fit(order, self._model_for(order, tokenizer), None, None, None)
             gc.collect()
 
     def dismiss(self) -> None:
         self.workers.from_chief(None)
 
-    def _model_for(self, order: Order, tokenizer: text.Tokenizer | None) -> Task:
+    def _recipe(self, order: Order) -> ModelRecipe:
         recipe = self.recipe_of(order.name, order.trial, order.format_1)
-        if order.extended is None:
-            recipe = dataclasses.replace(recipe, pretrained=order.pinned or recipe.pretrained)
-            return self.build(recipe, tokenizer, order.seed, order.format_1)
+        return dataclasses.replace(recipe, pretrained=order.pinned or recipe.pretrained)
+
+    def _split(self, fold: int | None) -> Any:
+        return self.corpus if fold is None else self.corpus.fold(fold)
+
+    def _for_fold(self, order: Order, fold: int) -> Order:
+        budget = fold_budget(Budget(**order.budget), self.corpus.folds)
+        return dataclasses.replace(order, budget=budget.model_dump(), fold=fold)
+
+    def _fit_probe(self, recipe: ModelRecipe, run: Run, display: Display) -> Task:
+        model, started = self.probe(recipe), time.perf_counter()
+        display.doing("embedding the texts")
+        corpus = self.recipe.task.as_read_by(recipe, self.corpus)
+        choice = self.probing.fit(model, recipe, corpus, display.counted)
+        display.fitted(choice.assessment)
+        run.record_out_of_fold(choice.out_of_fold)
+        progress = Progress(seconds=time.perf_counter() - started, stopped=True)
+        run.finish(model, progress, choice.assessment)
+        return model
+
+    def _lead(
+        self, order: Order, run: Run | None, display: Display, copied: Task | None = None
+    ) -> tuple[Task, Any]:
+        """Give an order, and do the chief's part. Return the model, and a fold's `FoldRecord`."""
+        recipe, lesson = self._recipe(order), None
+        if recipe.teacher is not None:
+            lesson, copied = self._lesson(recipe.teacher, order, display, copied)
+        tokenizer = None if copied else self.tokenizers.get(recipe.tokenizer, order.fold)
+        serialize = keras.saving.serialize_keras_object
+        order = dataclasses.replace(
+            order, tokenizer=serialize(tokenizer), copied=serialize(copied), entries=self.entries
+        )
+        self.workers.from_chief(dataclasses.asdict(order))
+        model = self._model_for(order, tokenizer)
+        if copied is not None:
+            model.set_weights(copied.get_weights())
+            copied = None
+        elif self._starts_from_probe(order, model) and not (run and run.checkpoints.exist()):
+            display.doing("fitting its head")
+            corpus = self.recipe.task.as_read_by(recipe, self._split(order.fold))
+            self.probing.start(model, recipe, corpus, display.counted)
+        return model, self._fit(order, model, lesson, run, display)
+
+    def _lesson(
+        self, source: str | Path, order: Order, display: Display, copied: Task | None
+    ) -> tuple[Lesson, Task | None]:
+        """Return what a student learns from, and the trained model that it starts as, if any."""
+        recipe = dataclasses.replace(self._recipe(order), training=self._settings(order))
+        teacher, teacher_recipe = self._teacher(source, order, display)
+        if copied is None and (layers := recipe.teacher_layers):
+            with at_key(f"models.{order.name}.teacher_layers"):
+                copied = outside_any_scope(lambda: with_encoder_layers(teacher, layers))
+        labels = copied.labels if copied else getattr(self.corpus, "labels", ())
+        if recipe.origin is not None:
+            labels = read_config(recipe.origin).get("labels", ())
+        display.doing("asking its teacher")
+        corpus, report = self._split(order.fold), display.counted
+        lesson = ask_teacher(
+            teacher, teacher_recipe, recipe, labels, corpus, order.seed, self.metric, report
+        )
+        return lesson, copied
+
+    def _teacher(
+        self, source: str | Path, order: Order, display: Display
+    ) -> tuple[Task, ModelRecipe]:
+        """Return a student's teacher. That of a fold has not seen the fold's examples either."""
+        if isinstance(source, Path):
+            recipe = ModelRecipe(self._recipe(order).training, origin=source)
+            return outside_any_scope(lambda: load_task(source)), recipe
+        run = run_of(self._out, source, order.seed)
+        if not run.trained:
+            raise NoTeacherError(f"its teacher, {source}, did not finish.")
+        own = _order_of(source, Tuning(self.recipe, source, self._out).best, order.seed, run)
+        recipe, validation = self._recipe(own), run.summary()["validation"]
+        if order.fold is None:
+            return outside_any_scope(lambda: load_task(run.keras)), recipe
+        corpus = self.recipe.task.as_read_by(recipe, self._split(order.fold))
+        if recipe.is_probe:
+            teacher = self.probe(recipe)
+            self.probing.start(teacher, recipe, corpus, display.counted, validation["strength"])
+        else:
+            display.doing("training its teacher without this fold")
+            teacher = self._lead(self._for_fold(own, order.fold), None, display)[0]
+        if "calibration" in validation:
+            answering = self.recipe.task.answering(corpus, self.metric, teacher.labels)
+            answering.apply(teacher, validation["calibration"])
+        return teacher, recipe
+
+    def _starts_from_probe(self, order: Order, model: Task) -> bool:
+        recipe, encoder = self._recipe(order), model.parts().get("encoder")
+        corpus = self.recipe.task.as_read_by(recipe, self.corpus)
+        return not order.format_1 and self.recipe.task.starts_from_probe(recipe, corpus, encoder)
+
+    def _model_for(self, order: Order, tokenizer: Tokenizer | None) -> Task:
+        recipe = self._recipe(order)
+        if order.copied is None:
+            return self.build(recipe, tokenizer, order.seed, order.format_1, order.fold)
         keras.utils.set_random_seed(order.seed)
         with self.workers.strategy.scope(), computing_in(recipe.training.precision):
-            return keras.saving.deserialize_keras_object(order.extended | {"compile_config": None})
+            return keras.saving.deserialize_keras_object(order.copied | {"compile_config": None})
 
-    def _fit(self, order: Order, model: Task, output: tuple[Run, Display] | None) -> Task:
-        recipe = self.candidates(order.name)[order.trial]
+    def _settings(self, order: Order) -> Training:
+        """With folds, the final model has every example already, and a fold must not get its own."""
+        settings = self._recipe(order).training
+        return settings.model_copy(update={"refit": False}) if self.corpus.folds else settings
+
+    def _material(self, order: Order, model: Task, lesson: Lesson | None) -> Material:
+        task, settings = self.recipe.task, self._settings(order)
+        recipe = dataclasses.replace(self._recipe(order), training=settings)
+        corpus = task.as_read_by(recipe, self._split(order.fold))
+        if recipe.teacher is not None:
+            lesson = shared_with_workers(lesson, self.workers)
+            taught = taught_examples(lesson, recipe, self._split(order.fold), self.metric)
+            return Material(corpus, *taught)
+        examples = corpus.examples()
+        if self._starts_from_probe(order, model):
+            examples = [*examples, *task.extra_examples(recipe, corpus)]
+        if not settings.refit:
+            return Material(corpus, examples)
+        return Material(corpus, list(examples), list(corpus.with_training(corpus.valid).examples()))
+
+    def _fit(
+        self,
+        order: Order,
+        model: Task,
+        lesson: Lesson | None,
+        run: Run | None,
+        display: Display | None,
+    ) -> FoldRecord | None:
+        if order.copied is not None or self._starts_from_probe(order, model):
+            self.workers.copy_from_chief(model.weights)
+        material, settings = self._material(order, model, lesson), self._settings(order)
         shared = self.recipe.shared.model_copy(update={"budget": Budget(**order.budget)})
-        spent = order.spent or ({"step": 0, "seconds": 0.0} if recipe.origin else None)
-        corpus = self.recipe.task.as_read_by(recipe, self.corpus)
-        fit_run(model, corpus, shared, recipe.training, order.seed, self.workers, output, spent)
-        return model
+        given = model, material, shared, settings, order.seed, self.workers
+        if order.fold is not None:
+            return fit_fold(*given, display)
+        continues = self._recipe(order).origin is not None and order.out_of_fold is None
+        spent = order.spent or ({"step": 0, "seconds": 0.0} if continues else None)
+        fit_run(*given, (run, display) if run and display else None, spent, order.out_of_fold)
+        return None
+
+
+def _order_of(name: str, trial: int, seed: int, run: Run) -> Order:
+    budget, source = run.budget.model_dump(), run.settings().get("pinned")
+    return Order(name, trial, seed, budget, source, run.format_1)

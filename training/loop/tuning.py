@@ -27,7 +27,7 @@ class Tuning:
         self._runs = [trial_of(out, name, number + 1) for number in range(len(self._values))]
         # All trials get one budget. If it is raised, only the best of them is extended.
         begun = (run.budget for run in self._runs if run.holds_work)
-        self.budget = next(begun, recipe.shared.budget)
+        self.budget = next(begun, recipe.budget_of(name))
 
     def run(self, train: Callable[[int, Run, str], None]) -> None:
         """`train` takes a trial's number, its run and what to call it."""
@@ -41,7 +41,7 @@ class Tuning:
                 train(number, run, label)
             except DivergedError as error:
                 log.warning(f"{label} failed. {describe_failure(error)}")
-            run.checkpoints.discard()
+            run.discard_unfinished()
             gc.collect()
         if self._validations():
             with atomically(self._first.folder) as draft:

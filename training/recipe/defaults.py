@@ -34,7 +34,7 @@ def with_defaults(recipe: Recipe, corpus: Corpus, format_1: Collection[str]) -> 
         return dataclasses.replace(model, training=model.training.model_copy(update=unset))
 
     shared = recipe.shared
-    if "max_length" not in shared.training.model_fields_set:
+    if "max_length" not in recipe.training:
         training = shared.training.model_copy(update=length_for(shared.tokenizer))
         shared = shared.model_copy(update={"training": training})
     return dataclasses.replace(

@@ -9,7 +9,8 @@ from training.recipe.model_recipe import ModelRecipe
 from training.recipe.models import parse_model
 from training.recipe.plugins import load_plugins
 from training.recipe.reading import opened, parse_top_level, shared_training
-from training.recipe.top_level import Plugins, Shared
+from training.recipe.schema import Budget
+from training.recipe.top_level import AUTO, Plugins, Shared
 from training.recipe.variants import VariantKeys, changed, trials, variants
 from training.tasks.base import AnyTask
 from training.tasks.registry import TRAINING
@@ -25,13 +26,39 @@ class Recipe:
     models: Mapping[str, ModelRecipe]
     variant_keys: Mapping[str, VariantKeys]
     trials: Mapping[str, list[tuple[dict[str, Any], ModelRecipe]]]  # each with what it changes
+    training: Mapping[str, Any]  # the keys under `training` that were given, or are the task's
+    folder: Path  # where its paths start
 
     @property
     def task(self) -> AnyTask:
         return TRAINING[self.shared.task]
 
-    def with_metric(self, metric: str) -> "Recipe":
-        return dataclasses.replace(self, shared=self.shared.model_copy(update={"metric": metric}))
+    @property
+    def is_auto(self) -> bool:
+        return self.shared.models == AUTO
+
+    def with_shared(self, **values: Any) -> "Recipe":
+        return dataclasses.replace(self, shared=self.shared.model_copy(update=values))
+
+    def with_settings(self, settings: Mapping[str, Any]) -> "Recipe":
+        """Set keys of the top level and, as `training.KEY`, of the models that are yet to come."""
+        prefix = "training."
+        training = {key.removeprefix(prefix): settings[key] for key in settings if prefix in key}
+        recipe = self.with_shared(
+            training=self.shared.training.model_copy(update=training),
+            **{key: value for key, value in settings.items() if prefix not in key},
+        )
+        return dataclasses.replace(recipe, training={**self.training, **training})
+
+    def with_models(self, entries: Mapping[str, Any]) -> "Recipe":
+        """Return the recipe with these entries under `models`."""
+        shared = self.shared.model_copy(update={"models": dict(entries)})
+        return _with_models(shared, self.training, self.folder)
+
+    def budget_of(self, name: str) -> Budget:
+        """Return a model's own budget, or else the recipe's. A probe reads its examples once."""
+        model = self.models[name]
+        return Budget(epochs=1) if model.is_probe else model.budget or self.shared.budget
 
     def dump(self) -> dict[str, Any]:
         """Return the recipe with every default filled in."""
@@ -39,8 +66,9 @@ class Recipe:
         data = self.shared.data.model_dump(mode="json", exclude_defaults=True)
         shared["data"] = data if "size" in data else self.shared.data.name or data
         shared["budget"] = self.shared.budget.model_dump(exclude_none=True)
-        if shared["tune"] is None:
-            del shared["tune"]
+        for key in ("tune", "folds", "baseline_examples"):
+            if shared[key] is None:
+                del shared[key]
         del shared["models"]  # They are to come last, after a task's own keys.
         if not self.task.reads_text:
             del shared["tokenizer"]
@@ -80,9 +108,8 @@ def _with_models(shared: Shared, training: Mapping[str, Any], folder: Path) -> R
     variant_keys, tried = {}, {}
 
     def parse(name: str, values: Any) -> ModelRecipe:
-        return parse_model(
-            values, f"models.{name}", TRAINING[shared.task], training, shared.tokenizer, folder
-        )
+        where, task = f"models.{name}", TRAINING[shared.task]
+        return parse_model(values, where, task, training, shared.tokenizer, folder, models)
 
     def add(name: str, values: Any) -> None:
         keys = values.keys() & VariantKeys.names() if isinstance(values, Mapping) else set()
@@ -107,6 +134,6 @@ def _with_models(shared: Shared, training: Mapping[str, Any], folder: Path) -> R
         for other, own in variants(name, values, keys_of_model.vary).items():
             add(other, own | {"tune": keys_of_model.tune})
 
-    for name, values in shared.models.items():
+    for name, values in shared.entries.items():
         add(str(name), values)
-    return Recipe(shared, models, variant_keys, tried)
+    return Recipe(shared, models, variant_keys, tried, training, folder)

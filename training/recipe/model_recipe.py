@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from training.recipe.schema import TokenizerSettings, Training
+from training.recipe.schema import Budget, TokenizerSettings, Training
 
 
 @dataclasses.dataclass(frozen=True)
 class ModelRecipe:
-    """A model that is new, or has a `pretrained` encoder, or goes on from `origin`."""
+    """A model that is new, has a `pretrained` encoder, or goes on from `origin` or `teacher_layers`."""
 
     training: Training
     origin: Path | None = None
@@ -18,7 +18,15 @@ class ModelRecipe:
     tokenizer: TokenizerSettings | None = None
     pretrained: str | None = None
     options: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # of its task
+    budget: Budget | None = None  # in place of the recipe's
+    teacher: str | Path | None = None  # an earlier model of the recipe, or a `.keras` file
+    teacher_layers: tuple[int, ...] | None = None
+    augment: int | None = None  # how many new texts a student gets
     given: frozenset[str] = dataclasses.field(default=frozenset(), compare=False)  # of `training`
+
+    @property
+    def is_probe(self) -> bool:
+        return self.options.get("features") == "probe"
 
     def dump(self) -> dict[str, Any]:
         """Return it as a recipe would spell it."""
@@ -28,6 +36,10 @@ class ModelRecipe:
             **self.sides,
             **self.options,
             "tokenizer": self.tokenizer and self.tokenizer.model_dump(mode="json"),
+            "teacher": self.teacher and str(self.teacher),
+            "teacher_layers": self.teacher_layers and list(self.teacher_layers),
+            "augment": self.augment,
+            "budget": self.budget and self.budget.model_dump(exclude_none=True),
             "training": self.training.model_dump(mode="json"),
         }
         return {key: value for key, value in spelt.items() if value is not None}

@@ -9,7 +9,8 @@ from typing import Any
 import pydantic
 
 from training.recipe.model_recipe import ModelRecipe
-from training.recipe.schema import File, TokenizerSettings, Training
+from training.recipe.schema import Budget, File, TokenizerSettings, Training
+from training.recipe.students import StudentKeys, student_fields, teacher_options
 from training.tasks.base import AnyTask
 from training.tasks.registry import refuse_if_for_other_tasks
 from zoo.keras_file import read_config
@@ -20,9 +21,11 @@ from zoo_io.options import unknown
 
 SIDES = {"encoder": ENCODERS, "decoder": DECODERS}
 CHANGEABLE = ("dropout", "attention_dropout")  # in a pretrained encoder
+OF_TRAINING = ("training", "budget", "teacher", "augment")  # They leave the model itself alone.
+OF_INPUTS = ("text_only", "sources")  # A student of the teacher's layers repeats the teacher's.
 
 
-class Entry(EncoderFeatureOptions):
+class Entry(StudentKeys, EncoderFeatureOptions):
     """The keys that a model of any task may have.
 
     Its other keys are options of its task, or else of its encoder, its decoder or both.
@@ -34,6 +37,7 @@ class Entry(EncoderFeatureOptions):
     origin: File | None = pydantic.Field(None, alias="from")
     pretrained: str | None = None
     tokenizer: TokenizerSettings | None = None
+    budget: Budget | None = None
     training: dict[str, Any] = {}
 
 
@@ -44,8 +48,12 @@ def parse_model(
     training: Mapping[str, Any],
     tokenizer: TokenizerSettings,
     folder: Path,
+    earlier: Mapping[str, ModelRecipe],
 ) -> ModelRecipe:
-    """`training` and `tokenizer` are the recipe's, which the model may override."""
+    """`training` and `tokenizer` are the recipe's, which the model may override.
+
+    `earlier` has the models that stand above it, one of which may be its teacher.
+    """
     if not isinstance(values, Mapping):
         raise InputError(f"{where}: expected keys with values, such as {{architecture: rnn}}.")
     own = {key: value for key, value in values.items() if key in Entry.names()}
@@ -61,17 +69,24 @@ def parse_model(
     options = task.ModelKeys.parse(of_task, where).model_dump(exclude_none=True)
     with at_key(where):
         _check_keys(entry, {**values, **own}, task)
-        features = _features(entry)
+        student, features = student_fields(entry, earlier, folder), _features(entry)
+        if entry.teacher_layers:
+            options = teacher_options(student["teacher"], earlier)
+            features = options.pop("features", None)
     with at_key(f"{where}.training"):
         gentle = Training.PRESETS["fine-tune"] if features == "fine-tune" else {}
         overridden = {**gentle, **Training.expand(training), **Training.expand(entry.training)}
     settings = Training.parse(overridden, f"{where}.training")
     for key, value in settings:
-        if value and key not in task.training_keys:
+        if value and key not in task.training_keys | task.held_out_keys:
             refuse_if_for_other_tasks(
-                key, f"{where}.training: {key}", lambda other: other.training_keys
+                key,
+                f"{where}.training: {key}",
+                lambda other: other.training_keys | other.held_out_keys,
             )
-    model = ModelRecipe(settings, given=frozenset(overridden))
+    model = ModelRecipe(settings, budget=entry.budget, given=frozenset(overridden), **student)
+    if entry.teacher_layers:
+        return dataclasses.replace(model, options=options)
     if entry.origin is not None:
         return dataclasses.replace(model, origin=entry.origin)
 
@@ -87,6 +102,7 @@ def parse_model(
         return dataclasses.replace(model, sides=sides, tokenizer=learnt, options=options)
     if side == "encoder":
         options |= {"features": features, "freeze_embeddings": entry.freeze_embeddings}
+        options |= entry.model_dump(include={"freeze_layers"}, exclude_defaults=True)
     return dataclasses.replace(
         model,
         sides=sides,
@@ -98,7 +114,8 @@ def parse_model(
 
 def model_keys(task: AnyTask) -> set[str]:
     """Return the keys of this task's models, without the options of their architectures."""
-    keys = {"architecture", "from", "training", *task.sides, *task.ModelKeys.names()}
+    keys = {"architecture", "from", "budget", "training", *task.sides, *task.ModelKeys.names()}
+    keys |= StudentKeys.names() if task.answers_texts else set()
     if task.reads_text:
         keys |= {"pretrained", "tokenizer"}
         keys |= EncoderFeatureOptions.names() if "encoder" in task.sides else set()
@@ -109,8 +126,12 @@ def _check_keys(entry: Entry, values: Mapping[str, Any], task: AnyTask) -> None:
     for key in values:
         if key not in model_keys(task):
             refuse_if_for_other_tasks(key, f"'{key}'", model_keys)
-        if entry.origin is not None and key not in ("from", "training"):
+        if entry.origin is not None and key not in ("from", *OF_TRAINING):
             raise InputError(f"`from` brings its own architecture and tokenizer. Remove '{key}'.")
+        if entry.teacher_layers and key not in ("teacher_layers", *OF_TRAINING, *OF_INPUTS):
+            raise InputError(
+                f"`teacher_layers` brings the teacher's architecture and tokenizer. Remove '{key}'."
+            )
         if entry.pretrained is None and key in EncoderFeatureOptions.names():
             raise InputError(f"'{key}' is for a `pretrained` encoder. Remove it.")
         brought = {
@@ -119,6 +140,13 @@ def _check_keys(entry: Entry, values: Mapping[str, Any], task: AnyTask) -> None:
         }
         if entry.pretrained and brought.get(key):
             raise InputError(f"`pretrained` brings its own {key}. Remove '{key}'.")
+    if entry.budget and entry.budget.total_minutes:
+        raise InputError("budget: `total_minutes` is for the whole recipe. Give minutes here.")
+    if entry.features == "probe":
+        if not task.has_probes:
+            raise InputError(f"the task {task.name} has no probe. Write `features: last`.")
+        for key in values.keys() & {"teacher", "budget"}:
+            raise InputError(f"a probe is fitted on the answers, in one go. Remove '{key}'.")
 
 
 def _features(entry: Entry) -> Any:

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 import yaml
 
 from training.recipe.schema import Training
-from training.recipe.top_level import Shared
+from training.recipe.top_level import AUTO, Shared
 from training.tasks.base import AnyTask
 from training.tasks.registry import TRAINING, refuse_if_for_other_tasks
 from zoo_io.errors import InputError, at_key
 from zoo_io.options import unknown
 from zoo_io.text.lines import PathLike, read_lines
 
+LARGEST_RECIPE = 100_000  # bytes
 SHIPPED = {
     path.stem: path for path in sorted((Path(__file__).parents[1] / "recipes").glob("*.yaml"))
 }
@@ -50,6 +51,17 @@ def opened(
         yield RawRecipe(_overridden(read_yaml(text), overrides or {}), folder)
 
 
+def names_a_task(path: Path) -> bool:
+    """Return whether a file is a recipe, whatever its name ends in."""
+    if path.stat().st_size > LARGEST_RECIPE:
+        return False
+    try:
+        values = read_yaml("\n".join(read_lines(path)))
+    except InputError:
+        return False
+    return isinstance(values, dict) and {"task", "data"} <= values.keys()
+
+
 def check_top_level(source: PathLike | Mapping[str, Any], overrides: Mapping[str, Any]) -> None:
     """Find the faults that need no model, before the slow import of TensorFlow."""
     with opened(source, overrides) as raw:
@@ -73,8 +85,16 @@ def parse_top_level(raw: RawRecipe) -> Shared:
     if isinstance(values.get("data"), Mapping):
         values["data"] = _with_columns(values["data"], task)
     shared = task.RecipeKeys.parse(values, context=raw.folder)
-    for key in shared.data.given_keys() - task.data_keys:
-        refuse_if_for_other_tasks(key, f"data.{key}", lambda other: other.data_keys)
+    for key in shared.data.given_keys() - task.data_keys - task.held_out_keys:
+        where = f"data.{key}"
+        refuse_if_for_other_tasks(key, where, lambda other: other.data_keys | other.held_out_keys)
+    if shared.folds and not task.answers_texts:
+        refuse_if_for_other_tasks("folds", "'folds'", lambda other: other.held_out_keys)
+    if shared.folds and shared.export.lowers_precision:
+        raise InputError(
+            "folds: their models are scored in memory, which says nothing of a lower precision. "
+            "Remove `export.precision` and `export.also`, and use `zoo export` afterwards."
+        )
     task.check_recipe(shared)
     if shared.metric is not None:
         task.scoring.metric(shared.metric)
@@ -100,7 +120,7 @@ def _with_columns(data: Mapping[str, Any], task: AnyTask) -> Mapping[str, Any]:
 
 
 def _check_model_names(shared: Shared, baselines: Sequence[str]) -> None:
-    for name in shared.models:
+    for name in shared.entries:
         if not re.fullmatch(r"[^\W_][\w.+-]*", str(name)):
             raise InputError(
                 f"models: '{name}' cannot name a folder. Use letters, digits, '-', '_' and '.'."
@@ -110,14 +130,14 @@ def _check_model_names(shared: Shared, baselines: Sequence[str]) -> None:
                 f"models: every report has a row '{name}' already. Remove or rename it."
             )
         if taken := {f"{name}-{precision}" for precision in shared.export.also} & set(
-            shared.models
+            shared.entries
         ):
             raise InputError(f"models: `export.also` needs the name '{min(taken)}'. Rename that.")
 
 
 def _overridden(values: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(values, dict):
-        raise InputError("this is empty or not a recipe. It needs the keys task, data and models.")
+        raise InputError("this is empty or not a recipe. It needs the keys task and data.")
     for key, value in overrides.items():
         _override(values, key, value)
     return {key: value for key, value in values.items() if value is not None}
@@ -128,13 +148,18 @@ def _override(values: dict[str, Any], dotted: str, value: Any) -> None:
     models: Any = values.get("models")
     in_a_model = len(parents) == 2 and parents[0] == "models" and isinstance(models, Mapping)
     adds_one = last in ("architecture", "from", "pretrained", "encoder", "decoder")
+    if parents[1:] and parents[0] == "models" and models in (None, AUTO) and not adds_one:
+        raise InputError(
+            f"{dotted}: `auto` chooses the models only as it runs. Change them in the recipe.yaml "
+            "that it writes, or name your own under `models`."
+        )
     if in_a_model and not adds_one and parents[1] not in models:
         raise unknown("model", parents[1], map(str, models))
     for parent in parents:
         inner = values.get(parent)
         # A budget has one unit, so a new one takes the old one's place. Copying a section keeps
         # the change out of others that share it through a YAML anchor.
-        keep = isinstance(inner, Mapping) and parents != ["budget"]
+        keep = isinstance(inner, Mapping) and parent != "budget"
         if isinstance(inner, list):
             raise InputError(f"{dotted}: '{parent}' is a list. Set the whole of it.")
         values[parent] = values = dict(inner or {}) if keep else {}

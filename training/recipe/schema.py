@@ -93,6 +93,7 @@ class Data(Options):
     train: ListOfFiles = []
     valid: ListOfFiles = []
     test: ListOfFiles = []
+    unlabelled: ListOfFiles = []  # texts without answers, which a teacher answers for its student
     columns: pydantic.SerializeAsAny[Columns] = Columns()
     languages: Annotated[list[str], pydantic.BeforeValidator(_languages)] = []
     size: int | None = pydantic.Field(None, ge=8, le=LARGEST_SIDE, multiple_of=4)  # of images
@@ -153,11 +154,12 @@ class Budget(Options):
     minutes: pydantic.PositiveFloat | None = None
     steps: Count | None = None
     epochs: pydantic.PositiveFloat | None = None
+    total_minutes: pydantic.PositiveFloat | None = None  # of the whole command, downloads aside
 
     @pydantic.model_validator(mode="after")
     def _one_unit(self) -> Self:
-        if [self.minutes, self.steps, self.epochs].count(None) != 2:
-            raise ValueError("give exactly one of minutes, steps and epochs.")
+        if sum(amount is not None for _, amount in self) != 1:
+            raise ValueError("give exactly one of minutes, steps, epochs and total_minutes.")
         return self
 
     @property
@@ -170,7 +172,8 @@ class Budget(Options):
 
     def __str__(self) -> str:
         amount = getattr(self, self.unit)
-        return f"{amount:,.12g} {self.unit.removesuffix('s') if amount == 1 else self.unit}"
+        unit = self.unit.replace("_", " ")
+        return f"{amount:,.12g} {unit.removesuffix('s') if amount == 1 else unit}"
 
 
 class Training(Options):
@@ -189,6 +192,8 @@ class Training(Options):
     validations: Count = 8
     patience: Count | None = 4
     average: Count = 1
+    max_steps: Count | None = None  # The budget ends here, if it has not ended before.
+    refit: bool = False  # whether the validated model then learns the validation examples too
 
     PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "paper": dict(
@@ -231,3 +236,7 @@ class Export(Options):
     xla: bool = False
     beam: int = pydantic.Field(default=Searching().beam, ge=1, le=MAX_BEAM)
     length_penalty: pydantic.NonNegativeFloat = Searching().length_penalty
+
+    @property
+    def lowers_precision(self) -> bool:
+        return {self.precision, *self.also} != {"float32"}

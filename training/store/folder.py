@@ -22,6 +22,7 @@ from zoo_io.files import is_empty, make_folder, remove_drafts, write_text
 
 MARK = "runs/_comparison"  # Model names do not begin with an underscore.
 DATA = "runs/_data"
+BASELINES = f"{MARK}/baselines"
 OUTDATED = f"{MARK}/outdated"
 
 log = logging.getLogger(__name__)
@@ -35,14 +36,14 @@ def trial_of(out: Path, name: str, number: int) -> Run:
     return Run(out / "runs" / name / f"trial-{number}")
 
 
-def _runs_with_work(out: Path) -> list[Run]:
+def runs_with_work(out: Path) -> list[Run]:
     folders = sorted([*out.glob("runs/*/seed-*"), *out.glob("runs/*/trial-*")])
     return [run for run in map(Run, folders) if run.holds_work]
 
 
 def format_1_models(out: Path) -> dict[str, str]:
     """Return the models that have a run which was begun in format 1, each with its metric."""
-    runs = _runs_with_work(out) if (out / MARK).exists() else []
+    runs = runs_with_work(out) if (out / MARK).exists() else []
     return {run.folder.parent.name: run.settings()["metric"] for run in runs if run.format_1}
 
 
@@ -72,13 +73,8 @@ def write_recipe(out: Path, recipe: Recipe) -> None:
 
 
 @contextlib.contextmanager
-def claimed(
-    out: Path, recipe: Recipe, settings: Mapping[str, dict[str, Any]], picked: Collection[str]
-) -> Iterator[None]:
-    """Hold `out`, if all the work in it belongs to these models with these settings.
-
-    So a recipe may gain models, seeds and budget, and one that never got anywhere may be corrected.
-    """
+def claimed(out: Path) -> Iterator[None]:
+    """Hold `out`, if it is a comparison's folder or holds nothing that one would overwrite."""
     if not (out / MARK).exists():
         for name in (*WRITTEN, "recipe.yaml", "savedmodels", "runs"):
             if (out / name).exists():
@@ -94,17 +90,30 @@ def claimed(
         raise InputError(f"{out} is in use by another run. Wait for it, or stop it.") from None
     try:
         remove_drafts(out, recursive=True)
-        _check_runs(out, settings, recipe.shared.seeds)
-        for name in recipe.models:
-            _check_exports(out, name, recipe, name in picked)
-        _check_baselines(out, recipe.task.scoring.baselines, next(iter(settings.values()))["data"])
         yield
     finally:
         lock.release()
 
 
+def check_work(
+    out: Path,
+    recipe: Recipe,
+    settings: Mapping[str, dict[str, Any]],
+    picked: Collection[str],
+    digests: Mapping[str, str],
+) -> None:
+    """Refuse the folder unless all the work in it belongs to these models with these settings.
+
+    So a recipe may gain models, seeds and budget, and one that never got anywhere may be corrected.
+    """
+    _check_runs(out, settings, recipe.shared.seeds)
+    for name in recipe.models:
+        _check_exports(out, name, recipe, name in picked)
+    _check_baselines(out, recipe.task.scoring.baselines, digests)
+
+
 def _check_runs(out: Path, settings: Mapping[str, dict[str, Any]], seeds: list[int]) -> None:
-    for run in _runs_with_work(out):
+    for run in runs_with_work(out):
         name, (kind, _, number) = run.folder.parent.name, run.folder.name.partition("-")
         if name not in settings or (kind == "seed" and number not in map(str, seeds)):
             raise InputError(

@@ -84,7 +84,8 @@ class Publisher:
         for precision in dict.fromkeys(one for one in export.also if one != export.precision):
             name = f"{best.name}-{precision}"
             if self._is_outdated(name, described.get("weights"), precision):
-                self._export(load_task(best.keras), name, precision, described["recipe"])
+                model = load_task(best.keras)
+                self._export(model, name, precision, described["recipe"], described.get("teacher"))
             yield dataclasses.replace(
                 best,
                 name=name,
@@ -93,12 +94,14 @@ class Publisher:
                 variant=None,
                 trials=None,
                 extended_from=None,
+                teacher=None,
             )
 
     def _starting_model(self, continued: str) -> Iterator[System]:
         """Export the file that a model continues `from`, once, as `savedmodels/NAME-start`."""
         origin = self.recipe.models[continued].origin
-        if origin is None or origin in self._origins:
+        # Nobody knows which of a cross-validation's examples that model has seen.
+        if origin is None or origin in self._origins or self.recipe.shared.folds:
             return
         self._origins.add(origin)
         name, precision = f"{continued}-start", self.recipe.shared.export.precision
@@ -117,10 +120,12 @@ class Publisher:
         set_results_aside(self.out, name)
         return True
 
-    def _export(self, model: Task, name: str, precision: Precision, recipe: Any) -> None:
+    def _export(
+        self, model: Task, name: str, precision: Precision, recipe: Any, teacher: Any = None
+    ) -> None:
         log.info(f"{name}: exporting")
         xla, recipe = self.recipe.shared.export.xla, without_folders(recipe)
-        model.export(self._path(name), precision=precision, xla=xla, recipe=recipe)
+        model.export(self._path(name), precision=precision, xla=xla, recipe=recipe, teacher=teacher)
 
     def _path(self, name: str) -> Path:
         return self.out / "savedmodels" / name

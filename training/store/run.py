@@ -4,13 +4,16 @@ import dataclasses
 import json
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import keras
 
+from savedmodels.systems import Output
 from training.recipe.schema import Budget
 from training.store.checkpoints import Checkpoints
+from training.store.folds import stored_answers
 from training.store.progress import Point, Progress, parse_stored, to_store
 from zoo_io.errors import InputError
 from zoo_io.exports.folder import check_destination, copy_export
@@ -25,6 +28,8 @@ class Run:
         self.last_weights = folder / "last-weights.npz"  # only if `keras` holds others
         self.logs: Path = extends.logs if extends else folder / "logs"
         self.checkpoints = Checkpoints(folder / "checkpoints")
+        self._folds = folder / "folds"
+        self._held_out = folder / "out-of-fold.json"
         self._settings = folder / "settings.json"
         self._summary = folder / "summary.json"
 
@@ -34,7 +39,7 @@ class Run:
 
     @property
     def holds_work(self) -> bool:
-        return self.trained or self.checkpoints.exist()
+        return self.trained or self.checkpoints.exist() or any(self._folds.glob("*.json"))
 
     @property
     def format_1(self) -> bool:
@@ -57,6 +62,23 @@ class Run:
     def summary(self) -> dict[str, Any]:
         """Return a trained run's `Progress`, and under `validation` that of the weights it kept."""
         return _read(self._summary)
+
+    def fold(self, number: int) -> Path:
+        """Return the file of a finished fold's `FoldRecord`."""
+        return self._folds / f"{number + 1}.json"
+
+    def out_of_fold(self) -> dict[str, Any]:
+        """Return the `answers` and the `curve` of its cross-validation, or nothing without one."""
+        return _read(self._held_out) if self._held_out.exists() else {}
+
+    def record_out_of_fold(self, answers: Output | None, curve: Sequence[Point] = ()) -> None:
+        if answers is not None:
+            _write(self._held_out, {"answers": stored_answers(answers), "curve": list(curve)})
+
+    def discard_unfinished(self) -> None:
+        """Remove what only serves to resume the training."""
+        self.checkpoints.discard()
+        shutil.rmtree(self._folds, ignore_errors=True)
 
     def begin(self, settings: dict[str, Any]) -> None:
         if not self.holds_work:

@@ -13,13 +13,24 @@ from training.tasks.registry import TRAINING
 from zoo.registry import ATTENTION, DECODERS, ENCODERS
 from zoo_io.errors import InputError
 
+OPTIONAL = ("tune", "folds", "freeze_layers", "teacher", "teacher_layers", "augment")
 
-def run_settings(recipe: Recipe, name: str, data: Mapping[str, str]) -> dict[str, Any]:
-    """All that decides a model's result. Files count by their content and not by their path."""
+
+def run_settings(
+    recipe: Recipe, name: str, data: Mapping[str, str], unlabelled: str | None = None
+) -> dict[str, Any]:
+    """All that decides a model's result. Files count by their content and not by their path.
+
+    `data` and `unlabelled` are digests.
+    """
     model, settings = recipe.models[name], recipe.models[name].dump()
     del settings["training"]["micro_batch_tokens"]  # It suits the machine, like the workers.
     if model.origin is not None:
         settings["from"] = pooch.file_hash(str(model.origin))
+    if isinstance(model.teacher, Path):
+        settings["teacher"] = pooch.file_hash(str(model.teacher))
+    if model.teacher is not None:
+        data = {**data, "unlabelled": str(unlabelled)}
     if model.pretrained is not None and (source := Path(model.pretrained)).exists():
         files = [source] if source.is_file() else sorted(source.glob("model*"))
         settings["pretrained"] = [pooch.file_hash(str(file)) for file in files if file.is_file()]
@@ -29,7 +40,9 @@ def run_settings(recipe: Recipe, name: str, data: Mapping[str, str]) -> dict[str
     used = {r[word].__module__ for r in (ATTENTION, ENCODERS, DECODERS) for word in words & set(r)}
     used.add(type(recipe.task).__module__)
     plugins = [pooch.file_hash(str(path)) for path in recipe.shared.plugins if str(path) in used]
-    shared = recipe.shared.model_dump(mode="json", include={"task", "metric", "budget", "export"})
+    shared = recipe.shared.model_dump(mode="json", include={"task", "metric", "export"})
+    settings["budget"] = recipe.budget_of(name).model_dump()
+    shared["folds"] = recipe.shared.folds or None
     shared |= recipe.task.result_settings(recipe.shared)
     del shared["export"]["also"]  # More exports may be asked of a finished run.
     trials = [values for values, _ in recipe.trials.get(name, ())]
@@ -42,12 +55,15 @@ def check_unchanged(run: Run, settings: Mapping[str, Any], out: Path) -> None:
     name, foreign = run.folder.parent.name, f"{out} holds another recipe's results"
     # A run that does not store a key whose default is null was trained without it.
     fields = TRAINING[settings["task"]].ModelKeys.model_fields
-    optional = ["tune", *(key for key, field in fields.items() if field.default is None)]
-    stored = dict.fromkeys(optional) | run.settings()
+    optional = [*OPTIONAL, *(key for key, field in fields.items() if field.default is None)]
+    stored: dict[str, Any] = dict.fromkeys(optional) | run.settings()
+    stored["training"] = {"refit": False, "max_steps": None} | stored["training"]
     del stored["budget"]
     stored.pop("pinned", None)
     if change := first_change(stored, settings):
         key, before, now = change
+        if key.startswith("data.") and stored["folds"] != settings["folds"]:
+            key, before, now = "folds", stored["folds"], settings["folds"]
         if key.startswith("data."):
             raise other_data(out, key)
         if key in ("export.precision", "export.xla"):
@@ -62,6 +78,12 @@ def check_unchanged(run: Run, settings: Mapping[str, Any], out: Path) -> None:
     budget, extension = Budget(**settings["budget"]), run.extension
     if budget == run.budget and not extension.trained:
         return
+    if settings["folds"] or settings["training"]["refit"]:
+        raise InputError(
+            f"{out} holds {name} with a budget of {run.budget}, not {budget}. It learns from every "
+            "example, so none is left to validate more training on. Give that budget, or choose "
+            "another --out."
+        )
     least = extension.budget if extension.holds_work else run.budget
     if budget != least and not budget.exceeds(least):
         raise InputError(

@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from savedmodels.systems import TestSet
+from savedmodels.systems import Output, TestSet
 from savedmodels.tasks.base import TaskScoring
 from savedmodels.tasks.registry import SCORING
 from training.data.corpus import Corpus
+from training.data.folds import fold_count
 from training.data.parts import (
     Parts,
     catalogue_entry,
@@ -20,14 +21,18 @@ from training.data.parts import (
     generated_parts,
     read_parts,
     split_off_sentences,
+    with_folds,
     with_missing_split_off,
     with_short_sentences,
 )
 from training.data.saving import write_text_files
 from training.data.splits import Split, Stream, split, split_contiguously
+from training.data.table_rows import read_groups
+from training.data.unlabelled import read_unlabelled
 from training.recipe.model_recipe import ModelRecipe
 from training.recipe.schema import Data, Export, TokenizerSettings
 from training.recipe.top_level import Shared
+from training.tasks.answering import Answering, Assessment
 from training.tasks.drafting import TaskDrafting
 from zoo_io.columns import Columns
 from zoo_io.errors import InputError
@@ -55,6 +60,7 @@ class Validation(NamedTuple):
 
     loss: float
     score: float  # by the recipe's metric
+    further: Mapping[str, Any] = {}  # the rest of an `Assessment`, if the task calibrates
 
 
 class Baseline(NamedTuple):
@@ -63,6 +69,8 @@ class Baseline(NamedTuple):
     module: tf.Module
     signatures: dict[str, Signature]
     description: dict[str, Any]  # its own part of `zoo.json`
+    validation: Assessment | None = None
+    out_of_fold: Output | None = None  # its answer to each training example, if there are folds
 
 
 class TaskTraining(abc.ABC, Generic[CorpusType, ModelType]):
@@ -86,6 +94,9 @@ class TaskTraining(abc.ABC, Generic[CorpusType, ModelType]):
     sides: ClassVar[tuple[str, ...]] = ("encoder",)  # the parts that a recipe chooses
     reads_text: ClassVar[bool] = True
     learns_target_vocabulary: ClassVar[bool] = False  # even beside a pretrained encoder
+    # Whether `answering` works, which folds, `refit` and students need.
+    answers_texts: ClassVar[bool] = False
+    has_probes: ClassVar[bool] = False  # whether that `Answering` is a linear one
     # A cross-entropy above this has diverged: blind guessing among a million ids costs 14 nats.
     diverged_loss: ClassVar[float] = 100.0
 
@@ -96,6 +107,11 @@ class TaskTraining(abc.ABC, Generic[CorpusType, ModelType]):
     @property
     def pretrained_side(self) -> str:
         return "encoder" if "encoder" in self.sides else "decoder"
+
+    @property
+    def held_out_keys(self) -> frozenset[str]:
+        """The keys that only a task which `answers_texts` takes."""
+        return frozenset({"folds", "refit", "unlabelled"} if self.answers_texts else ())
 
     # The recipe
 
@@ -132,14 +148,29 @@ class TaskTraining(abc.ABC, Generic[CorpusType, ModelType]):
     def load_corpus(self, shared: Shared) -> CorpusType:
         name, entry = shared.data.name or "", catalogue_entry(shared.data, self.name)
         if entry.generate:
-            return self.make_corpus(generated_parts(name, self.scoring))
-        data = files_of(shared.data, self.scoring)
-        data = data.model_copy(update={"columns": self.learn_columns(data)})
-        parts = self.cleaned(read_parts(data, self.scoring))
+            parts, groups = generated_parts(name, self.scoring), {}
+        else:
+            data = files_of(shared.data, self.scoring)
+            data = data.model_copy(update={"columns": self.learn_columns(data)})
+            parts = self.cleaned(read_parts(data, self.scoring))
+            grouped = [*data.train, *(data.valid if shared.folds else ())]
+            groups = read_groups(data, grouped, self.scoring.input_columns(data.columns))
         if entry.most_words:
             parts = with_short_sentences(parts, entry.most_words, name)
-        split_off = split_off_sentences if entry.phrases else self.split_off
-        return self.make_corpus(with_missing_split_off(parts, split_off))
+        if not (folds := fold_count(shared, parts) if self.answers_texts else 0):
+            split_off = split_off_sentences if entry.phrases else self.split_off
+            corpus = self.make_corpus(with_missing_split_off(parts, split_off, groups))
+        else:
+            corpus = self.make_corpus(with_folds(parts, folds, groups, self.stratum(parts.train)))
+            own = dataclasses.replace(corpus.tests[0], folds=folds, fold_numbers=corpus.fold_of)
+            corpus = dataclasses.replace(corpus, tests=[own, *corpus.tests[1:]])
+        if not shared.data.unlabelled:
+            return corpus
+        if not self.free_texts(corpus):
+            raise InputError("data.unlabelled is for models that read text alone. Remove it.")
+        data = shared.data.model_copy(update={"columns": corpus.columns})
+        inputs = self.scoring.input_columns(corpus.columns)
+        return dataclasses.replace(corpus, unlabelled=read_unlabelled(data, inputs))
 
     def learn_columns(self, data: Data) -> Columns:
         """Return `data.columns` with what the training files show of how to read all parts."""
@@ -148,6 +179,14 @@ class TaskTraining(abc.ABC, Generic[CorpusType, ModelType]):
     def cleaned(self, parts: Parts) -> Parts:
         """Make the parts agree, for example in the spelling of their labels."""
         return parts
+
+    def stratum(self, train: Iterable[Example]) -> Callable[[str], str]:
+        """Return the function from an answer to the label that is to be spread over the folds."""
+        return lambda answer: ""
+
+    def free_texts(self, corpus: CorpusType) -> int:
+        """Return how many of an example's first fields are text that could as well be another."""
+        return len(self.scoring.input_columns(corpus.columns))
 
     def split_off(self, train: Stream, parts: Sequence[str]) -> Split:
         """Hold out examples for the `parts` that have no files."""
@@ -179,7 +218,10 @@ class TaskTraining(abc.ABC, Generic[CorpusType, ModelType]):
 
     def test_sets(self, corpus: CorpusType, shared: Shared) -> list[TestSet]:
         """Return the test sets, with what the report checks them for."""
-        return [dataclasses.replace(test, seen=corpus.count_seen(test)) for test in corpus.tests]
+        return [
+            test if test.folds else dataclasses.replace(test, seen=corpus.count_seen(test))
+            for test in corpus.tests
+        ]
 
     # The models
 
@@ -231,6 +273,28 @@ class TaskTraining(abc.ABC, Generic[CorpusType, ModelType]):
         self, model: ModelType, corpus: CorpusType, metric: str, batch_tokens: int
     ) -> Callable[[], Validation]:
         """Return a function that validates the model with the weights that it has at that time."""
+
+    def answering(
+        self,
+        corpus: CorpusType,
+        metric: str,
+        labels: Sequence[str] | None = None,
+        class_weight: str | None = None,
+    ) -> Answering:
+        """Return how outputs become answers. `labels` are a model's, if not the corpus's."""
+        raise NotImplementedError(f"the task {self.name} does not say how its models answer.")
+
+    def starts_from_probe(self, recipe: ModelRecipe, corpus: CorpusType, encoder: Any) -> bool:
+        """Return whether fine-tuning begins with the head of a probe of this encoder."""
+        return False
+
+    def probe_start_arguments(self, corpus: CorpusType) -> dict[str, Any]:
+        """Return the defaults of `model_class` for a model that `starts_from_probe`."""
+        return {}
+
+    def extra_examples(self, recipe: ModelRecipe, corpus: CorpusType) -> list[Example]:
+        """Return what a probe, and a model that starts from one, learn from beside the data."""
+        return []
 
     # The baselines
 

@@ -3,7 +3,7 @@
 import enum
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import Any, NamedTuple
 
 import yaml
@@ -11,11 +11,13 @@ import yaml
 from training.auto.table_columns import TableColumns
 from training.auto.user_files import UserFiles
 from training.recipe.schema import TokenizerSettings
-from zoo_io.defaults import RESERVED
+from zoo_io.defaults import BATCH_TOKENS, RESERVED
 from zoo_io.tables.cells import Example
 from zoo_io.text.placeholders import pattern_of, placeholders
 
 SMALL = 5000  # examples
+FEWEST_STEPS = 400
+BYTES_PER_TOKEN = 3.5
 SAMPLED_EXAMPLES = 100_000
 LARGEST_VOCABULARY = 16_000
 ENCODER_MODELS = (
@@ -58,6 +60,12 @@ class TaskDrafting:
     suffixes: Sequence[str] = ()  # of the files that are certainly for it
     reads_tab_separated_text = False  # whether a `.txt` file with tabs is a table to it
     models: Sequence[str] = ENCODER_MODELS  # the lines under `models`
+    budget: str | None = None  # of each of them, if it does not depend on the data
+    # What `auto` adds to those. If it `is_automatic`, a draft says `models: auto`.
+    is_automatic = False
+    tries_pretrained = False
+    student: Mapping[str, Any] = {}  # the entry of the small model that learns from the best one
+    seconds_for_a_student = math.inf  # the total from which models from nothing leave time for it
 
     def guess_from_name(self, files: UserFiles) -> Guess | None:
         """Claim the files by the first one's suffix, or since it is a folder."""
@@ -75,18 +83,40 @@ class TaskDrafting:
         return []
 
     def lines_for(self, corpus: Any) -> list[str]:
-        """Return the lines between `data` and `seeds`, which depend on what the data holds."""
-        return [*tokenizer_lines(corpus.train), budget_line(corpus.train)]
+        """Return the lines between `data` and `budget`, which depend on what the data holds."""
+        return tokenizer_lines(corpus.train)
+
+    def budget_line(self, corpus: Any) -> str:
+        """A small set gets a number of steps, since minutes would only repeat it many more times."""
+        budget = f"{{steps: {FEWEST_STEPS}}}" if _is_small(corpus.train) else "{minutes: 5}"
+        return f"budget: {self.budget or budget}  # for each model: minutes, steps or epochs"
 
     def model_lines(self, corpus: Any) -> Sequence[str]:
         return self.models
 
+    def tuned(self, corpus: Any) -> dict[str, Any]:
+        """Return the task's own keys of the pretrained encoder that `auto` fine-tunes."""
+        return {}
 
-def budget_line(examples: Iterable[Any], budget: str | None = None) -> str:
-    """A small set gets a number of steps, since minutes would only repeat it many more times."""
-    is_small = len(list(itertools.islice(examples, SMALL))) < SMALL
-    budget = budget or ("{steps: 400}" if is_small else "{minutes: 5}")
-    return f"budget: {budget}  # for each model: minutes, steps or epochs"
+    def enough_steps(self, corpus: Any) -> int | None:
+        """Return the steps after which a model from nothing only repeats itself, if that is soon."""
+        return FEWEST_STEPS if _is_small(corpus.train) else None
+
+
+def steps_for_epochs(corpus: Any, epochs: int) -> int | None:
+    """Estimate the steps of so many epochs of text. A very large set gets None."""
+    examples = list(itertools.islice(corpus.train, SAMPLED_EXAMPLES))
+    if len(examples) == SAMPLED_EXAMPLES:
+        return None
+    tokens = sum(len(example[0].encode()) / BYTES_PER_TOKEN + 2 for example in examples)
+    return max(FEWEST_STEPS, round(epochs * tokens / BATCH_TOKENS))
+
+
+def _is_small(examples: Any) -> bool:
+    count = (
+        len(examples) if isinstance(examples, Sized) else len([*itertools.islice(examples, SMALL)])
+    )
+    return count < SMALL
 
 
 def tokenizer_lines(examples: Iterable[Example], targets: Sequence[str] = ()) -> list[str]:

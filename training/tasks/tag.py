@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +12,9 @@ from savedmodels.tasks.tag.scoring import all_tags
 from training.data.corpus import AnnotatedCorpus
 from training.data.parts import Parts
 from training.recipe.model_recipe import ModelRecipe
+from training.tasks.answering import Answering
 from training.tasks.base import TaskTraining, Validation, evenly_spaced
-from training.tasks.drafting import TaskDrafting
+from training.tasks.drafting import TaskDrafting, steps_for_epochs
 from training.tasks.labels import check_no_new_label, learn_labels, mean_cross_entropy
 from zoo_io.files import write_lines
 from zoo_io.tables.cells import Example
@@ -23,14 +24,39 @@ if TYPE_CHECKING:
     from zoo.text import Tokenizer
 
 
+class TagAnswering(Answering):
+    """The outputs are lines of tags. A student learns each word's probabilities."""
+
+    whole_words = True
+
+    def outputs(self, model: Tagger, inputs: Sequence[Example]) -> np.ndarray:
+        return np.array([" ".join(tags) for tags in model.tag([row[0] for row in inputs])], object)
+
+    def teacher_outputs(self, teacher: Tagger, inputs: Sequence[Example]) -> list[Any]:
+        places = [teacher.labels.index(label) for label in self.labels]
+        found = teacher.probabilities([row[0] for row in inputs])
+        return [np.log(np.maximum(words[:, places], 1e-30)) for words in found]
+
+    def taught(self, output: Any, answer: Any | None) -> Any:
+        from zoo import SoftAnswer
+
+        return SoftAnswer(output, answer)
+
+
 class TagDrafting(TaskDrafting):
+    is_automatic = tries_pretrained = True
+    student = {"architecture": "rnn", "cell": "gru"}
     suffixes = (".conllu", ".conll", ".iob", ".iob2", ".bio")
+
+    def enough_steps(self, corpus: AnnotatedCorpus) -> int | None:
+        return steps_for_epochs(corpus, 12)
 
 
 class TagTraining(TaskTraining[AnnotatedCorpus, "Tagger"]):
     name = "tag"
     drafting = TagDrafting()
     one_file = "one file that has the texts and their labels"
+    answers_texts = True
 
     def make_corpus(self, parts: Parts) -> AnnotatedCorpus:
         def tags(examples: Iterable[Example]) -> list[str]:
@@ -56,6 +82,15 @@ class TagTraining(TaskTraining[AnnotatedCorpus, "Tagger"]):
         self, recipe: ModelRecipe, corpus: AnnotatedCorpus, tokenizer: Tokenizer | None
     ) -> dict[str, Any]:
         return super().new_model_arguments(recipe, corpus, tokenizer) | {"labels": corpus.labels}
+
+    def answering(
+        self,
+        corpus: AnnotatedCorpus,
+        metric: str,
+        labels: Sequence[str] | None = None,
+        class_weight: str | None = None,
+    ) -> Answering:
+        return TagAnswering(corpus, metric, labels)
 
     def validation(
         self, model: Tagger, corpus: AnnotatedCorpus, metric: str, batch_tokens: int

@@ -26,6 +26,7 @@ class TermMatrices:
 
     def __init__(self, corpus: AnnotatedCorpus, outputs: int) -> None:
         self._corpus, train = corpus, list(corpus.train)
+        self.examples: Sequence[Example] = train
         self._pairs = corpus.text_fields == 2
         texts = [example[: corpus.text_fields] for example in train]
         found = self._terms(train)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import abc
 import itertools
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeVar
 
@@ -21,22 +21,30 @@ from training.data.parts import Parts, training_tables
 from training.data.saving import text_cells, write_json_lines
 from training.recipe.model_recipe import ModelRecipe
 from training.recipe.schema import Data, TokenizerSettings
-from training.tasks.base import NEW_HEAD, Baseline, ModelType, TaskTraining
-from training.tasks.drafting import Evidence, Guess, TaskDrafting
+from training.tasks.answering import LinearAnswering
+from training.tasks.base import (
+    MOST_VALIDATED,
+    NEW_HEAD,
+    Baseline,
+    ModelType,
+    TaskTraining,
+    Validation,
+    evenly_spaced,
+)
+from training.tasks.drafting import Evidence, Guess, TaskDrafting, steps_for_epochs
 from zoo_io.columns import Columns
 from zoo_io.defaults import LONGEST_TEXT
 from zoo_io.errors import InputError
-from zoo_io.exports.by_length import call_by_length
-from zoo_io.features import feature_inputs, learn_feature_columns
-from zoo_io.options import Options
+from zoo_io.features import learn_feature_columns
+from zoo_io.options import Count, Options, Probability
 from zoo_io.tables.cells import Example, name_key
 from zoo_io.tables.feature_cells import number_columns
 from zoo_io.wording import listed
 
 if TYPE_CHECKING:
-    from training.tasks.term_model import TermModel
-    from zoo.engine.task import Task
     from zoo.text import Tokenizer
+
+PROBE_KEYS = ("head", "probe_examples", "label_names")  # They are for training, not for the model.
 
 log = logging.getLogger(__name__)
 
@@ -45,13 +53,21 @@ AnnotatedType = TypeVar("AnnotatedType", bound=AnnotatedCorpus)
 
 class WholeTextKeys(Options):
     window: Annotated[int, pydantic.Field(ge=6)] | None = None
-    pooling: Literal["summary", "mean"] | None = None
+    pooling: Literal["summary", "mean", "sentence"] | None = None
     pair_reading: Literal["together", "apart"] | None = None
+    prompt: str | None = None
+    token_dropout: Probability | None = None
+    head: Literal["probe", "random"] | None = None  # what fine-tuning starts from
+    probe_examples: Count | None = (
+        None  # the most training examples that a probe's head is fitted on
+    )
     # With true, the model does not read `data.columns.features`.
     text_only: Annotated[bool | None, pydantic.AfterValidator(lambda value: value or None)] = None
 
 
 class WholeTextDrafting(TaskDrafting):
+    is_automatic = tries_pretrained = True
+    student = {"architecture": "rnn", "cell": "gru"}
     reads_tab_separated_text = True
 
     def guess(
@@ -66,6 +82,9 @@ class WholeTextDrafting(TaskDrafting):
         labels = [f"# It has the {listed('label', [*map(repr, corpus.labels)])}."]
         return [*labels * bool(corpus.labels), *super().lines_for(corpus)]
 
+    def enough_steps(self, corpus: AnnotatedCorpus) -> int | None:
+        return steps_for_epochs(corpus, 8 * corpus.text_fields)
+
     def model_lines(self, corpus: AnnotatedCorpus) -> Sequence[str]:
         text_only = (
             "gru-text-only: {architecture: rnn, cell: gru, text_only: true}"
@@ -78,8 +97,19 @@ class WholeTextTraining(TaskTraining[AnnotatedType, ModelType]):
     """An example is one or two texts, a cell for each feature column, and the answer."""
 
     ModelKeys: ClassVar[type[Options]] = WholeTextKeys
-    data_keys = frozenset({"columns.features"})
+    data_keys = frozenset({"columns.features", "columns.group"})
+    answers_texts = has_probes = True
+    validated_examples: ClassVar[int] = MOST_VALIDATED
     one_file = "one table that has the texts and their answers"
+
+    @abc.abstractmethod
+    def answering(
+        self,
+        corpus: AnnotatedType,
+        metric: str,
+        labels: Sequence[str] | None = None,
+        class_weight: str | None = None,
+    ) -> LinearAnswering: ...
 
     @abc.abstractmethod
     def answer_columns(self, columns: Columns) -> Sequence[str]:
@@ -138,6 +168,10 @@ class WholeTextTraining(TaskTraining[AnnotatedType, ModelType]):
     def default_max_length(self, corpus: AnnotatedType, tokenizer: TokenizerSettings | None) -> int:
         return LONGEST_TEXT  # A text costs by its own length, whatever the limit is.
 
+    def check_model(self, recipe: ModelRecipe, corpus: AnnotatedType) -> None:
+        for key in recipe.options.keys() & PROBE_KEYS if recipe.pretrained is None else ():
+            raise InputError(f"'{key}' is for a `pretrained` encoder. Remove it.")
+
     def check_origin(self, earlier: ModelType, corpus: AnnotatedType) -> None:
         described = earlier.description()
         if bool(described.get("pairs")) != (corpus.text_fields == 2):
@@ -161,8 +195,42 @@ class WholeTextTraining(TaskTraining[AnnotatedType, ModelType]):
         self, recipe: ModelRecipe, corpus: AnnotatedType, tokenizer: Tokenizer | None
     ) -> dict[str, Any]:
         arguments = super().new_model_arguments(recipe, corpus, tokenizer)
-        arguments.pop("text_only", None)
-        return arguments | {"pairs": corpus.text_fields == 2, "feature_columns": corpus.features}
+        of_model = {key: arguments[key] for key in arguments.keys() - {"text_only", *PROBE_KEYS}}
+        return of_model | {"pairs": corpus.text_fields == 2, "feature_columns": corpus.features}
+
+    def starts_from_probe(self, recipe: ModelRecipe, corpus: AnnotatedType, encoder: Any) -> bool:
+        """By default a sentence encoder does, unless it brings a head or reads a pair as one."""
+        options, brought = recipe.options, getattr(encoder, "brought", None)
+        if brought is None or options.get("features") != "fine-tune":
+            return False
+        if "head" in options:
+            return bool(options["head"] == "probe")
+        model_class: Any = self.model_class(corpus)
+        usual_reading = model_class.Options.model_fields["pair_reading"].default
+        is_joined = (
+            corpus.text_fields == 2 and options.get("pair_reading", usual_reading) != "apart"
+        )
+        has_own_vector = brought.sentence and options.get("pooling", "sentence") == "sentence"
+        return has_own_vector and not (
+            is_joined or brought.has_head(model_class.HEAD, corpus.labels)
+        )
+
+    def probe_start_arguments(self, corpus: AnnotatedType) -> dict[str, Any]:
+        return {"linear_features": True}
+
+    def validation(
+        self, model: ModelType, corpus: AnnotatedType, metric: str, batch_tokens: int
+    ) -> Callable[[], Validation]:
+        """Each validation also calibrates, so the weights that are kept have their own values."""
+        examples = evenly_spaced(corpus.valid, self.validated_examples)
+        answering = self.answering(corpus, metric, model.labels)
+        inputs = [example[:-1] for example in examples]
+
+        def validate() -> Validation:
+            found = answering.assess(answering.outputs(model, inputs), examples)
+            return Validation(found.pop("loss"), found.pop("score"), found)
+
+        return validate
 
     def baseline_names(self, corpus: AnnotatedType) -> Sequence[str]:
         names = self.scoring.baselines
@@ -171,30 +239,11 @@ class WholeTextTraining(TaskTraining[AnnotatedType, ModelType]):
     def fit_baseline(
         self, name: str, corpus: AnnotatedType, settings: Mapping[str, Any]
     ) -> Baseline:
+        from training.tasks.term_baselines import constant_baseline, tf_idf_baseline
+
         corpus = corpus if name == TF_IDF else corpus.without_features()
-        fit = self.fit_tf_idf if name in TERM_BASELINES else self.fit_constant
-        return fit(corpus, settings).as_baseline(corpus)
-
-    @abc.abstractmethod
-    def fit_constant(self, corpus: AnnotatedType, settings: Mapping[str, Any]) -> TermModel:
-        """Return the baseline that gives every text the same answer."""
-
-    @abc.abstractmethod
-    def fit_tf_idf(self, corpus: AnnotatedType, settings: Mapping[str, Any]) -> TermModel:
-        """Return the linear model of terms, and of the corpus's features if it has any."""
-
-
-def served(
-    model: Task, corpus: AnnotatedCorpus, examples: Sequence[Example]
-) -> list[dict[str, Any]]:
-    """Return the outputs of the model's `serving_default` for each example, as an export would."""
-    serve, features = (
-        model.signatures()["serving_default"].function,
-        feature_columns(model.description()),
-    )
-
-    def call(*columns: Sequence[str]) -> Any:
-        cells = feature_inputs(features, columns[corpus.text_fields :])
-        return serve(*columns[: corpus.text_fields], *cells.values())
-
-    return call_by_length(call, *list(zip(*examples, strict=True))[:-1])
+        answering = self.answering(corpus, settings["metric"], None, settings.get("class_weight"))
+        if name not in TERM_BASELINES:
+            return constant_baseline(corpus, answering)
+        sample = corpus.sampled(settings.get("examples"))
+        return tf_idf_baseline(sample, answering, settings.get("refit", False))

@@ -8,8 +8,11 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
+
 from training.recipe.model_recipe import ModelRecipe
 from training.recipe.schema import Export, TokenizerSettings
+from training.tasks.answering import Answering
 from training.tasks.base import CorpusType, TaskTraining, Validation, evenly_spaced
 from zoo_io.errors import InputError
 from zoo_io.options import Options
@@ -32,9 +35,27 @@ class WritingKeys(Options):
     cap_length: bool | None = None
 
 
+class WrittenAnswering(Answering):
+    """The outputs are the texts that the search finds, which a student learns (Kim and Rush 2016)."""
+
+    def outputs(self, model: Generator, inputs: Sequence[Example]) -> np.ndarray:
+        sources: list[Any] = [row if self.corpus.columns.sources else row[0] for row in inputs]
+        return np.array(model.generate(sources), object)
+
+
 class WritingTraining(TaskTraining[CorpusType, "Generator"]):
     ModelKeys: ClassVar[type[Options]] = WritingKeys
     sides = ("encoder", "decoder")
+    answers_texts = True
+
+    def answering(
+        self,
+        corpus: CorpusType,
+        metric: str,
+        labels: Sequence[str] | None = None,
+        class_weight: str | None = None,
+    ) -> Answering:
+        return WrittenAnswering(corpus, metric)
 
     @abc.abstractmethod
     def longest_field(self, example: Example, corpus: CorpusType) -> int:

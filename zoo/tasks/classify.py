@@ -22,12 +22,15 @@ from zoo.tasks.encoding.task import Batch, EncoderTask
 from zoo.tasks.registry import register_task
 from zoo.text import Tokenizer
 
+PROTOTYPE_TEMPERATURE = 0.2  # So high that this loss still teaches once every label is right.
+
 
 class ClassifierOptions(WholeTextOptions):
     labels: tuple[str, ...] = pydantic.Field(min_length=2)
     pooling: Literal["summary", "mean", "sentence"] = "summary"
     temperature: pydantic.PositiveFloat = 1.0
     class_weight: Literal["balanced"] | None = None
+    contrastive: pydantic.NonNegativeFloat = 0.0
 
 
 @register_task
@@ -39,6 +42,8 @@ class Classifier(EncoderTask):
 
     class_weight: with `balanced`, each label weighs the same in the training loss, however rare.
     pooling: by default a sentence encoder's embedding, or else the encoder's own `summary`.
+    contrastive: the weight of a second loss, which draws a text's vector towards its label's
+        prototype and away from the others (Snell et al. 2017). `set_prototypes` gives those.
     temperature: what calibrates the probabilities (Guo et al. 2017). Training does not use it.
 
     To learn from a teacher, each example has a `SoftAnswer` in place of its label.
@@ -48,7 +53,11 @@ class Classifier(EncoderTask):
     HEAD: ClassVar[str] = "classifier"
     ANSWER = Field("label", "category", is_answer=True)
     CHECKPOINT_PRIORITY = 2
-    FORMAT_1: ClassVar[Mapping[str, Any]] = {**EncoderTask.FORMAT_1, "window": None, "sentence": None}
+    FORMAT_1: ClassVar[Mapping[str, Any]] = {
+        **EncoderTask.FORMAT_1,
+        "window": None,
+        "sentence": None,
+    }
     Options = ClassifierOptions
 
     options: ClassifierOptions
@@ -64,7 +73,18 @@ class Classifier(EncoderTask):
         labels = labels_for(encoder, self.HEAD, labels)
         super().__init__(encoder, tokenizer, labels=labels, **options)
         self.readout = TextReadout(self, len(labels))
+        if self.options.contrastive:
+            shape = len(labels), self.readout.vector_width()
+            self.prototypes = self.add_weight(
+                shape, "zeros", trainable=False, autocast=False, name="prototypes"
+            )
         self.finish()
+
+    def set_prototypes(self, vectors: np.ndarray, labels: Sequence[Any]) -> None:
+        """Make each label's prototype the direction of the mean of its examples' vectors."""
+        places = [label_id(self.labels, label) for label in labels]
+        sums = tf.math.unsorted_segment_sum(np.float32(vectors), places, len(self.labels))
+        self.prototypes.assign(tf.math.l2_normalize(sums, 1))
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -88,11 +108,15 @@ class Classifier(EncoderTask):
         return {"label": ids, "weight": weights.astype(np.float32), **soft}
 
     def batch_loss(self, batch: Batch, training: bool) -> Loss:
-        logits = self.call(batch, training)
+        logits, vectors = self.readout.read_batch(batch, training)
         losses = cross_entropy(logits, batch["label"], self.label_smoothing * training)
         if "teacher" in batch:
             taught = softmax_divergence(logits, batch["teacher"])
             losses = blended(losses, taught, batch["answer_share"])
+        elif self.options.contrastive and training:
+            cosines = tf.matmul(tf.math.l2_normalize(vectors, 1), self.prototypes, transpose_b=True)
+            apart = cross_entropy(cosines / PROTOTYPE_TEMPERATURE, batch["label"], 0.0)
+            losses += self.options.contrastive * apart
         return Loss.of(losses * batch["weight"] if training else losses)
 
     def serve(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> Outputs:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
+
+import pydantic
+import regex
 
 from training.auto.column_kinds import Column
 from training.auto.table_columns import TableColumns
@@ -13,20 +16,25 @@ from training.data.splits import Split, Stream, split_by_label
 from training.recipe.model_recipe import ModelRecipe
 from training.recipe.schema import Export
 from training.recipe.top_level import Shared
-from training.tasks.base import Validation, evenly_spaced
+from training.tasks.answering import LinearAnswering
 from training.tasks.drafting import Evidence, Guess
-from training.tasks.labels import check_no_new_label, learn_labels, mean_cross_entropy
-from training.tasks.whole_text import WholeTextDrafting, WholeTextTraining, served
+from training.tasks.labels import check_no_new_label, learn_labels
+from training.tasks.whole_text import WholeTextDrafting, WholeTextKeys, WholeTextTraining
 from zoo_io.columns import Columns
+from zoo_io.tables.cells import Example
 from zoo_io.tables.labelled import label_key, respelt, training_labels
 from zoo_io.wording import listed
 
 if TYPE_CHECKING:
-    from training.tasks.term_model import TermModel
     from zoo import Classifier
     from zoo.text import Tokenizer
 
 YES = ("1", "true", "yes", "y", "x")
+
+
+class ClassifyKeys(WholeTextKeys):
+    label_names: bool | None = None  # whether a probe takes each label's name as an example of it
+    contrastive: pydantic.NonNegativeFloat | None = None
 
 
 class ClassifyDrafting(WholeTextDrafting):
@@ -43,6 +51,10 @@ class ClassifyDrafting(WholeTextDrafting):
         if label := table.label:
             yield self.guess(Evidence.LABEL, table, [label], label=label.name)
 
+    def tuned(self, corpus: AnnotatedCorpus) -> dict[str, Any]:
+        """A pair is read as one sequence, of which the encoder's embedding says little."""
+        return {"head": "random"} if corpus.text_fields == 2 else {}
+
 
 def _is_one_hot(columns: Sequence[Column]) -> bool:
     """Return whether these are yes-or-no columns, of which each row marks exactly one."""
@@ -54,6 +66,7 @@ def _is_one_hot(columns: Sequence[Column]) -> bool:
 class ClassifyTraining(WholeTextTraining[AnnotatedCorpus, "Classifier"]):
     name = "classify"
     drafting = ClassifyDrafting()
+    ModelKeys = ClassifyKeys
     training_keys = frozenset({"class_weight"})
     one_file = "one file that has the texts and their labels"
 
@@ -66,6 +79,9 @@ class ClassifyTraining(WholeTextTraining[AnnotatedCorpus, "Classifier"]):
     def cleaned(self, parts: Parts) -> Parts:
         spellings = training_labels(parts.train, "data.train")
         return parts.changed(lambda examples, where: respelt(examples, spellings, where))
+
+    def stratum(self, train: Iterable[Example]) -> Callable[[str], str]:
+        return str
 
     def split_off(self, train: Stream, parts: Sequence[str]) -> Split:
         return split_by_label(train, parts)
@@ -90,30 +106,33 @@ class ClassifyTraining(WholeTextTraining[AnnotatedCorpus, "Classifier"]):
     ) -> dict[str, Any]:
         return super().new_model_arguments(recipe, corpus, tokenizer) | {"labels": corpus.labels}
 
-    def validation(
-        self, model: Classifier, corpus: AnnotatedCorpus, metric: str, batch_tokens: int
-    ) -> Callable[[], Validation]:
-        examples = evenly_spaced(corpus.valid)
-        right = [example[-1] for example in examples]
+    def answering(
+        self,
+        corpus: AnnotatedCorpus,
+        metric: str,
+        labels: Sequence[str] | None = None,
+        class_weight: str | None = None,
+    ) -> LinearAnswering:
+        from training.tasks.classify.answering import LabelAnswering
 
-        def validate() -> Validation:
-            outputs = served(model, corpus, examples)
-            probabilities = (found["probabilities"] for found in outputs)
-            said = [found["label"].decode() for found in outputs]
-            loss = mean_cross_entropy(probabilities, right, model.labels)
-            return Validation(loss, self.scoring.score(metric, said, right))
+        return LabelAnswering(corpus, metric, labels, class_weight)
 
-        return validate
+    def probe_start_arguments(self, corpus: AnnotatedCorpus) -> dict[str, Any]:
+        of_one_text = {"contrastive": 1.0, "token_dropout": 0.15} if corpus.text_fields == 1 else {}
+        return super().probe_start_arguments(corpus) | of_one_text
+
+    def extra_examples(self, recipe: ModelRecipe, corpus: AnnotatedCorpus) -> list[Example]:
+        """Each label's name is one more example of it, if all names are words."""
+        names = [_as_words(label) for label in corpus.labels]
+        is_one_text = len(corpus.valid[0]) == 2
+        are_words = all(regex.search(r"\p{L}{2}", name) for name in names)
+        is_wanted = is_one_text and recipe.options.get("label_names", are_words)
+        return list(zip(names, corpus.labels, strict=True)) if is_wanted else []
 
     def baseline_settings(self, corpus: AnnotatedCorpus, shared: Shared) -> dict[str, Any]:
         return {"class_weight": shared.training.class_weight}
 
-    def fit_constant(self, corpus: AnnotatedCorpus, settings: Mapping[str, Any]) -> TermModel:
-        from training.tasks.classify.baselines import majority
 
-        return majority(corpus)
-
-    def fit_tf_idf(self, corpus: AnnotatedCorpus, settings: Mapping[str, Any]) -> TermModel:
-        from training.tasks.classify.baselines import tf_idf
-
-        return tf_idf(corpus, settings)
+def _as_words(label: str) -> str:
+    """Write `card_arrival` and `CardArrival` as `card arrival`."""
+    return " ".join(regex.sub(r"(?<=\p{Ll})(?=\p{Lu})|[_./-]", " ", label).lower().split())

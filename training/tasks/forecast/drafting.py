@@ -6,13 +6,14 @@ import pandas as pd
 
 from training.auto.table_columns import TableColumns
 from training.auto.user_files import UserFiles
-from training.tasks.drafting import Evidence, Guess, TaskDrafting, as_flow, budget_line
+from training.tasks.drafting import Evidence, Guess, TaskDrafting, as_flow
 from training.tasks.forecast.corpus import SeriesCorpus, usual_season
 from zoo_io.series.reading import read_series
 
 
 class ForecastDrafting(TaskDrafting):
     reads_tab_separated_text = True
+    is_automatic = True
     models = (
         "gru: {architecture: rnn, cell: gru, width: 32, attention: additive}",
         "transformer: {architecture: transformer, width: 32, feed_forward: 64}",
@@ -34,7 +35,7 @@ class ForecastDrafting(TaskDrafting):
         return [f"forecast: {lengths}  # rows read, rows forecast, and rows in a cycle"]
 
     def lines_for(self, corpus: SeriesCorpus) -> list[str]:
-        return [budget_line(corpus.train.index)]
+        return []
 
 
 def _lengths_for(times: pd.Index) -> dict[str, int]:

@@ -11,7 +11,7 @@ from training.recipe.model_recipe import ModelRecipe
 from training.recipe.schema import Export
 from training.recipe.top_level import Shared
 from training.tasks.base import TaskTraining, Validation
-from training.tasks.drafting import Evidence, Guess, TaskDrafting, budget_line
+from training.tasks.drafting import Evidence, Guess, TaskDrafting
 from training.tasks.generate_images.corpus import ImageCorpus, load_images
 from zoo_io.defaults import BATCH_IMAGES, GAN_LEARNING_RATE
 from zoo_io.errors import InputError
@@ -24,12 +24,13 @@ if TYPE_CHECKING:
 
 class ImagesDrafting(TaskDrafting):
     models = ("sagan: {architecture: sagan}", "plain: {architecture: sagan, attention: false}")
+    budget = "{minutes: 10}"
 
     def guess_from_name(self, files: UserFiles) -> Guess | None:
         return Guess(Evidence.MEDIA, why="a folder") if files.first.is_dir() else None
 
     def lines_for(self, corpus: ImageCorpus) -> list[str]:
-        return [budget_line(corpus.train, "{minutes: 10}")]
+        return []
 
 
 class GenerateImagesTraining(TaskTraining[ImageCorpus, "ImageGenerator"]):

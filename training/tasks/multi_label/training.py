@@ -5,10 +5,8 @@ from __future__ import annotations
 import collections
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, cast
-
-import numpy as np
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from savedmodels.tasks.multi_label.label_lists import all_labels, labels_of, respelt_lines
 from savedmodels.tasks.multi_label.reading import MultiLabelColumns, label_columns, with_learnt_form
@@ -17,24 +15,18 @@ from training.data.parts import Parts, training_tables
 from training.data.splits import Split, Stream, split_by_label
 from training.recipe.model_recipe import ModelRecipe
 from training.recipe.schema import Data
-from training.tasks.base import Validation, evenly_spaced
+from training.tasks.answering import LinearAnswering
 from training.tasks.drafting import Evidence, Guess
 from training.tasks.labels import check_no_new_label, learn_labels
-from training.tasks.multi_label.corpus import LabelListCorpus, chosen_lines, truth_of
-from training.tasks.whole_text import WholeTextDrafting, WholeTextTraining, served
+from training.tasks.multi_label.corpus import LabelListCorpus
+from training.tasks.whole_text import WholeTextDrafting, WholeTextTraining
 from zoo_io.columns import Columns
 from zoo_io.tables.cells import Example
 from zoo_io.tables.labelled import training_labels
 
 if TYPE_CHECKING:
-    from training.tasks.term_model import TermModel
     from zoo import MultiLabelClassifier
-    from zoo.tasks.multi_label.thresholds import ThresholdMetric
     from zoo.text import Tokenizer
-
-# The thresholds are chosen in each validation, and those of rare labels need many examples.
-VALIDATED_EXAMPLES = 10_000
-SMALLEST_PROBABILITY = 1e-7
 
 
 class MultiLabelDrafting(WholeTextDrafting):
@@ -54,6 +46,7 @@ class MultiLabelTraining(WholeTextTraining[LabelListCorpus, "MultiLabelClassifie
     name = "multi-label"
     drafting = MultiLabelDrafting()
     diverged_loss = math.inf  # The loss is a sum over all labels, of which there may be thousands.
+    validated_examples = 10_000  # The thresholds of rare labels need many.
 
     def answer_columns(self, columns: Columns) -> Sequence[str]:
         return label_columns(columns)
@@ -79,12 +72,13 @@ class MultiLabelTraining(WholeTextTraining[LabelListCorpus, "MultiLabelClassifie
 
         return parts.changed(respell)
 
-    def split_off(self, train: Stream, parts: Sequence[str]) -> Split:
+    def stratum(self, train: Iterable[Example]) -> Callable[[str], str]:
         """An example counts under its rarest label, so that rare labels are in every part."""
         counts = collections.Counter(all_labels(example[-1] for example in train))
-        return split_by_label(
-            train, parts, lambda line: min(labels_of(line), key=counts.__getitem__, default="")
-        )
+        return lambda line: min(labels_of(line), key=counts.__getitem__, default="")
+
+    def split_off(self, train: Stream, parts: Sequence[str]) -> Split:
+        return split_by_label(train, parts, self.stratum(train))
 
     def make_corpus(self, parts: Parts) -> LabelListCorpus:
         def labels(examples: Iterable[Example]) -> list[str]:
@@ -103,33 +97,13 @@ class MultiLabelTraining(WholeTextTraining[LabelListCorpus, "MultiLabelClassifie
     ) -> dict[str, Any]:
         return super().new_model_arguments(recipe, corpus, tokenizer) | {"labels": corpus.labels}
 
-    def validation(
-        self, model: MultiLabelClassifier, corpus: LabelListCorpus, metric: str, batch_tokens: int
-    ) -> Callable[[], Validation]:
-        """Each validation also sets the thresholds, so the weights that are kept have their own."""
-        from zoo.tasks.multi_label.thresholds import choose_thresholds
+    def answering(
+        self,
+        corpus: LabelListCorpus,
+        metric: str,
+        labels: Sequence[str] | None = None,
+        class_weight: str | None = None,
+    ) -> LinearAnswering:
+        from training.tasks.multi_label.answering import LabelListAnswering
 
-        examples = evenly_spaced(corpus.valid, VALIDATED_EXAMPLES)
-        truth, right = truth_of(examples, model.labels), [example[-1] for example in examples]
-
-        def validate() -> Validation:
-            outputs = served(model, corpus, examples)
-            probabilities = np.array([found["probabilities"] for found in outputs])
-            thresholds = choose_thresholds(probabilities, truth, cast("ThresholdMetric", metric))
-            model.set_thresholds(thresholds)
-            said = chosen_lines(probabilities >= thresholds, model.labels)
-            of_the_truth = np.where(truth, probabilities, 1 - probabilities)
-            loss = -np.log(np.maximum(of_the_truth, SMALLEST_PROBABILITY)).sum(1).mean()
-            return Validation(float(loss), self.scoring.score(metric, said, right))
-
-        return validate
-
-    def fit_constant(self, corpus: LabelListCorpus, settings: Mapping[str, Any]) -> TermModel:
-        from training.tasks.multi_label.baselines import common_labels
-
-        return common_labels(corpus)
-
-    def fit_tf_idf(self, corpus: LabelListCorpus, settings: Mapping[str, Any]) -> TermModel:
-        from training.tasks.multi_label.baselines import regression_by_label
-
-        return regression_by_label(corpus, settings["metric"])
+        return LabelListAnswering(corpus, metric, labels, class_weight)

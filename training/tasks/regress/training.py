@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,17 +13,16 @@ from savedmodels.tasks.regress.reading import RegressColumns, value_column
 from training.data.parts import Parts, training_tables
 from training.recipe.model_recipe import ModelRecipe
 from training.recipe.schema import Data
-from training.tasks.base import Validation, evenly_spaced
+from training.tasks.answering import LinearAnswering
 from training.tasks.regress.corpus import ValueCorpus
 from training.tasks.regress.drafting import RegressDrafting
-from training.tasks.whole_text import WholeTextTraining, served
+from training.tasks.whole_text import WholeTextTraining
 from zoo_io.columns import Columns
 from zoo_io.errors import InputError
 from zoo_io.tables.numbers import table_marks
 
 if TYPE_CHECKING:
-    from training.tasks.term_model import TermModel
-    from zoo import Regressor
+    from zoo import Regressor  # noqa: F401 (the class below names it)
     from zoo.text import Tokenizer
 
 
@@ -62,27 +61,13 @@ class RegressTraining(WholeTextTraining[ValueCorpus, "Regressor"]):
         scale = {"mean": float(values.mean()), "deviation": float(values.std())}
         return super().new_model_arguments(recipe, corpus, tokenizer) | scale
 
-    def validation(
-        self, model: Regressor, corpus: ValueCorpus, metric: str, batch_tokens: int
-    ) -> Callable[[], Validation]:
-        """The loss is the mean squared error, as a share of the training values' variance."""
-        examples = evenly_spaced(corpus.valid)
-        right = [example[-1] for example in examples]
+    def answering(
+        self,
+        corpus: ValueCorpus,
+        metric: str,
+        labels: Sequence[str] | None = None,
+        class_weight: str | None = None,
+    ) -> LinearAnswering:
+        from training.tasks.regress.answering import ValueAnswering
 
-        def validate() -> Validation:
-            values = [float(found["value"]) for found in served(model, corpus, examples)]
-            errors = (np.array(values) - np.array(right, float)) / model.options.deviation
-            score = self.scoring.score(metric, list(map(repr, values)), right)
-            return Validation(float(np.mean(errors**2)), score)
-
-        return validate
-
-    def fit_constant(self, corpus: ValueCorpus, settings: Mapping[str, Any]) -> TermModel:
-        from training.tasks.regress.baselines import mean_value
-
-        return mean_value(corpus)
-
-    def fit_tf_idf(self, corpus: ValueCorpus, settings: Mapping[str, Any]) -> TermModel:
-        from training.tasks.regress.baselines import ridge_regression
-
-        return ridge_regression(corpus, settings["metric"])
+        return ValueAnswering(corpus, metric, labels, class_weight)

@@ -7,7 +7,7 @@ from typing import Any
 from training.auto.column_kinds import LABEL_NAMES, TARGET_NAMES
 from training.auto.table_columns import TableColumns
 from training.auto.user_files import UserFiles
-from training.tasks.drafting import Evidence, Guess, TaskDrafting, budget_line, tokenizer_lines
+from training.tasks.drafting import Evidence, Guess, TaskDrafting, steps_for_epochs, tokenizer_lines
 from training.tasks.translate.corpus import ParallelCorpus
 from training.tasks.writing import WRITER_MODELS
 from zoo_io.documents.translations import TRANSLATIONS, languages_of, units_of
@@ -20,6 +20,10 @@ SHORT = 4  # words, under which BLEU is blind
 class TranslateDrafting(TaskDrafting):
     reads_tab_separated_text = True
     models = WRITER_MODELS
+    is_automatic = True
+    # A search spends most of its time in the decoder.
+    student = {"architecture": "transformer", "encoder": {"layers": 2}, "decoder": {"layers": 1}}
+    seconds_for_a_student = 1800.0
 
     def guess_from_name(self, files: UserFiles) -> Guess | None:
         if files.suffix not in TRANSLATIONS:
@@ -66,7 +70,11 @@ class TranslateDrafting(TaskDrafting):
         metric = ["metric: chrf  # BLEU needs four words or more. Or: exact_match."] * (
             median < SHORT
         )
-        return [*metric, *tokenizer_lines(corpus.train, targets), budget_line(corpus.train)]
+        return [*metric, *tokenizer_lines(corpus.train, targets)]
+
+    def enough_steps(self, corpus: ParallelCorpus) -> int | None:
+        has_one_text = not (corpus.columns.sources or corpus.columns.record)
+        return steps_for_epochs(corpus, 40) if has_one_text else super().enough_steps(corpus)
 
 
 def _text_columns(table: TableColumns) -> dict[str, Any] | None:

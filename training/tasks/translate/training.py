@@ -48,12 +48,16 @@ class TranslateTraining(WritingTraining[ParallelCorpus]):
     name = "translate"
     drafting = TranslateDrafting()
     ModelKeys = TranslateKeys
-    data_keys = frozenset({"links", "columns.record", "columns.sources", "columns.references"})
+    data_keys = frozenset(
+        {"links", "columns.record", "columns.sources", "columns.references", "columns.group"}
+    )
     training_defaults = {}
     learns_target_vocabulary = True
 
     def check_recipe(self, shared: Shared) -> None:
         columns = shared.data.columns
+        if columns.group and (columns.record or columns.sources):
+            raise InputError("data.columns.group is for a source that is one text. Remove it.")
         for part, files in shared.data.files():
             if (
                 files.file
@@ -64,6 +68,8 @@ class TranslateTraining(WritingTraining[ParallelCorpus]):
                     f"data.{part}: give two files of lines, as in {{source: train.en, target: "
                     "train.de}, a table, or a TMX, XLIFF or PO file."
                 )
+            if columns.group and part == "train" and suffix(files.file or "") not in TABLES:
+                raise InputError("data.columns.group is for a table. Remove it.")
             if files.file is None and (columns.record or columns.sources):
                 named = "a `record` is" if columns.record else "`sources` are"
                 raise InputError(
@@ -83,6 +89,9 @@ class TranslateTraining(WritingTraining[ParallelCorpus]):
         test_links = read_links(data, data.test, self.scoring) if data.test else links
         tests = [with_links(test, test_links) for test in corpus.tests]
         return dataclasses.replace(corpus, links=links, tests=tests)
+
+    def free_texts(self, corpus: ParallelCorpus) -> int:
+        return 0 if corpus.columns.record or corpus.columns.sources else 1
 
     def learn_columns(self, data: Data) -> Columns:
         if not (names := data.columns.record):

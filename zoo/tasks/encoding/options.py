@@ -12,6 +12,7 @@ from zoo.tasks.encoding.encoder_features import EncoderFeatureOptions, fine_tuni
 from zoo_io.defaults import LONGEST_TEXT, MAX_LENGTH
 from zoo_io.errors import InputError
 from zoo_io.features import FeatureColumn
+from zoo_io.options import Probability
 
 WINDOW = 256  # the tokens that a new encoder reads at once
 AT_THE_TOP = (None, "fine-tune", "probe")  # the `features` that are the encoder's own output
@@ -93,6 +94,7 @@ class WholeTextOptions(TextVectorOptions):
     feature_columns: numbers and categories beside the text, from `learn_feature_columns`. An
         example has a cell for each, after its texts, and `serving_default` has an input for each.
     linear_features: whether those columns also reach the logits by a linear layer, as in a probe.
+    token_dropout: the share of a text's tokens that training hides from the encoder.
     max_length: the most tokens of a text or pair that are read. The rest is cut off.
     window: the most tokens that the encoder reads at once. A longer text is read in windows. The
         default is a pretrained encoder's own length, or else 256. With None there are no windows,
@@ -111,6 +113,7 @@ class WholeTextOptions(TextVectorOptions):
     pooling: Literal["summary", "mean", "sentence"] | None = None
     feature_columns: tuple[FeatureColumn, ...] = ()
     linear_features: bool = False
+    token_dropout: Probability = 0.0
 
     @classmethod
     def for_encoder(cls, encoder: Encoder, given: Mapping[str, Any]) -> Self:
@@ -119,7 +122,10 @@ class WholeTextOptions(TextVectorOptions):
         usual = WINDOW if brought is None else brought.window or encoder.max_positions or WINDOW
         defaults = {"window": usual, **(PROBE_DEFAULTS if given.get("features") == "probe" else {})}
         sentence = given.get("sentence", brought and brought.sentence)
-        if given.get("pooling") not in (None, "sentence") or given.get("features") not in AT_THE_TOP:
+        if (
+            given.get("pooling") not in (None, "sentence")
+            or given.get("features") not in AT_THE_TOP
+        ):
             sentence = None
         elif sentence:
             given = {**given, "pooling": "sentence"}

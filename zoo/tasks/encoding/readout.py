@@ -59,6 +59,8 @@ class TextReadout:
         self.keeps_stored_head = False
         task.dropout = Dropout(HEAD_DROPOUT)
         task.head = new_head(outputs, self._kind, cosine_initializer if self._apart else None)
+        rate = self.options.token_dropout
+        task.token_dropout = Dropout(rate, dtype="float32") if rate else None
         columns = len(self.options.feature_columns)
         is_probe = self.options.features == "probe"
         task.feature_head = FeatureHead(columns, outputs) if columns and not is_probe else None
@@ -102,6 +104,16 @@ class TextReadout:
         task = self._task
         layers = filter(None, (task.head, task.feature_head, task.linear_feature_head))
         return [weight for layer in layers for weight in layer.trainable_weights]
+
+    def vector_width(self) -> int:
+        """Return the width of what the head reads, which only running the encoder shows."""
+        ids = tf.zeros([1, 2], tf.int32)
+
+        def encode(ids: tf.Tensor, segments: tf.Tensor) -> Encoded:
+            return self._task.encode({"ids": ids, "segments": segments})
+
+        self._task.encoder(self._task.embedder(ids))
+        return int(self._summaries(encode, ReadingWindows(ids, ids, ids[0, :1])).shape[1])
 
     def set_linear_head(self, kernel: np.ndarray, bias: np.ndarray) -> None:
         """Take a linear model of `read_out`'s vectors, followed by the encoded feature columns."""
@@ -153,11 +165,24 @@ class TextReadout:
 
     def logits(self, batch: Mapping[str, tf.Tensor], training: bool = False) -> tf.Tensor:
         """A batch -> logits [text, output]."""
+        return self.read_batch(batch, training).logits
+
+    def read_batch(self, batch: Mapping[str, tf.Tensor], training: bool = False) -> ReadOut:
+        """A batch -> the logits, and the vectors that the head read."""
 
         def encode(ids: tf.Tensor, segments: tf.Tensor) -> Encoded:
+            if training and self._task.token_dropout is not None:
+                segments = self._with_hidden_tokens(ids, segments)
             return self._task.encode({"ids": ids, "segments": segments}, training)
 
-        return self._read(encode, batch, training).logits
+        return self._read(encode, batch, training)
+
+    def _with_hidden_tokens(self, ids: tf.Tensor, segments: tf.Tensor) -> tf.Tensor:
+        """Turn some tokens into padding, but never those that frame a text."""
+        tokenizer = self._task.tokenizer
+        is_kept = self._task.token_dropout(tf.ones(tf.shape(ids)), training=True) > 0
+        is_frame = (ids == tokenizer.start_id) | (ids == tokenizer.end_id)
+        return tf.where(is_kept | is_frame, segments, -1)
 
     def served_logits(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> tf.Tensor:
         """The inputs of `serving_default` -> logits [text, output]."""

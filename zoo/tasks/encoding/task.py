@@ -27,6 +27,8 @@ from zoo_io.exports.attention_maps import AttentionMaps
 from zoo_io.exports.by_length import by_row, map_by_length
 from zoo_io.features import FeatureColumn, feature_inputs
 
+CHARACTERS_PER_TOKEN = 4  # about; batches are limited in characters
+
 Batch = dict[str, tf.Tensor]
 
 
@@ -243,7 +245,9 @@ class EncoderTask(Task):
         own = {} if self.features.frozen or self.feature_columns else self.heads()
         heads = {
             kind: {weight_name(weight): weight.numpy() for weight in layer.weights}
-            for kind, layer in (self.encoder.summary_layers() | self._sentence_layers() | own).items()
+            for kind, layer in (
+                self.encoder.summary_layers() | self._sentence_layers() | own
+            ).items()
         }
         return Brought(
             source,
@@ -294,7 +298,9 @@ class EncoderTask(Task):
         sides = columns[: len(self.options.text_fields)]
         features = feature_inputs(self.feature_columns, columns[len(sides) :])
         inputs = [*(np.array(side, object) for side in sides), *features.values()]
-        lengths = [sum(map(len, row)) for row in zip(*sides, strict=True)]
+        # Characters are a rough guide to tokens, and a fifth of a batch would be padding.
+        tokens = self._signatures.tokenize_all(*sides)["length"].numpy()
+        lengths = (CHARACTERS_PER_TOKEN * tokens).tolist()
 
         def serve(rows: list[int]) -> list[dict[str, Any]]:
             return by_row(function(*(column[rows] for column in inputs)))

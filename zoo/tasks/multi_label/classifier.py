@@ -172,4 +172,6 @@ class MultiLabelClassifier(EncoderTask):
         calibration = self.options.model_dump(
             include={"temperature", "logit_offset"}, exclude_defaults=True
         )
-        return super().description() | calibration | {"thresholds": self.thresholds.numpy().tolist()}
+        return (
+            super().description() | calibration | {"thresholds": self.thresholds.numpy().tolist()}
+        )
