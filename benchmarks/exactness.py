@@ -21,6 +21,7 @@ TOLERANCE = 1e-3
 # The task that gives each kind of recorded output.
 TASK_OF_OUTPUT = {
     "hidden": "embed",
+    "sentence_embedding": "embed",
     "fill_mask": "fill-mask",
     "classify": "classify",
     "regress": "regress",
@@ -36,6 +37,10 @@ def gap(kind: str, expected: dict[str, Any], found: dict[str, Any], length: int)
         return 0.0 if found["tags"].decode() == expected["tags"] else np.inf
     if kind == "regress":
         return abs(float(found["value"]) - expected["value"])
+    if kind == "sentence_embedding":
+        vector, start = found["embedding"], expected["start"]
+        gaps = [*(vector[: len(start)] - start), np.linalg.norm(vector) - expected["norm"]]
+        return float(np.abs(gaps).max())
     if kind == "hidden":
         ends = np.array([expected["first_token"], expected["last_token"]])
         return float(np.abs(found["hidden"][[0, length - 1], : ends.shape[1]] - ends).max())

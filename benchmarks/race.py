@@ -34,6 +34,7 @@ REQUIREMENTS = {
     "eflomal": ["eflomal==2.0.0"],
     "opennmt": ["OpenNMT-tf[tensorflow]==2.32.0", "sentencepiece"],
     "pytorch": ["torch==2.13.0", "numpy"],
+    "setfit": ["torch==2.13.0", "sentence-transformers==6.3.0", "setfit==1.2.0"],
     "transformers": ["torch==2.13.0", "transformers==5.27.1", "onnxruntime", "onnx"],
 }
 FORMS = [f"{precision}{xla}" for precision in get_args(Precision) for xla in ("", "-xla")]

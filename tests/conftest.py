@@ -94,6 +94,22 @@ def tiny_checkpoint(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny_sentence_encoder(tiny_checkpoint):
+    """Return a new copy of a tiny sentence encoder, and Sentence Transformers' vectors for it.
+
+    The variants are listed in `tests/zoo/pretrained/recorded/record_sentences.py`.
+    """
+
+    def copy(variant):
+        folder, _ = tiny_checkpoint("bert", "pretraining")
+        stored = Path(__file__).parent / "zoo/pretrained/recorded/sentences" / variant
+        shutil.copytree(stored, folder, dirs_exist_ok=True)
+        return folder, json.loads((folder / "outputs.json").read_bytes())
+
+    return copy
+
+
+@pytest.fixture(scope="session")
 def pairs():
     """Every English number sequence of three and four words, with its German."""
     sequences = [words for length in (3, 4) for words in itertools.product(WORDS, repeat=length)]

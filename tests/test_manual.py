@@ -35,7 +35,8 @@ def test_every_link_leads_somewhere(page):
 
 
 @pytest.mark.parametrize(
-    "page", ["docs/beyond-text.md", "docs/verdict.md", "docs/numbers-and-labels.md"]
+    "page",
+    ["docs/beyond-text.md", "docs/students.md", "docs/verdict.md", "docs/numbers-and-labels.md"],
 )
 def test_its_recipes_load(page):
     assert [load_recipe(read_yaml(text)).models for text in examples(page, "yaml")]

@@ -57,7 +57,7 @@ def command(
         bool, typer.Option("--dry-run", help="Only check it, and estimate time and memory.")
     ] = False,
 ) -> None:
-    """Train, export and score models for your data, and say which to ship. Run again, it resumes."""
+    """Train, export and score models, and say which to ship. Run again, it resumes."""
     started = time.monotonic()
     recipe: Any = files[0]
     if _are_data(files):
@@ -108,7 +108,7 @@ def _drafted(
     plugins: list[Path],
     answers: list[str],
 ) -> dict[str, Any]:
-    """Return the recipe that `zoo init` would write, with the default total, and show its guesses."""
+    """Return the recipe that `zoo init` would write, with a total, and show its guesses."""
     from training.auto.drafting import draft_recipe
     from training.recipe.reading import read_yaml
     from training.recipe.top_level import TOTAL_MINUTES

@@ -25,6 +25,13 @@ def command(
     pairs: Annotated[
         bool, typer.Option("--pairs", help="A Hugging Face head reads pairs of texts.")
     ] = False,
+    prompt: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TEXT",
+            help="What a sentence encoder puts before each text, or that prompt's name.",
+        ),
+    ] = None,
     precision: Annotated[
         Literal["float32", "bfloat16", "int8"],
         typer.Option(help="Of its matrices. An int8 export needs XLA."),
@@ -44,7 +51,7 @@ def command(
     if not is_empty(out):
         raise InputError(f"{out} is not empty. Choose another --out, or remove it.")
     run_plugins(plugin)
-    first, *others = models = [load_as(source, task, pairs) for source in sources]
+    first, *others = models = [load_as(source, task, pairs, prompt) for source in sources]
     with Signals():  # SIGTERM then unwinds the stack, which removes the draft.
         (Ensemble(models) if others else first).export(out, precision=precision, xla=xla)
     print(out)

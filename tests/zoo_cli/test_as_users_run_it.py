@@ -83,7 +83,8 @@ def test_the_quickstart_learns_dates_and_writes_its_report_and_exports(zoo, tmp_
     assert zoo("predict", "out/savedmodels/additive", stdin="March 5, 2019\n") == "2019-03-05\n"
 
 
-def test_the_draft_of_init_compares_unchanged(zoo, tmp_path):
+def test_one_command_goes_from_a_table_to_a_model_to_ship(zoo, tmp_path, needs):
+    needs(os.environ.get("ZOO_HUB_TESTS"), "downloads from Hugging Face; set ZOO_HUB_TESTS=1")
     tickets = [
         (f"{opening} my {word} {ending}.", topic)
         for topic, words in TOPICS.items()
@@ -95,17 +96,25 @@ def test_the_draft_of_init_compares_unchanged(zoo, tmp_path):
     with (tmp_path / "tickets.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("message", "topic"), *tickets])
 
-    zoo("init", "tickets.csv")
-    zoo("compare", "recipe.yaml", "--out", "out")
+    printed = zoo("compare", "tickets.csv", "--minutes", "2.5")
 
-    draft = yaml.safe_load((tmp_path / "recipe.yaml").read_text())
-    assert draft["task"] == "classify"
-    accuracy = scores(tmp_path / "out", "accuracy")
-    assert accuracy.keys() == {*draft["models"], "majority", "tf-idf"}
+    out = tmp_path / "out/tickets"
+    written, results = (
+        yaml.safe_load((out / name).read_text()) for name in ("recipe.yaml", "results.json")
+    )
+    accuracy, plan = scores(out, "accuracy"), results["plan"]
+    assert accuracy.keys() == {*written["models"], "majority", "tf-idf"}
+    # How many pretrained models fit the time depends on the machine.
+    considered = {*accuracy, *(candidate["name"] for candidate in plan["left_out"])}
+    assert considered >= {"gru", "transformer", "probe", "tuned", "student"}
+    assert [download["licence"] for download in plan["downloads"]] == ["apache-2.0"]
     # One word gives the topic away, and the three topics are equally common.
-    assert accuracy.pop("majority") < 60
-    assert min(accuracy.values()) >= 90
-    assert (tmp_path / "out/report.html").is_file()
+    assert accuracy["majority"] < 60 and accuracy[plan["best_on_validation"]] >= 90
+    ship = results["ship"]["test"]
+    assert f"Ship {ship}" in printed
+    assert (
+        zoo("predict", f"out/tickets/savedmodels/{ship}", stdin="Check my parcel\n") == "delivery\n"
+    )
 
 
 def test_a_recipe_trains_in_bfloat16(zoo, pairs, write_pairs, tmp_path):

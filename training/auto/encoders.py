@@ -27,7 +27,6 @@ MULTILINGUAL = Pretrained(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 480, "apache-2.0", 2.0
 )
 LARGER_ENGLISH = Pretrained("sentence-transformers/all-distilroberta-v1", 331, "apache-2.0", 3.6)
-ENCODERS = {encoder.name: encoder for encoder in (ENGLISH, MULTILINGUAL, LARGER_ENGLISH)}
 
 
 class UnavailableError(Exception):

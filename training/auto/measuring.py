@@ -1,4 +1,4 @@
-"""Measuring a pretrained encoder on a sample of the user's data: its speed, and how well it fits."""
+"""Measuring a pretrained encoder on a sample of the user's data: its speed, and its fit."""
 
 import dataclasses
 import time
@@ -35,7 +35,9 @@ class EncoderCost:
 
     def times(self, factor: float) -> "EncoderCost":
         """Return the cost of an encoder that is so many times as large."""
-        return EncoderCost(factor * self.seconds_per_token, self.lengths, self.load_seconds)
+        return EncoderCost(
+            factor * self.seconds_per_token, self.lengths, factor**0.5 * self.load_seconds
+        )
 
 
 def measure_cost(job: ComparisonJob, recipe: ModelRecipe) -> EncoderCost:

@@ -7,7 +7,7 @@ from typing import Any
 
 from savedmodels.findings import LabelCheck, Plan
 from savedmodels.systems import System
-from training.auto.candidates import Candidates, candidate_names
+from training.auto.candidates import candidate_names, choose_and_run
 from training.auto.clock import Clock
 from training.auto.schedule import Schedule
 from training.auto.shared_settings import shared_settings
@@ -16,6 +16,7 @@ from training.loop.display import whole_comparison
 from training.loop.job import ComparisonJob
 from training.recipe.loading import Recipe
 from training.store.plan import PlanRecord
+from training.store.run_settings import first_change, other_data
 from zoo_io.errors import InputError
 
 
@@ -29,6 +30,8 @@ def planned_job(
 ) -> tuple[ComparisonJob, PlanRecord | None]:
     """Return the job with all that was decided in `out` before, and its plan if it has one."""
     total, record = recipe.shared.budget.total_minutes, PlanRecord(**stored)
+    if record.task not in (None, recipe.task.name):
+        raise InputError(f"{out} holds results for the task {record.task}. Choose another --out.")
     if recipe.is_auto and record.total_minutes and not total:
         raise InputError(
             f"{out} holds a comparison of {record.total_minutes:g} minutes in all, which a budget "
@@ -37,6 +40,9 @@ def planned_job(
     if recipe.is_auto and recipe.shared.folds is None and "folds" in record.shared:
         recipe = recipe.with_shared(folds=record.shared["folds"])
     job = ComparisonJob(recipe, out, only, workers, format_1)
+    if change := first_change(record.data, job.digests, "data."):
+        raise other_data(out, change[0])
+    record.task, record.data = recipe.task.name, job.digests
     job.check_only([*candidate_names(job), *record.entries] if recipe.is_auto else [*recipe.models])
     if recipe.is_auto:
         record.shared = record.shared or shared_settings(recipe, job.corpus)
@@ -64,10 +70,10 @@ def run_plan(
     has_bar = bool(total) and is_open
     with whole_comparison(clock.total, clock.elapsed) if has_bar else contextlib.nullcontext():
         schedule.run_baselines()
-        if is_auto:
-            Candidates(schedule).run(is_open)
+        schedule.run_named()
+        if is_auto and is_open:
+            choose_and_run(schedule)
         else:
-            schedule.share_equally()
             schedule.run_label_check()
     plan = schedule.finish(is_whole=not job.only)
     trained = [system for systems in schedule.systems.values() for system in systems]

@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from savedmodels.findings import LabelCheck, Plan
@@ -77,10 +77,10 @@ class Schedule:
             ):
                 self.baselines = self._scored(self.job.baselines())
 
-    def run_label_check(self) -> None:
+    def run_label_check(self, with_tests: bool = True) -> None:
         if self.scores and self.job.recipe.task.has_probes:
             with self.stage("label check", "Cross-validated a linear model to find wrong labels."):
-                self.label_check = check_labels(self.job)
+                self.label_check = check_labels(self.job, with_tests)
         self.job.trainer.forget_probe()
 
     def add(self, name: str, entry: Mapping[str, Any], description: str) -> None:
@@ -104,9 +104,7 @@ class Schedule:
             if own and own[0].steps:
                 stage["description"] += f" It took {own[0].steps:,} steps."
         if is_new and own:
-            # With folds, a system's seconds are those of the last of its runs.
             fitting = sum(system.train_seconds or 0 for system in own)
-            fitting *= max(self.job.corpus.folds, 1) if own[0].steps else 1
             overhead = max(time.monotonic() - started - fitting, 0) / self.runs()
             self.record.measured.setdefault("overheads", {})[name] = overhead
 
@@ -127,25 +125,34 @@ class Schedule:
         return float(from_nothing[-1] if from_nothing else guess)
 
     def minutes(self, seconds: float) -> float:
-        """Return the budget in which each run gets these seconds of steps, or the least that will do."""
+        """Return the budget for these seconds of steps, or the least that will do."""
         return round(max(seconds, SHORTEST_RUN * (1 + self.job.corpus.folds)) / 60, 2)
 
-    def share_equally(self) -> None:
-        """Run the models that the user named. Those without a budget share what time is left."""
+    def run_named(self) -> None:
+        """Run the models that the recipe has. Those without a budget share what time is left."""
         recipe = self.job.recipe
         waiting = [name for name in recipe.models if name in self.job.picked]
         for name in recipe.models:
             if name in waiting and self.job.recipe.budget_of(name).total_minutes:
-                share = self.left(len(waiting)) / len(waiting) / self.runs()
+                share = self._equal_share(waiting)
                 minutes = self.record.minutes[name] = self.minutes(share - self.overhead(share))
                 described = f"It had an equal share of the time: {duration(60 * minutes)} of steps."
                 self.record.measured.setdefault("descriptions", {})[name] = described
                 self.job.give_minutes(self.record.minutes)
-            self.run(name)
-            waiting = [other for other in waiting if other != name]
+            if name in waiting:
+                self.run(name)
+                waiting.remove(name)
+            else:
+                self.systems[name] = self._scored(self.job.train_model(name))
+
+    def _equal_share(self, waiting: Sequence[str]) -> float:
+        """Return a run's seconds. A budget in steps or epochs is taken to need as many."""
+        own = [self.job.recipe.budget_of(name).minutes for name in waiting]
+        fixed = [60 * minutes + self.overhead() for minutes in own if minutes]
+        return (self.left(len(waiting)) / self.runs() - sum(fixed)) / (len(waiting) - len(fixed))
 
     def validations(self) -> dict[str, dict[str, Any]]:
-        """Return each model's validation. A student's is left out, since its teacher may know it."""
+        """Return each model's validation, but no student's: its teacher may know the examples."""
         found = {
             system.name: held_out_of(self.job.out, system.name).get("validation")
             for system in self.baselines

@@ -17,7 +17,7 @@ def shared_settings(recipe: Recipe, corpus: Corpus) -> dict[str, Any]:
     if task.has_probes and shared.budget.total_minutes and not shared.baseline_examples:
         most = max(round(BASELINE_EXAMPLES_A_MINUTE * shared.budget.total_minutes), 1000)
         settings |= {"baseline_examples": most} if _has_more(corpus, most) else {}
-    is_split_off = task.answers_texts and not shared.data.name and "valid" in corpus.made
+    is_split_off = task.answers_texts and "valid" in corpus.made
     is_worth_it = is_split_off and not _has_more(corpus, round(len(corpus.valid) / REFITTED_SHARE))
     # A budget for each model may be raised later, and that needs the validation examples.
     if is_worth_it and shared.budget.total_minutes and "refit" not in recipe.training:

@@ -74,6 +74,9 @@ DATA_SETS = {
         _parts("sick/SICK_{}.txt", train="train", valid="trial", test="test_annotated"),
         {"text": "sentence_A", "text_pair": "sentence_B", "label": "entailment_judgment"},
     ),
+    "banking77": DataSet(
+        ("classify",), _parts("banking77/{}.csv", train="train", test="test"), {"label": "category"}
+    ),
     "stsb": DataSet(
         ("regress",),
         _parts("stsb/stsb-en-{}.csv", train="train", valid="dev", test="test"),

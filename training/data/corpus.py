@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import hashlib
-import heapq
 import itertools
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from zoo.text.sample import Texts
 
 FEWEST_WORDS = 10
+KEPT_OF_EACH_LABEL = 2  # examples, in a sample
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,7 +62,14 @@ class Corpus:
         """Keep at most so many training examples, drawn by their text. Folds keep all of theirs."""
         if most is None or self.folds or len(train := list(self.train)) <= most:
             return self
-        return self.with_training(heapq.nsmallest(most, train, key=text_key))
+        # The first few examples of each label come first, so that none is lost.
+        labels, seen = set(getattr(self, "labels", ())), collections.Counter[str]()
+
+        def is_further(example: Example) -> bool:
+            seen[example[-1]] += 1
+            return example[-1] not in labels or seen[example[-1]] > KEPT_OF_EACH_LABEL
+
+        return self.with_training(sorted(sorted(train, key=text_key), key=is_further)[:most])
 
     @property
     def text_fields(self) -> int:

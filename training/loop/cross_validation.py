@@ -1,4 +1,7 @@
-"""Training a model on each fold, to learn how the one that is trained on all examples will do."""
+"""Training a model on each fold, to learn how the one that is trained on all examples will do.
+
+With `training.refit` and no folds, the validation examples are the one fold.
+"""
 
 import gc
 from collections.abc import Callable
@@ -14,22 +17,31 @@ from training.tasks.held_out import HeldOut
 from training.tasks.registry import TRAINING
 
 
-def fold_budget(budget: Budget, folds: int) -> Budget:
-    """Minutes are shared with the final model, which reads more. Steps and epochs are each fold's."""
+def _sizes(corpus: Corpus) -> tuple[list[int], int]:
+    """Return the number of training examples in each of `corpus.splits()`, and of all examples."""
+    parts = (*corpus.splits(), corpus.with_validation_in_training())
+    *splits, whole = (sum(1 for _ in part.train) for part in parts)
+    return splits, whole
+
+
+def fold_budget(budget: Budget, corpus: Corpus) -> Budget:
+    """Minutes are shared with the final model, which reads more. Steps and epochs are a fold's."""
     if budget.minutes is None:
         return budget
-    return Budget(minutes=budget.minutes / (folds + folds / (folds - 1)))
+    splits, whole = _sizes(corpus)
+    return Budget(minutes=budget.minutes * float(np.mean(splits)) / (sum(splits) + whole))
 
 
 def cross_validate(
     run: Run, corpus: Corpus, metric: str, train_fold: Callable[[int], FoldRecord]
 ) -> tuple[Budget, Point]:
     """Train the folds that the run lacks. Return the final model's steps, and its validation."""
-    for fold in range(corpus.folds):
+    (splits, whole), folds = _sizes(corpus), range(corpus.folds or 1)
+    for fold in folds:
         if not run.fold(fold).exists():
             train_fold(fold).save(run.fold(fold))
             gc.collect()
-    records = [FoldRecord.load(run.fold(fold)) for fold in range(corpus.folds)]
+    records = [FoldRecord.load(run.fold(fold)) for fold in folds]
     answering = TRAINING[corpus.task].answering(corpus, metric, records[0].labels)
     held_out = HeldOut(answering, corpus, [record.outputs for record in records])
     choice = held_out.choose()
@@ -43,10 +55,8 @@ def cross_validate(
             "loss": found["loss"],
             "score": found["score"],
         }
-        for step, second, found in zip(
-            steps, seconds, held_out.assessments(range(corpus.folds)), strict=True
-        )
+        for step, second, found in zip(steps, seconds, held_out.assessments(folds), strict=True)
     ]
-    run.record_out_of_fold(choice.out_of_fold, curve)
-    as_many_epochs = steps[choice.setting] * corpus.folds / (corpus.folds - 1)
+    run.record_held_out(choice.out_of_fold, curve, sum(record.seconds[-1] for record in records))
+    as_many_epochs = steps[choice.setting] * whole / np.mean(splits)
     return Budget(steps=round(as_many_epochs)), choice.assessment

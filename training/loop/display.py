@@ -83,7 +83,8 @@ class Display:
         self._bar.update(self._task, completed=done / count, status=f"{done:,} of {count:,} texts")
 
     def fitted(self, validation: Point) -> None:
-        self._say(self._figures(validation | {"loss": validation["calibrated_loss"]}))
+        loss = validation.get("calibrated_loss")  # Written answers have none.
+        self._say(self._figures(validation | {"loss": loss}))
 
     def start(self, progress: Progress, share: float) -> None:
         if progress.start is not None and progress.steps == progress.start["step"]:
@@ -108,7 +109,8 @@ class Display:
     def _figures(self, point: Point) -> str:
         score = format(point["score"], ".1f" if point["score"] >= 10 else "#.3g")
         step = f"step {point['step']}, " if "step" in point else ""
-        return f"{step}validation loss {point['loss']:.3f}, {self._label} {score}"
+        loss = f"loss {point['loss']:.3f}, " if point["loss"] else ""
+        return f"{step}validation {loss}{self._label} {score}"
 
     def exporting(self) -> None:
         self._say("exporting")

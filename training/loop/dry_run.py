@@ -86,7 +86,7 @@ def _timed_probe(job: ComparisonJob, name: str) -> TrainingEstimate:
 def _built(job: ComparisonJob, recipe: ModelRecipe) -> Task:
     """Return an untrained model of the same size, also where it is made of its teacher's layers."""
     if not recipe.teacher_layers:
-        return job.trainer.build(recipe, job.trainer.tokenizers.get(recipe.tokenizer), seed=0)
+        return job.trainer.build(recipe, job.trainer.tokenizer(recipe), seed=0)
     if isinstance(recipe.teacher, str):
         teacher = _built(job, job.recipe.models[recipe.teacher])
     else:
@@ -112,7 +112,7 @@ def _timed(job: ComparisonJob, name: str) -> TrainingEstimate:
     callback = keras.callbacks.LambdaCallback(on_train_batch_end=stepped)
     model.fit(batches.stream(0), steps_per_epoch=MOST_STEPS, callbacks=[callback], verbose=0)
     each = statistics.median(b - a for a, b in itertools.pairwise(ends))
-    budget, fits = job.recipe.budget_of(name), 1 + corpus.folds
+    budget, fits = job.recipe.budget_of(name), 1 + (corpus.folds or recipe.training.refit)
     steps = budget.steps or math.ceil(
         (budget.epochs or 0) * batches.per_epoch or 60 * (budget.minutes or 0) / fits / each
     )

@@ -1,12 +1,9 @@
 """Training one model within its budget, through `model.fit`."""
 
 import dataclasses
-import heapq
 import logging
 import math
-import random
 import sys
-import time
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -32,10 +29,6 @@ from zoo.optimizers.named import OPTIMIZERS
 from zoo.optimizers.schedule import FollowSchedule, Schedule
 from zoo_io.errors import at_key
 
-REFIT_EPOCHS = 2
-REFIT_RATE = 0.5  # of the peak learning rate
-FEWEST_REPEATED = 200  # training examples in a refit
-
 log = logging.getLogger(__name__)
 
 
@@ -44,7 +37,6 @@ class Material(NamedTuple):
 
     corpus: Corpus  # as the model reads it
     examples: Iterable[Sequence[Any]]  # as `plan_batches` takes them
-    refitted: Sequence[Sequence[Any]] = ()  # the validation examples, if they are learnt at the end
 
 
 def fit_run(
@@ -66,7 +58,7 @@ def fit_run(
     takes its validation from `out_of_fold`.
     """
     corpus, metric = material.corpus, str(shared.metric)
-    schedule = compile_model(model, settings)
+    schedule = _schedule_of(model, settings)
     with at_key("data.train"):
         batches = model.plan_batches(material.examples, settings.batch_tokens)
     with at_key("data.valid"):
@@ -112,8 +104,7 @@ def fit_run(
             recorder.finish(progress, progress.start, None)
         return
 
-    is_final = bool(material.refitted) or out_of_fold is not None  # It cannot be extended.
-    last_weights = model.get_weights() if recorder and not is_final else None
+    last_weights = model.get_weights() if recorder and out_of_fold is None else None
     kept = workers.from_chief(recorder and recorder.load_kept_weights(progress))
     if kept is None:
         workers.copy_from_chief(model.weights)
@@ -121,13 +112,8 @@ def fit_run(
     if progress.start and starting_weights and rank(kept) <= rank(progress.start):
         model.set_weights(starting_weights)
         kept = progress.start
-    if material.refitted:
-        if recorder:
-            recorder.display.doing("learning the validation examples too")
-        workers.copy_from_chief(model.weights)
-        progress.seconds += _refit(model, material, settings, schedule, seed)
     if recorder:
-        if "calibration" in kept and kept is not progress.start:
+        if "calibration" in kept and kept is not progress.start and not recorder.run.format_1:
             task = TRAINING[corpus.task]
             task.answering(corpus, metric, model.labels).apply(model, kept["calibration"])
         recorder.finish(progress, kept, last_weights)
@@ -145,7 +131,7 @@ def fit_fold(
     """Train to the end of the budget in memory, and answer the held-out fold at each validation."""
     corpus, task = material.corpus, TRAINING[material.corpus.task]
     answering = task.answering(corpus, str(shared.metric), model.labels)
-    schedule = compile_model(model, settings)
+    schedule = _schedule_of(model, settings)
     with at_key("data.train"):
         batches = model.plan_batches(material.examples, settings.batch_tokens)
     progress, outputs = Progress(), []
@@ -173,36 +159,13 @@ def fit_fold(
     return FoldRecord([outputs[n] for n in taken], steps, seconds, list(model.labels))
 
 
+def _schedule_of(model: Task, settings: Training) -> Schedule:
+    """A model that an earlier fold has compiled keeps its traced step."""
+    return model.schedule if model.compiled and model.schedule else compile_model(model, settings)
+
+
 def _steps(budget: Budget, batches: Epochs) -> int:
     return budget.steps or math.ceil((budget.epochs or 0) * batches.per_epoch)
-
-
-def refitted_examples(validation_examples: int) -> int:
-    """Return how many examples a refit reads in all."""
-    return REFIT_EPOCHS * (validation_examples + max(validation_examples, FEWEST_REPEATED))
-
-
-def _refit(
-    model: Task, material: Material, settings: Training, schedule: Schedule, seed: int
-) -> float:
-    """Go on briefly with the validation examples, among as many training examples again.
-
-    Return the seconds that it took. Starting anew on all examples would take twice the budget.
-    """
-    started, count = time.perf_counter(), max(len(material.refitted), FEWEST_REPEATED)
-    chance = random.Random(seed)
-    repeated = heapq.nsmallest(count, material.examples, key=lambda example: chance.random())
-    batches = model.plan_batches([*material.refitted, *repeated], settings.batch_tokens)
-    gentle = Schedule(learning_rate=REFIT_RATE * schedule.learning_rate, warmup_steps=1)
-    history = model.fit(
-        batches.stream(seed),
-        steps_per_epoch=REFIT_EPOCHS * batches.per_epoch,
-        callbacks=[FollowSchedule(gentle)],
-        verbose=0,
-    )
-    if not math.isfinite(history.history["loss"][-1]):
-        raise DivergedError("the loss was not a number in the refit. Lower training.learning_rate.")
-    return time.perf_counter() - started
 
 
 def _fit(model: Task, batches: Any, schedule: Schedule, supervisor: Supervisor) -> None:

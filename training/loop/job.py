@@ -70,6 +70,11 @@ class ComparisonJob:
         recipe = recipe.with_shared(
             metric=self.metric, folds=self.corpus.folds or recipe.shared.folds
         )
+        has_student = any(model.teacher for model in recipe.models.values())
+        if recipe.models and self.corpus.unlabelled and not has_student:
+            log.warning(
+                "data.unlabelled is read only by a model that has a `teacher`, and none has."
+            )
         self.trainer = Trainer(recipe, self.corpus, workers, out)
         self.use(recipe)
 
@@ -86,7 +91,7 @@ class ComparisonJob:
                 if name in self.picked:
                     check_model(model, self.corpus, f"models.{name}")
                 if model.tokenizer is not None and model.tokenizer.model is not None:
-                    self.trainer.tokenizers.get(model.tokenizer)
+                    self.trainer.tokenizer(model)
             self._checked.add(name)
         self.settings = {
             name: run_settings(self.recipe, name, self.digests, self._unlabelled)
@@ -180,8 +185,7 @@ class ComparisonJob:
         for name in filter(self.picked.__contains__, self.recipe.models):
             for run in self.runs(name).values():
                 for trial in () if run.trained else range(len(self.trainer.candidates(name))):
-                    model = self.trainer.recipe_of(name, trial, run.format_1)
-                    self.trainer.tokenizers.get(model.tokenizer)
+                    self.trainer.tokenizer(self.trainer.recipe_of(name, trial, run.format_1))
 
     def _tune(self, name: str) -> Tuning:
         """Run the model's trials with the first seed, unless that seed's run is made already."""
@@ -218,7 +222,7 @@ class ComparisonJob:
             return System(name=name, seed=seed, chosen=False, error=describe_failure(error))
         finally:
             gc.collect()  # A model's graphs hang in reference cycles.
-        summary, folds = run.summary(), run.out_of_fold()
+        summary, folds = run.summary(), run.held_out()
         teacher = self.recipe.models[name].teacher
         # A teacher that has learnt the validation examples would flatter its student on them.
         is_known = isinstance(teacher, str) and self.recipe.models[teacher].training.refit
@@ -229,7 +233,7 @@ class ComparisonJob:
             savedmodel=run.savedmodel,
             keras=run.keras,
             steps=summary["steps"] or None,
-            train_seconds=summary["seconds"],
+            train_seconds=summary["seconds"] + folds.get("seconds", 0),
             curve=folds.get("curve", [*filter(None, [summary.get("start")]), *summary["curve"]]),
             validation=None if is_known else summary["validation"]["score"],
             out_of_fold=restored_answers(folds.get("answers")),

@@ -104,8 +104,11 @@ def _remembered(path: Path, settings: Sequence[Any], check: Callable[[], LabelCh
     return LabelCheck(model=stored["model"], examples=stored["examples"], suspects=suspects)
 
 
-def check_labels(job: ComparisonJob) -> LabelCheck | None:
-    """Check the labels with the first probe that has been fitted, or else with tf-idf."""
+def check_labels(job: ComparisonJob, with_tests: bool = True) -> LabelCheck | None:
+    """Check the labels with the first probe that has been fitted, or else with tf-idf.
+
+    Test files are checked `with_tests`. Test examples that were split off always are.
+    """
     task, shared, seed = job.recipe.task, job.recipe.shared, job.recipe.shared.seeds[0]
     if not task.has_probes:
         return None
@@ -115,6 +118,8 @@ def check_labels(job: ComparisonJob) -> LabelCheck | None:
     def check() -> LabelCheck:
         log.info(f"Looking for wrong labels, with {name}")
         corpus, matrices_of, validation = _linear_model(job, name)
+        if not (with_tests or "test" in corpus.made):
+            corpus = dataclasses.replace(corpus, tests=[])
         answering: Any = task.answering(corpus, job.metric)
         strength = validation.get("strength", answering.strengths[1])
         examples, suspects = find_suspects(corpus, answering, matrices_of, strength)

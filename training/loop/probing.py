@@ -33,7 +33,7 @@ Report = Callable[[int, int], None]  # takes the number of examples that are emb
 
 
 class Probing:
-    """Keeps the vectors, so that a probe, its folds and the models that start from it share them."""
+    """Keeps the vectors, which a probe shares with its folds and the models that start from it."""
 
     def __init__(self, metric: str) -> None:
         self._metric = metric
@@ -122,4 +122,7 @@ def _reading(model: EncoderTask, recipe: ModelRecipe) -> str:
     options = model.options.model_dump(mode="json", include=READING_OPTIONS)
     pools_states = model.features.frozen and model.sentence_pooling is None
     source = model.encoder.origin or recipe.pretrained
-    return json.dumps([source, options, pools_states, model.encoder.compute_dtype])
+    # A pooler that the checkpoint lacks is random, and so differs between seeds.
+    poolers = model.readout.heads().keys() & {"pooler"} if model.readout else ()
+    pooler = [float(model.encoder.summary_layers()[name].kernel[0, 0]) for name in poolers]
+    return json.dumps([source, options, pools_states, pooler, model.encoder.compute_dtype])

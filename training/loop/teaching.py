@@ -20,7 +20,7 @@ AUGMENTED_TIMES, MOST_AUGMENTED = 3, 50_000  # by default: times the training ex
 
 
 class Lesson(NamedTuple):
-    """The teacher's output for each training example, further input and validation example."""
+    """The teacher's output for each training example, and then for each further input."""
 
     further: Sequence[Example]  # the inputs that have no answers
     outputs: Sequence[Any]
@@ -66,7 +66,7 @@ def ask_teacher(
 ) -> Lesson:
     """`labels` are the student's, and `corpus` has every input that either model reads."""
     task, further = TRAINING[corpus.task], further_inputs(student, corpus, seed, metric)
-    asked = task.as_read_by(teacher_recipe, _with_further(corpus, further, student))
+    asked = task.as_read_by(teacher_recipe, _with_further(corpus, further))
     answering = task.answering(asked, metric, labels)
     inputs = [example[:-1] for example in asked.train]
     order = sorted(range(len(inputs)), key=lambda place: -sum(map(len, inputs[place])))
@@ -90,23 +90,18 @@ def shared_with_workers(lesson: Lesson | None, workers: Workers) -> Lesson:
 
 def taught_examples(
     lesson: Lesson, student: ModelRecipe, corpus: Corpus, metric: str
-) -> tuple[list[Sequence[Any]], list[Sequence[Any]]]:
-    """Return the student's training examples, and the validation examples that `refit` adds."""
+) -> list[Sequence[Any]]:
+    """Return the student's training examples, with the teacher's outputs in place of answers."""
     task = TRAINING[corpus.task]
-    own = task.as_read_by(student, _with_further(corpus, lesson.further, student))
-    answering, labelled = task.answering(own, metric), sum(1 for _ in corpus.train)
-    first_valid = labelled + len(lesson.further)
-    rows = list(own.train)
-    answered = own.with_training([*rows[:labelled], *rows[first_valid:]]).examples()
-    answers: list[Any] = [example[len(rows[0]) - 1] for example in answered]
-    answers[labelled:labelled] = [None] * len(lesson.further)
-    examples: list[Sequence[Any]] = [
+    labelled = task.as_read_by(student, corpus)
+    answering, inputs = task.answering(labelled, metric), len(labelled.valid[0]) - 1
+    answers = [example[inputs] for example in labelled.examples()] + [None] * len(lesson.further)
+    rows = task.as_read_by(student, _with_further(corpus, lesson.further)).train
+    return [
         (*row[:-1], answering.taught(output, answer))
         for row, output, answer in zip(rows, lesson.outputs, answers, strict=True)
     ]
-    return examples[:first_valid], examples[first_valid:]
 
 
-def _with_further(corpus: Corpus, further: Sequence[Example], student: ModelRecipe) -> Corpus:
-    valid = corpus.valid if student.training.refit else ()
-    return corpus.with_training([*corpus.train, *((*row, "") for row in further), *valid])
+def _with_further(corpus: Corpus, further: Sequence[Example]) -> Corpus:
+    return corpus.with_training([*corpus.train, *((*row, "") for row in further)])

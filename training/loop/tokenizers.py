@@ -16,26 +16,8 @@ LEARNERS: dict[str, Any] = {
 }
 
 
-class Tokenizers:
-    """Loads or learns each one once, for all models with the same settings."""
-
-    def __init__(self, corpus: Corpus) -> None:
-        self._corpus = corpus
-        self._made: dict[tuple[TokenizerSettings, int | None], text.Tokenizer] = {}
-
-    def get(
-        self, settings: TokenizerSettings | None, fold: int | None = None
-    ) -> text.Tokenizer | None:
-        """A fold's tokenizer has not seen the examples that it holds out."""
-        if settings is None:
-            return None
-        if (settings, fold) not in self._made:
-            corpus = self._corpus if fold is None else self._corpus.fold(fold)
-            self._made[settings, fold] = _make(settings, corpus)
-        return self._made[settings, fold]
-
-
-def _make(settings: TokenizerSettings, corpus: Corpus) -> text.Tokenizer:
+def make_tokenizer(settings: TokenizerSettings, corpus: Corpus) -> text.Tokenizer:
+    """Load it, or learn it from the corpus's training examples."""
     if settings.model is not None:
         return text.load_sentencepiece(settings.model)
     options: dict[str, Any] = {"protect": settings.protect} if settings.protect else {}

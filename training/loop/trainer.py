@@ -18,13 +18,14 @@ from training.loop.display import Display
 from training.loop.fitting import Material, fit_fold, fit_run
 from training.loop.orders import Order
 from training.loop.probing import Probing
+from training.loop.reuse import Reuse
 from training.loop.supervisor import DivergedError
 from training.loop.teaching import Lesson, ask_teacher, shared_with_workers, taught_examples
-from training.loop.tokenizers import Tokenizers
+from training.loop.tokenizers import make_tokenizer
 from training.loop.tuning import Tuning
 from training.recipe.loading import Recipe
 from training.recipe.model_recipe import ModelRecipe
-from training.recipe.schema import Budget, Training
+from training.recipe.schema import Budget
 from training.store.folder import run_of
 from training.store.folds import FoldRecord
 from training.store.progress import Progress
@@ -50,8 +51,10 @@ class Trainer:
         self.recipe, self.corpus, self.workers, self._out = recipe, corpus, workers, out
         self.entries: dict[str, Any] | None = None  # what `auto` has chosen so far
         self.metric = str(recipe.shared.metric)
-        self.tokenizers, self.probing = Tokenizers(corpus), Probing(self.metric)
+        self.probing = Probing(self.metric)
+        self._tokenizers: dict[Any, Tokenizer] = {}
         self._last_probe: tuple[Any, Any] | None = None
+        self._reuse = Reuse()
 
     def candidates(self, name: str) -> Sequence[ModelRecipe]:
         """Return the model's trials or, without tuning, the model itself."""
@@ -66,6 +69,15 @@ class Trainer:
             return dataclasses.replace(model, tokenizer=tokenizer)
         return model
 
+    def tokenizer(self, recipe: ModelRecipe, fold: int | None = None) -> Tokenizer | None:
+        """Make it once for all models with the same settings. A fold's has not seen that fold."""
+        if recipe.tokenizer is None:
+            return None
+        key = recipe.tokenizer, fold, recipe.training.refit and fold is None
+        if key not in self._tokenizers:
+            self._tokenizers[key] = make_tokenizer(recipe.tokenizer, self._split(recipe, fold))
+        return self._tokenizers[key]
+
     def build(
         self,
         recipe: ModelRecipe,
@@ -76,7 +88,7 @@ class Trainer:
     ) -> Task:
         """Return a new model, under the strategy and in the recipe's precision."""
         keras.utils.set_random_seed(seed)
-        corpus = self.recipe.task.as_read_by(recipe, self._split(fold))
+        corpus = self.recipe.task.as_read_by(recipe, self._split(recipe, fold))
         with self.workers.strategy.scope(), computing_in(recipe.training.precision):
             return build_model(recipe, corpus, tokenizer, self.recipe.shared.export, format_1)
 
@@ -111,15 +123,18 @@ class Trainer:
         order = _order_of(name, trial, seed, run)
         if self._recipe(order).is_probe:
             return self._fit_probe(self._recipe(order), run, display)
-        if self.corpus.folds:
+        if self.corpus.folds or self._recipe(order).training.refit:
 
             def train_fold(fold: int) -> FoldRecord:
-                display.doing(f"fold {fold + 1} of {self.corpus.folds}")
+                folds = self.corpus.folds
+                display.doing(f"fold {fold + 1} of {folds}" if folds else "training to validate")
                 record: FoldRecord = self._lead(self._for_fold(order, fold), None, display)[1]
                 return record
 
             corpus = self.recipe.task.as_read_by(self._recipe(order), self.corpus)
             budget, found = cross_validate(run, corpus, self.metric, train_fold)
+            display.fitted(found)
+            display.doing("starting anew, with all examples")
             order = dataclasses.replace(order, budget=budget.model_dump(), out_of_fold=found)
         return self._lead(order, run, display)[0]
 
@@ -151,11 +166,14 @@ class Trainer:
         recipe = self.recipe_of(order.name, order.trial, order.format_1)
         return dataclasses.replace(recipe, pretrained=order.pinned or recipe.pretrained)
 
-    def _split(self, fold: int | None) -> Any:
-        return self.corpus if fold is None else self.corpus.fold(fold)
+    def _split(self, recipe: ModelRecipe, fold: int | None) -> Any:
+        """Return the corpus of one fit: that of a fold, or of the model that is exported."""
+        if fold is not None:
+            return self.corpus.splits()[fold]
+        return self.corpus.with_validation_in_training() if recipe.training.refit else self.corpus
 
     def _for_fold(self, order: Order, fold: int) -> Order:
-        budget = fold_budget(Budget(**order.budget), self.corpus.folds)
+        budget = fold_budget(Budget(**order.budget), self.corpus)
         return dataclasses.replace(order, budget=budget.model_dump(), fold=fold)
 
     def _fit_probe(self, recipe: ModelRecipe, run: Run, display: Display) -> Task:
@@ -164,7 +182,7 @@ class Trainer:
         corpus = self.recipe.task.as_read_by(recipe, self.corpus)
         choice = self.probing.fit(model, recipe, corpus, display.counted)
         display.fitted(choice.assessment)
-        run.record_out_of_fold(choice.out_of_fold)
+        run.record_held_out(choice.out_of_fold)
         progress = Progress(seconds=time.perf_counter() - started, stopped=True)
         run.finish(model, progress, choice.assessment)
         return model
@@ -176,7 +194,7 @@ class Trainer:
         recipe, lesson = self._recipe(order), None
         if recipe.teacher is not None:
             lesson, copied = self._lesson(recipe.teacher, order, display, copied)
-        tokenizer = None if copied else self.tokenizers.get(recipe.tokenizer, order.fold)
+        tokenizer = None if copied else self.tokenizer(recipe, order.fold)
         serialize = keras.saving.serialize_keras_object
         order = dataclasses.replace(
             order, tokenizer=serialize(tokenizer), copied=serialize(copied), entries=self.entries
@@ -188,7 +206,7 @@ class Trainer:
             copied = None
         elif self._starts_from_probe(order, model) and not (run and run.checkpoints.exist()):
             display.doing("fitting its head")
-            corpus = self.recipe.task.as_read_by(recipe, self._split(order.fold))
+            corpus = self.recipe.task.as_read_by(recipe, self._split(recipe, order.fold))
             self.probing.start(model, recipe, corpus, display.counted)
         return model, self._fit(order, model, lesson, run, display)
 
@@ -196,7 +214,7 @@ class Trainer:
         self, source: str | Path, order: Order, display: Display, copied: Task | None
     ) -> tuple[Lesson, Task | None]:
         """Return what a student learns from, and the trained model that it starts as, if any."""
-        recipe = dataclasses.replace(self._recipe(order), training=self._settings(order))
+        recipe = self._recipe(order)
         teacher, teacher_recipe = self._teacher(source, order, display)
         if copied is None and (layers := recipe.teacher_layers):
             with at_key(f"models.{order.name}.teacher_layers"):
@@ -205,7 +223,7 @@ class Trainer:
         if recipe.origin is not None:
             labels = read_config(recipe.origin).get("labels", ())
         display.doing("asking its teacher")
-        corpus, report = self._split(order.fold), display.counted
+        corpus, report = self._split(recipe, order.fold), display.counted
         lesson = ask_teacher(
             teacher, teacher_recipe, recipe, labels, corpus, order.seed, self.metric, report
         )
@@ -223,9 +241,10 @@ class Trainer:
             raise NoTeacherError(f"its teacher, {source}, did not finish.")
         own = _order_of(source, Tuning(self.recipe, source, self._out).best, order.seed, run)
         recipe, validation = self._recipe(own), run.summary()["validation"]
-        if order.fold is None:
+        has_not_seen_it = not (self.corpus.folds or recipe.training.refit)
+        if order.fold is None or has_not_seen_it:
             return outside_any_scope(lambda: load_task(run.keras)), recipe
-        corpus = self.recipe.task.as_read_by(recipe, self._split(order.fold))
+        corpus = self.recipe.task.as_read_by(recipe, self._split(recipe, order.fold))
         if recipe.is_probe:
             teacher = self.probe(recipe)
             self.probing.start(teacher, recipe, corpus, display.counted, validation["strength"])
@@ -245,30 +264,30 @@ class Trainer:
     def _model_for(self, order: Order, tokenizer: Tokenizer | None) -> Task:
         recipe = self._recipe(order)
         if order.copied is None:
-            return self.build(recipe, tokenizer, order.seed, order.format_1, order.fold)
+            arguments = recipe, tokenizer, order.seed, order.format_1, order.fold
+            if tokenizer is not None or (order.fold is None and order.out_of_fold is None):
+                self._reuse.forget()
+                return self.build(*arguments)
+            model = self._reuse.model(
+                (order.name, order.trial, order.seed), lambda: self.build(*arguments)
+            )
+            if order.fold is None:
+                self._reuse.forget()
+            return model
         keras.utils.set_random_seed(order.seed)
         with self.workers.strategy.scope(), computing_in(recipe.training.precision):
             return keras.saving.deserialize_keras_object(order.copied | {"compile_config": None})
 
-    def _settings(self, order: Order) -> Training:
-        """With folds, the final model has every example already, and a fold must not get its own."""
-        settings = self._recipe(order).training
-        return settings.model_copy(update={"refit": False}) if self.corpus.folds else settings
-
     def _material(self, order: Order, model: Task, lesson: Lesson | None) -> Material:
-        task, settings = self.recipe.task, self._settings(order)
-        recipe = dataclasses.replace(self._recipe(order), training=settings)
-        corpus = task.as_read_by(recipe, self._split(order.fold))
+        task, recipe = self.recipe.task, self._recipe(order)
+        split = self._split(recipe, order.fold)
+        corpus = task.as_read_by(recipe, split)
         if recipe.teacher is not None:
             lesson = shared_with_workers(lesson, self.workers)
-            taught = taught_examples(lesson, recipe, self._split(order.fold), self.metric)
-            return Material(corpus, *taught)
-        examples = corpus.examples()
+            return Material(corpus, taught_examples(lesson, recipe, split, self.metric))
         if self._starts_from_probe(order, model):
-            examples = [*examples, *task.extra_examples(recipe, corpus)]
-        if not settings.refit:
-            return Material(corpus, examples)
-        return Material(corpus, list(examples), list(corpus.with_training(corpus.valid).examples()))
+            return Material(corpus, [*corpus.examples(), *task.extra_examples(recipe, corpus)])
+        return Material(corpus, corpus.examples())
 
     def _fit(
         self,
@@ -280,7 +299,7 @@ class Trainer:
     ) -> FoldRecord | None:
         if order.copied is not None or self._starts_from_probe(order, model):
             self.workers.copy_from_chief(model.weights)
-        material, settings = self._material(order, model, lesson), self._settings(order)
+        material, settings = self._material(order, model, lesson), self._recipe(order).training
         shared = self.recipe.shared.model_copy(update={"budget": Budget(**order.budget)})
         given = model, material, shared, settings, order.seed, self.workers
         if order.fold is not None:

@@ -10,7 +10,7 @@ from training.recipe.schema import Budget, TokenizerSettings, Training
 
 @dataclasses.dataclass(frozen=True)
 class ModelRecipe:
-    """A model that is new, has a `pretrained` encoder, or goes on from `origin` or `teacher_layers`."""
+    """A model that is new, `pretrained`, or goes on from `origin` or its `teacher_layers`."""
 
     training: Training
     origin: Path | None = None

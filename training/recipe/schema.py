@@ -193,7 +193,7 @@ class Training(Options):
     patience: Count | None = 4
     average: Count = 1
     max_steps: Count | None = None  # The budget ends here, if it has not ended before.
-    refit: bool = False  # whether the validated model then learns the validation examples too
+    refit: bool = False  # whether a model is validated, and then trained anew on all examples
 
     PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "paper": dict(

@@ -52,7 +52,7 @@ class Shared(Options):
     def _auto_or_some_models(cls, value: Any) -> Any:
         if value != AUTO and not (isinstance(value, Mapping) and value):
             raise ValueError(
-                f"expected `auto`, or names with their keys, such as {{gru: {{architecture: rnn}}}}, "
+                "expected `auto`, or names with their keys, such as {gru: {architecture: rnn}}, "
                 f"not {value!r}."
             )
         return value

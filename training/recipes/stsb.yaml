@@ -8,5 +8,6 @@ models:
   bilstm: {architecture: rnn, cell: lstm}
   minilm:
     pretrained: sentence-transformers/all-MiniLM-L6-v2
+    pooling: mean  # as a plain BERT, with a random head
     freeze_embeddings: true
     training: {learning_rate: 1.0e-4, batch_tokens: 1024}

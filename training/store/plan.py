@@ -17,6 +17,8 @@ PLAN = f"{MARK}/plan.json"
 class PlanRecord:
     """JSON holds each field."""
 
+    task: str | None = None
+    data: dict[str, str] = dataclasses.field(default_factory=dict)  # the digests of its parts
     total_minutes: float | None = None
     is_finished: bool = False
     spent: float = 0.0  # seconds of the total

@@ -29,7 +29,7 @@ class Run:
         self.logs: Path = extends.logs if extends else folder / "logs"
         self.checkpoints = Checkpoints(folder / "checkpoints")
         self._folds = folder / "folds"
-        self._held_out = folder / "out-of-fold.json"
+        self._held_out = folder / "held-out.json"
         self._settings = folder / "settings.json"
         self._summary = folder / "summary.json"
 
@@ -67,13 +67,15 @@ class Run:
         """Return the file of a finished fold's `FoldRecord`."""
         return self._folds / f"{number + 1}.json"
 
-    def out_of_fold(self) -> dict[str, Any]:
-        """Return the `answers` and the `curve` of its cross-validation, or nothing without one."""
+    def held_out(self) -> dict[str, Any]:
+        """Return what its folds found, if it had any: their `answers`, `curve` and `seconds`."""
         return _read(self._held_out) if self._held_out.exists() else {}
 
-    def record_out_of_fold(self, answers: Output | None, curve: Sequence[Point] = ()) -> None:
-        if answers is not None:
-            _write(self._held_out, {"answers": stored_answers(answers), "curve": list(curve)})
+    def record_held_out(
+        self, answers: Output | None, curve: Sequence[Point] = (), seconds: float = 0.0
+    ) -> None:
+        found = {"answers": stored_answers(answers), "curve": list(curve), "seconds": seconds}
+        _write(self._held_out, found)
 
     def discard_unfinished(self) -> None:
         """Remove what only serves to resume the training."""

@@ -148,24 +148,26 @@ class TaskTraining(abc.ABC, Generic[CorpusType, ModelType]):
     def load_corpus(self, shared: Shared) -> CorpusType:
         name, entry = shared.data.name or "", catalogue_entry(shared.data, self.name)
         if entry.generate:
-            parts, groups = generated_parts(name, self.scoring), {}
+            parts, data = generated_parts(name, self.scoring), shared.data
         else:
             data = files_of(shared.data, self.scoring)
             data = data.model_copy(update={"columns": self.learn_columns(data)})
             parts = self.cleaned(read_parts(data, self.scoring))
-            grouped = [*data.train, *(data.valid if shared.folds else ())]
-            groups = read_groups(data, grouped, self.scoring.input_columns(data.columns))
         if entry.most_words:
             parts = with_short_sentences(parts, entry.most_words, name)
-        if not (folds := fold_count(shared, parts) if self.answers_texts else 0):
+        folds = fold_count(shared, parts) if self.answers_texts else 0
+        grouped = [*data.train, *(data.valid if folds else ())]
+        groups = read_groups(data, grouped, self.scoring.input_columns(parts.columns))
+        if not folds:
             split_off = split_off_sentences if entry.phrases else self.split_off
             corpus = self.make_corpus(with_missing_split_off(parts, split_off, groups))
         else:
             corpus = self.make_corpus(with_folds(parts, folds, groups, self.stratum(parts.train)))
             own = dataclasses.replace(corpus.tests[0], folds=folds, fold_numbers=corpus.fold_of)
             corpus = dataclasses.replace(corpus, tests=[own, *corpus.tests[1:]])
-        if not shared.data.unlabelled:
-            return corpus
+        return self._with_unlabelled(corpus, shared) if shared.data.unlabelled else corpus
+
+    def _with_unlabelled(self, corpus: CorpusType, shared: Shared) -> CorpusType:
         if not self.free_texts(corpus):
             raise InputError("data.unlabelled is for models that read text alone. Remove it.")
         data = shared.data.model_copy(update={"columns": corpus.columns})

@@ -87,7 +87,7 @@ class TaskDrafting:
         return tokenizer_lines(corpus.train)
 
     def budget_line(self, corpus: Any) -> str:
-        """A small set gets a number of steps, since minutes would only repeat it many more times."""
+        """A small set gets a number of steps, since minutes would only repeat it more often."""
         budget = f"{{steps: {FEWEST_STEPS}}}" if _is_small(corpus.train) else "{minutes: 5}"
         return f"budget: {self.budget or budget}  # for each model: minutes, steps or epochs"
 
@@ -99,7 +99,7 @@ class TaskDrafting:
         return {}
 
     def enough_steps(self, corpus: Any) -> int | None:
-        """Return the steps after which a model from nothing only repeats itself, if that is soon."""
+        """Return the steps after which a model from nothing gains little, if that is soon."""
         return FEWEST_STEPS if _is_small(corpus.train) else None
 
 

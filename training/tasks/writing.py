@@ -36,7 +36,7 @@ class WritingKeys(Options):
 
 
 class WrittenAnswering(Answering):
-    """The outputs are the texts that the search finds, which a student learns (Kim and Rush 2016)."""
+    """The outputs are the search's texts, which a student learns (Kim and Rush 2016)."""
 
     def outputs(self, model: Generator, inputs: Sequence[Example]) -> np.ndarray:
         sources: list[Any] = [row if self.corpus.columns.sources else row[0] for row in inputs]

@@ -47,7 +47,7 @@ def split_soft_answers(
 
 
 def softmax_divergence(logits: tf.Tensor, teacher: tf.Tensor) -> tf.Tensor:
-    """T² KL(softmax(teacher / T) ‖ softmax(logits / T)) for each row. T² keeps the gradient's size."""
+    """T² KL(softmax(teacher / T) ‖ softmax(logits / T)) for each row."""
     own, wanted = (tf.nn.log_softmax(rows / TEMPERATURE) for rows in (logits, teacher))
     return TEMPERATURE**2 * tf.reduce_sum(tf.exp(wanted) * (wanted - own), axis=-1)
 

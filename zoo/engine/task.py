@@ -290,7 +290,7 @@ class Task(keras.Model):
         With `xla`, all of `serving_default` between text and text is compiled.
         An earlier export at `filepath` is replaced; any other file or folder is refused.
         `recipe`, and what is known of a `teacher`, are recorded in its `zoo.json`. Of several
-        workers, only the chief writes. The export is made from a copy, so this model stays as it is.
+        workers, only the chief writes. The export is made from a copy, and leaves this model alone.
         """
         if precision not in get_args(Precision):
             raise unknown("precision", precision, get_args(Precision))

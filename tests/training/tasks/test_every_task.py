@@ -98,8 +98,14 @@ def test_a_task_goes_from_a_users_file_to_a_served_model(task, tmp_path, draft, 
     recipe = draft(path, task if sample.named else None)
     assert recipe["task"] == task
 
-    name, scoring = next(iter(recipe["models"])), SCORING[task]
-    brief = {"budget.steps": 2, "training.validations": 1, "training.precision": "float32"}
+    name = "gru" if recipe["models"] == "auto" else next(iter(recipe["models"]))
+    scoring = SCORING[task]
+    brief = {
+        "budget.steps": 2,
+        "training.validations": 1,
+        "training.precision": "float32",
+        "folds": 0,
+    }
     results = training.compare(recipe, out, overrides=brief, only=[name])
     baselines = [row.model for row in results.rows[1:]]
     assert results.rows[0].model == name and set(baselines) <= set(scoring.baselines)

@@ -11,6 +11,8 @@ import savedmodels
 import training
 import zoo
 from training.auto.drafting import draft_recipe
+from training.data.loading import load_data
+from training.recipe.loading import load_recipe
 from zoo_io.tables.numbers import without_unit
 
 TEXTS = [f"The parcel came on day {day} and all was there" for day in range(120)]
@@ -52,12 +54,17 @@ def test_numbers_and_categories_are_drafted_and_every_other_column_is_named(
         "features": ["amount", "channel"],
     }
     assert f"does not read the columns {', '.join(map(repr, NEVER_FEATURES))}." in caplog.text
-    assert any(model.get("text_only") for model in recipe["models"].values())
+    assert any(model.get("text_only") for model in candidates_of(recipe).values())
+
+
+def candidates_of(recipe):
+    loaded = load_recipe(recipe)
+    return yaml.safe_load("\n".join(loaded.task.drafting.model_lines(load_data(loaded.shared))))
 
 
 def test_without_features_no_model_is_drafted_twice(write_table, draft):
     recipe = draft(write_table(["text", "label"], zip(TEXTS, LABELS, strict=True)))
-    assert list(recipe["models"]) == ["gru", "transformer"]
+    assert list(candidates_of(recipe)) == ["gru", "transformer"]
 
 
 @pytest.mark.parametrize(

@@ -122,7 +122,7 @@ def test_baselines_read_thousands_as_training_did_and_are_refitted_if_older(tmp_
     (tmp_path / "all.tsv").write_text("".join(["time\tvalue\n", *rows]))
     (tmp_path / "end.tsv").write_text("".join(["time\tvalue\n", *rows[-14:]]))
     corpus = load_data(load_recipe(forecasting(tmp_path / "all.tsv")).shared)
-    settings, export = {"metric": "mae", "season": 7}, tmp_path / "last-value"
+    settings, export = {"metric": "mae", "season": 7}, tmp_path / "savedmodels/last-value"
     train_baselines(corpus, tmp_path, settings, {})
     older = {key: value for key, value in read_description(export).items() if key != "step"}
     (export / "zoo.json").write_text(json.dumps(older))

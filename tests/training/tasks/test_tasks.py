@@ -18,7 +18,8 @@ from savedmodels.tasks.registry import PREDICTION
 from training.data.loading import load_corpus
 from training.recipe.loading import load_recipe
 from training.recipe.schema import Data
-from training.tasks.classify import baselines as label_baselines
+from training.tasks import term_baselines
+from training.tasks.classify.answering import label_outputs
 from training.tasks.term_model import TermModel, terms
 from zoo import InputError
 from zoo.tasks.loading import load_as
@@ -111,7 +112,7 @@ def test_a_classifier_stands_beside_the_two_baselines(classified):
 @pytest.mark.slow
 def test_the_filled_in_recipe_resumes_and_evaluate_agrees(classified, monkeypatch):
     folder, results = classified
-    monkeypatch.setattr(label_baselines, "tf_idf", None)
+    monkeypatch.setattr(term_baselines, "tf_idf_baseline", None)
     again = training.train(folder / "out/recipe.yaml", folder / "out")
     assert [run.name for run in again] == ["tuned", "majority", "tf-idf"]
     where = dict(test=folder / "near.csv", out=folder / "scores")
@@ -164,9 +165,9 @@ def test_the_term_model_weighs_terms_as_scikit_learn_does():
     x, known = weighting.fit(found[:2]).transform(found), weighting.get_feature_names_out()
     assert {"0 a", "0 a b", "0 ,"} <= set(known)
     kernel, bias = np.random.default_rng(0).normal(size=(len(known), 2)), np.array([0, 0.5])
-    serve = TermModel(
-        known, weighting.idf_, kernel, bias, label_baselines.label_outputs(["x", "y"])
-    ).signatures([texts])["serving_default"]
+    serve = TermModel(known, weighting.idf_, kernel, bias, label_outputs(["x", "y"])).signatures(
+        [texts]
+    )["serving_default"]
     odds = np.exp(x @ kernel + bias)
     expected = odds / odds.sum(axis=1, keepdims=True)
     assert serve.function(texts)["probabilities"].numpy() == pytest.approx(expected, abs=1e-5)

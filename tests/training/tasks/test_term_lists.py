@@ -13,7 +13,7 @@ import training
 from savedmodels.runtime.exported import Exported
 from training.data.corpus import AnnotatedCorpus
 from training.loop.baselines import train_baselines
-from training.tasks.classify import baselines as label_baselines
+from training.tasks.registry import TRAINING
 from training.tasks.translate.corpus import RecordCorpus, SourceCorpus
 from zoo.text import learn_words
 from zoo_io.columns import Columns
@@ -45,7 +45,7 @@ def corpus_of(train, valid):
 
 
 def known_terms(train):
-    model = label_baselines.tf_idf(corpus_of(train, train), SETTINGS)
+    model = TRAINING["classify"].fit_baseline("tf-idf", corpus_of(train, train), SETTINGS).module
     return {term.decode().partition(" ")[2] for term in model.ids.export()[0].numpy()}
 
 
@@ -103,7 +103,9 @@ def test_a_pair_of_characters_without_spaces_must_repeat_too():
 def test_it_trains_when_no_term_repeats(tmp_path):
     train = [("alpha", "x"), ("beta", "y"), ("gamma", "y")]
     train_baselines(corpus_of(train, train), tmp_path, SETTINGS, {})
-    answers = Exported(tmp_path / "tf-idf").call("serving_default", ["alpha", "delta", ""])
+    answers = Exported(tmp_path / "savedmodels/tf-idf").call(
+        "serving_default", ["alpha", "delta", ""]
+    )
     for answer in answers:
         assert answer["probabilities"] == pytest.approx([1 / 3, 2 / 3], abs=0.01)
 
@@ -117,7 +119,7 @@ def test_its_export_tells_new_chinese_japanese_and_thai_requests_apart(tmp_path)
             part.append((start + request + end, f"{language} {label}"))
     train_baselines(corpus_of(train, train), tmp_path, SETTINGS, {})
     texts, labels = zip(*unseen, strict=True)
-    assert Exported(tmp_path / "tf-idf").texts("label", texts) == list(labels)
+    assert Exported(tmp_path / "savedmodels/tf-idf").texts("label", texts) == list(labels)
 
 
 def test_the_same_text_for_two_records_or_images_is_in_two_examples(tmp_path):

@@ -21,8 +21,6 @@ from zoo_io.tables.cells import Example
 
 
 class LabelListAnswering(LinearAnswering):
-    strengths = (0.3, 3, 30)
-
     def calibrate(self, outputs: np.ndarray, examples: Sequence[Example]) -> Calibration:
         """The thresholds are chosen on the calibrated probabilities."""
         truth = truth_of(examples, self.labels)

@@ -47,8 +47,8 @@ class ReadOut(NamedTuple):
 class TextReadout:
     """logits = W dropout(summary) + b for each window, pooled over a text's windows.
 
-    With feature columns, a `FeatureHead` adds to each window's logits. A probe has a linear layer in
-    its place, and a model that starts from a probe has both.
+    With feature columns, a `FeatureHead` adds to each window's logits. A probe has a linear layer
+    in its place, and a model that starts from a probe has both.
 
     A task with `WholeTextOptions` makes one as its `readout`, and adds a loss and a signature.
     The layers become attributes of the task, where stored files expect them.
