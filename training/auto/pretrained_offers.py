@@ -82,7 +82,7 @@ def offer_tuned(
     validated = examples if corpus.folds else len(corpus.valid)
     validations = 1 if validated < MANY_VALIDATED or corpus.folds else 2
     read = validations * validated + schedule.tested
-    if job.recipe.task.has_probes and entry.get("head") != "random":
+    if job.recipe.task.has_probes and entry.get("initial_head") != "random":
         is_embedded = name == TUNED and bool(probe)
         starting = probe.get("probe_examples", examples) if is_embedded else STARTING_EXAMPLES
         entry |= {"probe_examples": starting} if starting < examples else {}

@@ -72,9 +72,7 @@ class ComparisonJob:
         )
         has_student = any(model.teacher for model in recipe.models.values())
         if recipe.models and self.corpus.unlabelled and not has_student:
-            log.warning(
-                "data.unlabelled is read only by a model that has a `teacher`, and none has."
-            )
+            log.warning("data.unlabelled is only for a model with a `teacher`, and none has one.")
         self.trainer = Trainer(recipe, self.corpus, workers, out)
         self.use(recipe)
 

@@ -44,7 +44,11 @@ from zoo_io.wording import listed
 if TYPE_CHECKING:
     from zoo.text import Tokenizer
 
-PROBE_KEYS = ("head", "probe_examples", "label_names")  # They are for training, not for the model.
+PROBE_KEYS = (
+    "initial_head",
+    "probe_examples",
+    "label_names",
+)  # They are for training, not for the model.
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +61,7 @@ class WholeTextKeys(Options):
     pair_reading: Literal["together", "apart"] | None = None
     prompt: str | None = None
     token_dropout: Probability | None = None
-    head: Literal["probe", "random"] | None = None  # what fine-tuning starts from
+    initial_head: Literal["probe", "random"] | None = None  # what fine-tuning starts from
     probe_examples: Count | None = (
         None  # the most training examples that a probe's head is fitted on
     )
@@ -203,8 +207,8 @@ class WholeTextTraining(TaskTraining[AnnotatedType, ModelType]):
         options, brought = recipe.options, getattr(encoder, "brought", None)
         if brought is None or options.get("features") != "fine-tune":
             return False
-        if "head" in options:
-            return bool(options["head"] == "probe")
+        if "initial_head" in options:
+            return bool(options["initial_head"] == "probe")
         model_class: Any = self.model_class(corpus)
         usual_reading = model_class.Options.model_fields["pair_reading"].default
         is_joined = (

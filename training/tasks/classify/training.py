@@ -53,7 +53,7 @@ class ClassifyDrafting(WholeTextDrafting):
 
     def tuned(self, corpus: AnnotatedCorpus) -> dict[str, Any]:
         """A pair is read as one sequence, of which the encoder's embedding says little."""
-        return {"head": "random"} if corpus.text_fields == 2 else {}
+        return {"initial_head": "random"} if corpus.text_fields == 2 else {}
 
 
 def _is_one_hot(columns: Sequence[Column]) -> bool:
