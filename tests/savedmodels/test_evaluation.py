@@ -80,7 +80,7 @@ def test_scoring_holds_under_a_kilobyte_a_line():
 def settings_for(hard_inputs, tmp_path, monkeypatch):
     """Return the metric and margin that `evaluate` picks for exports with the given recipes."""
 
-    def score_systems(systems, tests, metric, out, task, margin):
+    def score_systems(systems, tests, metric, out, task, margin, gate=None):
         return metric, margin
 
     monkeypatch.setattr("savedmodels.evaluation.score_systems", score_systems)

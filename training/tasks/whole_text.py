@@ -44,11 +44,8 @@ from zoo_io.wording import listed
 if TYPE_CHECKING:
     from zoo.text import Tokenizer
 
-PROBE_KEYS = (
-    "initial_head",
-    "probe_examples",
-    "label_names",
-)  # They are for training, not for the model.
+# These are for training, not for the model.
+PROBE_KEYS = ("initial_head", "probe_examples", "label_names")
 
 log = logging.getLogger(__name__)
 
@@ -62,9 +59,7 @@ class WholeTextKeys(Options):
     prompt: str | None = None
     token_dropout: Probability | None = None
     initial_head: Literal["probe", "random"] | None = None  # what fine-tuning starts from
-    probe_examples: Count | None = (
-        None  # the most training examples that a probe's head is fitted on
-    )
+    probe_examples: Count | None = None  # the most that a probe's head is fitted on
     # With true, the model does not read `data.columns.features`.
     text_only: Annotated[bool | None, pydantic.AfterValidator(lambda value: value or None)] = None
 

@@ -140,13 +140,22 @@ def test_the_devices_are_named(machine):
 def test_ops_are_deterministic_in_training_only(
     machine, monkeypatch, recipe_file, tmp_path, caplog
 ):
-    seen = []
-    for owner, name in [(ComparisonJob, "train"), (runner, "score_systems")]:
-        monkeypatch.setattr(owner, name, lambda *_, **__: seen.append(is_op_determinism_enabled()))
+    seen = {}
+
+    def spy(owner, name):
+        def note(*_, **__):
+            seen[name] = is_op_determinism_enabled()
+            return []
+
+        monkeypatch.setattr(owner, name, note)
+
+    spy(ComparisonJob, "train_model")
+    spy(runner, "score_systems")
+    monkeypatch.setattr(runner, "write_cards", lambda *_: None)
     machine(1)
     with caplog.at_level(logging.INFO, "training"):
         training.compare(recipe_file, tmp_path, strategy=tf.distribute.get_strategy())
-    assert seen == [True, False]
+    assert seen == {"train_model": True, "score_systems": False}
     assert "Devices: 1 GPU (NVIDIA H100)" in caplog.text
 
 
