@@ -8,6 +8,7 @@ from training.auto.encoder_choice import EncoderChoice
 from training.auto.offers import PROBE, STUDENT, STUDENT_SHARE, TUNED, TUNED_LARGE, offer
 from training.auto.pretrained_offers import PROBES, TUNED_KIND, offer_probe, offer_tuned
 from training.auto.schedule import Schedule
+from training.auto.shared_settings import needs_refit
 from training.auto.student_offer import offer_student
 from training.loop.job import ComparisonJob
 from training.recipe.reading import read_yaml
@@ -67,8 +68,9 @@ def _offer_from_nothing(schedule: Schedule, wanted: Collection[str], has_encoder
     job, runs = schedule.job, schedule.runs()
     drafting, total = job.recipe.task.drafting, schedule.clock.total / runs
     entries = {name: entry for name, entry in from_nothing(job).items() if name in wanted}
-    # A refit would halve their steps, which are few as it is.
-    training: dict[str, Any] = {"refit": False} if job.recipe.task.answers_texts else {}
+    training: dict[str, Any] = {}
+    if job.recipe.task.answers_texts:  # A refit halves their steps, which are few as it is.
+        training["refit"] = needs_refit(job.recipe, job.corpus)
     if has_encoder or job.corpus.folds:
         training["validations"] = 4
     if steps := drafting.enough_steps(job.corpus):

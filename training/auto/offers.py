@@ -46,11 +46,16 @@ def _would_gain(schedule: Schedule, name: str, minutes: float) -> bool:
 
 
 def lack_time(
-    schedule: Schedule, name: str, kind: str, needed: float, is_gap: bool = False
+    schedule: Schedule,
+    name: str,
+    kind: str,
+    needed: float,
+    is_gap: bool = False,
+    reserved: float = 0.0,
 ) -> None:
-    """Leave a candidate out that needs more seconds than are left."""
+    """Leave a candidate out that needs more seconds than are left beside the `reserved` ones."""
     if name not in schedule.record.entries:
-        folds, left = schedule.job.corpus.folds, duration(max(schedule.left(), 0))
+        folds, left = schedule.job.corpus.folds, duration(max(schedule.left() - reserved, 0))
         with_folds = f" with its {folds} folds" * bool(folds)
         reason = f"it needs about {duration(needed)}{with_folds}, and {left} were left for it"
         schedule.leave_out(name, kind, reason, is_gap)

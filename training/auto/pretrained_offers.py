@@ -8,6 +8,7 @@ from training.auto.encoders import Pretrained, UnavailableError
 from training.auto.measuring import EncoderCost
 from training.auto.offers import PROBE, STUDENT_SHARE, TUNED, lack_time, offer, rounded
 from training.auto.schedule import Schedule
+from training.auto.shared_settings import needs_refit
 from zoo_io.defaults import FINE_TUNING_TOKENS
 
 PROBES, TUNED_KIND = "frozen pretrained encoders", "fine-tuned pretrained encoders"
@@ -24,10 +25,8 @@ EXPORT_COST = 2.5  # of writing, checking and loading an export, likewise
 SAVING_SECONDS = 0.02  # for each megabyte and checkpoint
 
 ENOUGH_EPOCHS, ENOUGH_STEPS = 4, 100
-SOUND_EPOCHS, SOUND_STEPS = (
-    1.8,
-    60,
-)  # With these, a refit or a student is worth more than more steps.
+# With these, a refit or a student is worth more than more steps.
+SOUND_EPOCHS, SOUND_STEPS = 1.8, 60
 FEWEST_STEPS = 30
 MANY_VALIDATED = 500  # examples, from which the best of two validations is more than luck
 
@@ -99,14 +98,17 @@ def offer_tuned(
     sound = step_seconds * max(SOUND_EPOCHS * epoch_steps, SOUND_STEPS)
     refit_fits = 2 + len(corpus.valid) / examples
     refits = job.recipe.shared.training.refit and seconds >= refit_fits * sound
+    refits |= name != TUNED and needs_refit(job.recipe, corpus)
     fits = corpus.folds + 1 if corpus.folds else refit_fits if refits else 1
-    if has_student:
-        for_student = STUDENT_SHARE * schedule.clock.total / runs
-        seconds -= for_student if seconds - for_student >= fits * sound or name != TUNED else 0
+    for_student = STUDENT_SHARE * schedule.clock.total / runs if has_student else 0.0
+    if name == TUNED and seconds - for_student < fits * sound:
+        for_student = 0.0
+    seconds -= for_student
     kind = TUNED_KIND if name == TUNED else "larger pretrained encoders"
     fewest = fits * (step_seconds * FEWEST_STEPS if name == TUNED else sound)
     if seconds < fewest:
-        lack_time(schedule, name, kind, runs * (overhead + fewest), is_gap=name == TUNED)
+        needed = runs * (overhead + fewest)
+        lack_time(schedule, name, kind, needed, name == TUNED, reserved=runs * for_student)
         return
     try:
         entry = {"pretrained": fetch(encoder), **entry}

@@ -19,10 +19,8 @@ from training.store.plan import PlanRecord
 from training.tasks.held_out import best_of
 from zoo_io.wording import duration
 
-FIRST_OVERHEAD, FOLD_OVERHEAD = (
-    20.0,
-    8.0,
-)  # seconds beside the steps, until one model has shown them
+# The seconds beside the steps, until one model has shown them.
+FIRST_OVERHEAD, FOLD_OVERHEAD = 20.0, 8.0
 SHORTEST_RUN = 3.0  # seconds of training steps
 REPORT_SECONDS, SECONDS_PER_ANSWER = 5.0, 4e-4  # for the paired tests and the report
 
@@ -39,9 +37,7 @@ class Schedule:
         self.label_check: LabelCheck | None = None
         self._tests = job.tests() if scores else []
         tested = sum(len(test.sources) for test in self._tests if not test.folds)
-        self.tested = tested or (
-            TIMED_EXAMPLES if scores else 0
-        )  # the examples that each export answers
+        self.tested = tested or TIMED_EXAMPLES * scores  # the examples that each export answers
 
     def left(self, further_models: int = 1) -> float:
         """Return the seconds that remain for models, once those for the report are set aside."""

@@ -4,10 +4,12 @@ import itertools
 from typing import Any
 
 from training.data.corpus import Corpus
+from training.data.folds import wants_refit
 from training.recipe.loading import Recipe
 
 BASELINE_EXAMPLES_A_MINUTE = 7500
 REFITTED_SHARE = 0.05  # A smaller validation part adds too little to be worth learning from.
+HANDICAPPING_SHARE = 0.15  # of the training examples
 
 
 def shared_settings(recipe: Recipe, corpus: Corpus) -> dict[str, Any]:
@@ -19,10 +21,15 @@ def shared_settings(recipe: Recipe, corpus: Corpus) -> dict[str, Any]:
         settings |= {"baseline_examples": most} if _has_more(corpus, most) else {}
     is_split_off = task.answers_texts and "valid" in corpus.made
     is_worth_it = is_split_off and not _has_more(corpus, round(len(corpus.valid) / REFITTED_SHARE))
-    # A budget for each model may be raised later, and that needs the validation examples.
-    if is_worth_it and shared.budget.total_minutes and "refit" not in recipe.training:
+    if is_worth_it and wants_refit(shared) and "refit" not in recipe.training:
         settings["training.refit"] = True
     return settings
+
+
+def needs_refit(recipe: Recipe, corpus: Corpus) -> bool:
+    """Return whether so much was split off that a model without a refit would be handicapped."""
+    is_split_off = recipe.shared.training.refit and "valid" in corpus.made
+    return is_split_off and not _has_more(corpus, round(len(corpus.valid) / HANDICAPPING_SHARE))
 
 
 def _has_more(corpus: Corpus, examples: int) -> bool:

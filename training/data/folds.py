@@ -1,4 +1,4 @@
-"""Whether a recipe is cross-validated, and with how many folds."""
+"""How much of small data is held out: in folds, or as a larger validation part."""
 
 import itertools
 import math
@@ -10,6 +10,7 @@ FEW_EXAMPLES = 2000  # A tenth of no more than these is too small a test set.
 FEWEST_EXAMPLES = 10
 # By the minutes that they need: each fold builds and traces every model anew.
 FOLDS_BY_MINUTES = {8.0: 5, 3.0: 3}
+WANTED_VALIDATED, MOST_TENTHS = 300, 3
 
 
 def fold_count(shared: Shared, parts: Parts) -> int:
@@ -23,3 +24,22 @@ def fold_count(shared: Shared, parts: Parts) -> int:
         return 0
     minutes = (shared.budget.total_minutes or math.inf) / len(shared.seeds)
     return next((folds for least, folds in FOLDS_BY_MINUTES.items() if minutes >= least), 0)
+
+
+def wants_refit(shared: Shared) -> bool:
+    """`auto` wants one with a total. A budget for each model may be raised, which a refit bars."""
+    if "refit" in shared.training.model_fields_set:
+        return shared.training.refit
+    return shared.models == AUTO and bool(shared.budget.total_minutes)
+
+
+def validated_tenths(shared: Shared, parts: Parts) -> int:
+    """Return the tenths of the training examples that are split off to validate on.
+
+    A choice on a few dozen examples is mostly luck, and a refit wins back what more of them cost.
+    """
+    if not wants_refit(shared):
+        return 1
+    examples = sum(1 for _ in itertools.islice(parts.train, 10 * WANTED_VALIDATED))
+    tenths = round(10 * WANTED_VALIDATED / max(examples, 1))
+    return min(tenths, MOST_TENTHS) if examples >= MOST_TENTHS * FEWEST_EXAMPLES else 1

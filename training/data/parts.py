@@ -126,13 +126,15 @@ def with_missing_split_off(
     parts: Parts,
     split_off: Callable[[Stream, Sequence[str]], Split],
     groups: Mapping[bytes, bytes],
+    validated_tenths: int = 1,
 ) -> Parts:
     """Take the validation and test examples that have no files from the training examples."""
     missing = [name for name, given in (("test", parts.tests), ("valid", parts.valid)) if not given]
     if not missing:
         return parts
     stream = Stream([parts.train], features=len(parts.columns.features), groups=groups)
-    train, held = split_off(stream, missing)
+    # A part gets a tenth for each time that it is named.
+    train, held = split_off(stream, missing * validated_tenths if parts.tests else missing)
     for part, examples in held.items():
         count = sum(map(any, examples))  # In plain text, blank lines only part the documents.
         log.warning(f"data has no `{part}`, so {count} examples were split off `train`.")

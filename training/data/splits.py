@@ -126,7 +126,7 @@ def _size(distinct: int, spare: int, parts: Sequence[str]) -> int:
     if spare < len(parts):
         raise InputError(
             f"data.train: {distinct} different examples are too few to split off "
-            f"{' and '.join(parts)}. Give more, or give those parts their own files."
+            f"{' and '.join(dict.fromkeys(parts))}. Give more, or give those parts their own files."
         )
     return max(1, min(int(distinct * HELD_OUT_SHARE), MOST_HELD_OUT, spare // len(parts)))
 

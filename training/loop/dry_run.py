@@ -112,7 +112,8 @@ def _timed(job: ComparisonJob, name: str) -> TrainingEstimate:
     callback = keras.callbacks.LambdaCallback(on_train_batch_end=stepped)
     model.fit(batches.stream(0), steps_per_epoch=MOST_STEPS, callbacks=[callback], verbose=0)
     each = statistics.median(b - a for a, b in itertools.pairwise(ends))
-    budget, fits = job.recipe.budget_of(name), 1 + (corpus.folds or recipe.training.refit)
+    is_fitted_twice = recipe.training.refit and not job.recipe.has_refitted_teacher(recipe)
+    budget, fits = job.recipe.budget_of(name), 1 + (corpus.folds or is_fitted_twice)
     steps = budget.steps or math.ceil(
         (budget.epochs or 0) * batches.per_epoch or 60 * (budget.minutes or 0) / fits / each
     )

@@ -55,7 +55,7 @@ def fit_run(
     Every worker calls this, and only the chief has an `output`. For a model that is trained
     already, `spent` has the `step` and `seconds` at which this run takes over; such a run never
     keeps weights that validate worse than the model's own. A model that learns from all examples
-    takes its validation from `out_of_fold`.
+    takes its validation from `out_of_fold`, which has no score if it is a teacher's.
     """
     corpus, metric = material.corpus, str(shared.metric)
     schedule = _schedule_of(model, settings)
@@ -64,13 +64,14 @@ def fit_run(
     with at_key("data.valid"):
         validate = validation(model, corpus, settings.batch_tokens, metric)
     if out_of_fold is not None:
-        settings = settings.model_copy(update={"validations": 1, "average": 1, "max_steps": None})
+        most = settings.max_steps if out_of_fold["score"] is None else None  # Folds set the steps.
+        settings = settings.model_copy(update={"validations": 1, "average": 1, "max_steps": most})
 
         def validate() -> Point:
             return out_of_fold
 
     starting_weights = model.get_weights() if spent and output else None
-    recorder = Recorder(model, *output, settings.average) if output else None
+    recorder = Recorder(model, *output, settings.average, out_of_fold is None) if output else None
     progress = Progress(**workers.from_chief(recorder and dataclasses.asdict(recorder.restored)))
     if spent and not progress.steps:
         workers.copy_from_chief(model.weights)

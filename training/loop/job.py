@@ -222,8 +222,6 @@ class ComparisonJob:
             gc.collect()  # A model's graphs hang in reference cycles.
         summary, folds = run.summary(), run.held_out()
         teacher = self.recipe.models[name].teacher
-        # A teacher that has learnt the validation examples would flatter its student on them.
-        is_known = isinstance(teacher, str) and self.recipe.models[teacher].training.refit
         return System(
             name=name,
             seed=seed,
@@ -233,7 +231,7 @@ class ComparisonJob:
             steps=summary["steps"] or None,
             train_seconds=summary["seconds"] + folds.get("seconds", 0),
             curve=folds.get("curve", [*filter(None, [summary.get("start")]), *summary["curve"]]),
-            validation=None if is_known else summary["validation"]["score"],
+            validation=summary["validation"]["score"],
             out_of_fold=restored_answers(folds.get("answers")),
             teacher=teacher if isinstance(teacher, str) else None,
             extended_from=summary.get("extended_from"),

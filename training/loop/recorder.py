@@ -22,8 +22,11 @@ log = logging.getLogger(__name__)
 class Recorder:
     """Checkpoints, TensorBoard's logs and the progress bar."""
 
-    def __init__(self, model: keras.Model, run: Run, display: Display, average: int) -> None:
+    def __init__(
+        self, model: keras.Model, run: Run, display: Display, average: int, validates: bool = True
+    ) -> None:
         self.model, self.run, self.display, self.average = model, run, display, average
+        self.validates = validates  # A model that learns from all examples has no figures to show.
         self.restored = run.checkpoints.restore(model)
         self._saved = self.restored.steps
         self._next_save = monotonic() + CHECKPOINT_SECONDS
@@ -39,10 +42,11 @@ class Recorder:
             self._save(progress)
 
     def validated(self, progress: Progress, share: float, found: Point) -> None:
-        figures = {name: value for name, value in found.items() if name != "calibration"}
-        self._log("validation", figures, progress.steps)
+        if self.validates:
+            figures = {name: value for name, value in found.items() if name != "calibration"}
+            self._log("validation", figures, progress.steps)
+            self.display.validated(progress, share)
         self._writer.flush()
-        self.display.validated(progress, share)
         self.run.checkpoints.save_weights(self.model, progress.steps)
         self._save(progress)
         curves = progress.curve, progress.curve[:-1]  # of the latest and the previous checkpoint

@@ -1,10 +1,10 @@
-"""Building and fitting one run at a time, on the chief and on every other worker alike."""
+"""Fitting one run at a time, on the chief and on every other worker alike."""
 
 import contextlib
 import dataclasses
 import gc
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,31 +12,27 @@ import keras
 
 from training.data.corpus import Corpus
 from training.distributed.workers import Workers
-from training.loop.building import build_model
 from training.loop.cross_validation import cross_validate, fold_budget
 from training.loop.display import Display
 from training.loop.fitting import Material, fit_fold, fit_run
+from training.loop.model_maker import ModelMaker
 from training.loop.orders import Order
 from training.loop.probing import Probing
-from training.loop.reuse import Reuse
 from training.loop.supervisor import DivergedError
 from training.loop.teaching import Lesson, ask_teacher, shared_with_workers, taught_examples
-from training.loop.tokenizers import make_tokenizer
 from training.loop.tuning import Tuning
 from training.recipe.loading import Recipe
 from training.recipe.model_recipe import ModelRecipe
 from training.recipe.schema import Budget
 from training.store.folder import run_of
 from training.store.folds import FoldRecord
-from training.store.progress import Progress
+from training.store.progress import Point, Progress
 from training.store.run import Run
 from zoo.engine.replicas import outside_any_scope
 from zoo.engine.task import Task
 from zoo.keras_file import load_task, read_config
-from zoo.precision import computing_in
 from zoo.pretrained import pinned
 from zoo.tasks.fewer_layers import with_encoder_layers
-from zoo.text import Tokenizer
 from zoo_io.errors import at_key
 
 
@@ -44,73 +40,14 @@ class NoTeacherError(RuntimeError):
     """A student's teacher has failed. No worker has been given an order."""
 
 
-class Trainer:
+class Trainer(ModelMaker):
     """The chief calls `train` and `extend`, while the other workers `follow`."""
 
     def __init__(self, recipe: Recipe, corpus: Corpus, workers: Workers, out: Path) -> None:
-        self.recipe, self.corpus, self.workers, self._out = recipe, corpus, workers, out
+        super().__init__(recipe, corpus, workers)
         self.entries: dict[str, Any] | None = None  # what `auto` has chosen so far
-        self.metric = str(recipe.shared.metric)
+        self.metric, self._out = str(recipe.shared.metric), out
         self.probing = Probing(self.metric)
-        self._tokenizers: dict[Any, Tokenizer] = {}
-        self._last_probe: tuple[Any, Any] | None = None
-        self._reuse = Reuse()
-
-    def candidates(self, name: str) -> Sequence[ModelRecipe]:
-        """Return the model's trials or, without tuning, the model itself."""
-        tried = [model for _, model in self.recipe.trials.get(name, ())]
-        return tried or [self.recipe.models[name]]
-
-    def recipe_of(self, name: str, trial: int, format_1: bool) -> ModelRecipe:
-        """Return what a run trains. Format 1 learnt its vocabulary from rare words too."""
-        model = self.candidates(name)[trial]
-        if format_1 and model.tokenizer is not None:
-            tokenizer = model.tokenizer.model_copy(update={"min_examples": 1})
-            return dataclasses.replace(model, tokenizer=tokenizer)
-        return model
-
-    def tokenizer(self, recipe: ModelRecipe, fold: int | None = None) -> Tokenizer | None:
-        """Make it once for all models with the same settings. A fold's has not seen that fold."""
-        if recipe.tokenizer is None:
-            return None
-        key = recipe.tokenizer, fold, recipe.training.refit and fold is None
-        if key not in self._tokenizers:
-            self._tokenizers[key] = make_tokenizer(recipe.tokenizer, self._split(recipe, fold))
-        return self._tokenizers[key]
-
-    def build(
-        self,
-        recipe: ModelRecipe,
-        tokenizer: Tokenizer | None,
-        seed: int,
-        format_1: bool = False,
-        fold: int | None = None,
-    ) -> Task:
-        """Return a new model, under the strategy and in the recipe's precision."""
-        keras.utils.set_random_seed(seed)
-        corpus = self.recipe.task.as_read_by(recipe, self._split(recipe, fold))
-        with self.workers.strategy.scope(), computing_in(recipe.training.precision):
-            return build_model(recipe, corpus, tokenizer, self.recipe.shared.export, format_1)
-
-    def probe(self, recipe: ModelRecipe) -> Any:
-        """Return a probe's model, which the chief alone has. The last one is used again."""
-        reading = recipe.options.keys() - {"probe_examples"}
-        options = {key: recipe.options[key] for key in reading}
-        key = pinned(str(recipe.pretrained)), options, recipe.training
-
-        def build() -> Task:
-            keras.utils.set_random_seed(0)
-            corpus = self.recipe.task.as_read_by(recipe, self.corpus)
-            with computing_in(recipe.training.precision):
-                return build_model(recipe, corpus, None, self.recipe.shared.export)
-
-        if self._last_probe is None or self._last_probe[0] != key:
-            self.forget_probe()
-            self._last_probe = key, outside_any_scope(build)
-        return self._last_probe[1]
-
-    def forget_probe(self) -> None:
-        self._last_probe = None
 
     def train(
         self, name: str, trial: int, seed: int, run: Run, settings: dict[str, Any], display: Display
@@ -123,7 +60,10 @@ class Trainer:
         order = _order_of(name, trial, seed, run)
         if self._recipe(order).is_probe:
             return self._fit_probe(self._recipe(order), run, display)
-        if self.corpus.folds or self._recipe(order).training.refit:
+        if not self.corpus.folds and self.recipe.has_refitted_teacher(self._recipe(order)):
+            run.record_held_out(None)
+            order = dataclasses.replace(order, out_of_fold=self._inherited_validation(order))
+        elif self.corpus.folds or self._recipe(order).training.refit:
 
             def train_fold(fold: int) -> FoldRecord:
                 folds = self.corpus.folds
@@ -162,19 +102,21 @@ class Trainer:
     def dismiss(self) -> None:
         self.workers.from_chief(None)
 
-    def _recipe(self, order: Order) -> ModelRecipe:
-        recipe = self.recipe_of(order.name, order.trial, order.format_1)
-        return dataclasses.replace(recipe, pretrained=order.pinned or recipe.pretrained)
-
-    def _split(self, recipe: ModelRecipe, fold: int | None) -> Any:
-        """Return the corpus of one fit: that of a fold, or of the model that is exported."""
-        if fold is not None:
-            return self.corpus.splits()[fold]
-        return self.corpus.with_validation_in_training() if recipe.training.refit else self.corpus
-
     def _for_fold(self, order: Order, fold: int) -> Order:
         budget = fold_budget(Budget(**order.budget), self.corpus)
         return dataclasses.replace(order, budget=budget.model_dump(), fold=fold)
+
+    def _inherited_validation(self, order: Order) -> Point:
+        """A teacher that has learnt the validation examples would flatter its student on them."""
+        run = self._finished_teacher(str(self._recipe(order).teacher), order.seed)
+        answering = self.recipe.task.answering(self.corpus, self.metric)
+        calibration = answering.inherited(run.summary()["validation"].get("calibration", {}))
+        return {"loss": 0.0, "score": None, "merit": 0.0, "calibration": calibration}
+
+    def _finished_teacher(self, name: str, seed: int) -> Run:
+        if not (run := run_of(self._out, name, seed)).trained:
+            raise NoTeacherError(f"its teacher, {name}, did not finish.")
+        return run
 
     def _fit_probe(self, recipe: ModelRecipe, run: Run, display: Display) -> Task:
         model, started = self.probe(recipe), time.perf_counter()
@@ -236,13 +178,10 @@ class Trainer:
         if isinstance(source, Path):
             recipe = ModelRecipe(self._recipe(order).training, origin=source)
             return outside_any_scope(lambda: load_task(source)), recipe
-        run = run_of(self._out, source, order.seed)
-        if not run.trained:
-            raise NoTeacherError(f"its teacher, {source}, did not finish.")
+        run = self._finished_teacher(source, order.seed)
         own = _order_of(source, Tuning(self.recipe, source, self._out).best, order.seed, run)
         recipe, validation = self._recipe(own), run.summary()["validation"]
-        has_not_seen_it = not (self.corpus.folds or recipe.training.refit)
-        if order.fold is None or has_not_seen_it:
+        if order.fold is None or not self.corpus.folds:
             return outside_any_scope(lambda: load_task(run.keras)), recipe
         corpus = self.recipe.task.as_read_by(recipe, self._split(recipe, order.fold))
         if recipe.is_probe:
@@ -260,23 +199,6 @@ class Trainer:
         recipe, encoder = self._recipe(order), model.parts().get("encoder")
         corpus = self.recipe.task.as_read_by(recipe, self.corpus)
         return not order.format_1 and self.recipe.task.starts_from_probe(recipe, corpus, encoder)
-
-    def _model_for(self, order: Order, tokenizer: Tokenizer | None) -> Task:
-        recipe = self._recipe(order)
-        if order.copied is None:
-            arguments = recipe, tokenizer, order.seed, order.format_1, order.fold
-            if tokenizer is not None or (order.fold is None and order.out_of_fold is None):
-                self._reuse.forget()
-                return self.build(*arguments)
-            model = self._reuse.model(
-                (order.name, order.trial, order.seed), lambda: self.build(*arguments)
-            )
-            if order.fold is None:
-                self._reuse.forget()
-            return model
-        keras.utils.set_random_seed(order.seed)
-        with self.workers.strategy.scope(), computing_in(recipe.training.precision):
-            return keras.saving.deserialize_keras_object(order.copied | {"compile_config": None})
 
     def _material(self, order: Order, model: Task, lesson: Lesson | None) -> Material:
         task, recipe = self.recipe.task, self._recipe(order)

@@ -31,6 +31,7 @@ def with_defaults(recipe: Recipe, corpus: Corpus, format_1: Collection[str]) -> 
         # A variant that equals its base is left out, so the base must keep each varied value.
         varied = {key.rpartition(".")[2] for key in recipe.variant_keys[base].vary}
         unset = {key: defaults[key] for key in defaults.keys() - model.given - varied}
+        unset |= {"refit": True} if recipe.has_refitted_teacher(model) else {}
         return dataclasses.replace(model, training=model.training.model_copy(update=unset))
 
     shared = recipe.shared

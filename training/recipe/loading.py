@@ -55,6 +55,11 @@ class Recipe:
         shared = self.shared.model_copy(update={"models": dict(entries)})
         return _with_models(shared, self.training, self.folder)
 
+    def has_refitted_teacher(self, model: ModelRecipe) -> bool:
+        """Return whether a model's teacher has learnt the validation examples, or its own has."""
+        teacher = self.models[model.teacher] if isinstance(model.teacher, str) else None
+        return bool(teacher and (teacher.training.refit or self.has_refitted_teacher(teacher)))
+
     def budget_of(self, name: str) -> Budget:
         """Return a model's own budget, or else the recipe's. A probe reads its examples once."""
         model = self.models[name]

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 Calibration = dict[str, Any]  # what held-out outputs decide, such as a temperature; JSON holds it
 Assessment = dict[str, Any]  # a `score`, its `merit`, the `loss`, and a `calibration` with its loss
 
+UNSCALED = {"temperature": 1.0, "logit_offset": 0.0}
+
 
 class Answering(abc.ABC):
     """The outputs are an array with a row for each example. By default they are the answers.
@@ -78,6 +80,10 @@ class Answering(abc.ABC):
     def teacher_outputs(self, teacher: Any, inputs: Sequence[Example]) -> list[Any]:
         """Return what a student learns for each input, as JSON can hold it."""
         return list(self.outputs(teacher, inputs).tolist())
+
+    def inherited(self, calibration: Calibration) -> Calibration:
+        """Return a student's calibration from its teacher's. What it learns is scaled already."""
+        return {key: UNSCALED.get(key, value) for key, value in calibration.items()}
 
     def taught(self, output: Any, answer: Any | None) -> Any:
         """Return what stands in a student's example, from the teacher's output and the answer."""

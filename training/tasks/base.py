@@ -13,7 +13,7 @@ from savedmodels.systems import Output, TestSet
 from savedmodels.tasks.base import TaskScoring
 from savedmodels.tasks.registry import SCORING
 from training.data.corpus import Corpus
-from training.data.folds import fold_count
+from training.data.folds import fold_count, validated_tenths
 from training.data.parts import (
     Parts,
     catalogue_entry,
@@ -160,7 +160,8 @@ class TaskTraining(abc.ABC, Generic[CorpusType, ModelType]):
         groups = read_groups(data, grouped, self.scoring.input_columns(parts.columns))
         if not folds:
             split_off = split_off_sentences if entry.phrases else self.split_off
-            corpus = self.make_corpus(with_missing_split_off(parts, split_off, groups))
+            tenths = validated_tenths(shared, parts) if self.answers_texts else 1
+            corpus = self.make_corpus(with_missing_split_off(parts, split_off, groups, tenths))
         else:
             corpus = self.make_corpus(with_folds(parts, folds, groups, self.stratum(parts.train)))
             own = dataclasses.replace(corpus.tests[0], folds=folds, fold_numbers=corpus.fold_of)

@@ -41,7 +41,7 @@ class Machine:
 
     def train_model(self, job, name):
         model, examples = job.recipe.models[name], sum(1 for _ in job.corpus.train)
-        fits = 1 + (job.corpus.folds or model.training.refit)
+        fits = 1 + (job.corpus.folds or (model.training.refit and not model.teacher))
         if name not in self.done:
             if model.is_probe:
                 fitting = self.cost.reading(model.options.get("probe_examples", examples))

@@ -124,3 +124,24 @@ def test_unlabelled_lines_cannot_stand_for_pairs(write_table, tmp_path):
     data = {"columns": {"text_pair": "customer"}, "unlabelled": tmp_path / "inbox.txt"}
     with pytest.raises(InputError, match="Give a table with the columns text, customer"):
         corpus(tickets(write_table, 60), data=data)
+
+
+@pytest.mark.parametrize(
+    ("rows", "keys", "validated"),
+    [
+        (500, {}, 150),
+        (1500, {}, 300),
+        (4000, {}, 400),
+        (500, {"training": {"refit": False}}, 50),
+        (500, {"budget": {"steps": 5}}, 50),
+        (500, {"models": {"one": {}}}, 50),
+        (500, {"models": {"one": {}}, "training": {"refit": True}}, 150),
+    ],
+)
+def test_more_of_small_data_validates_where_a_refit_wins_it_back(
+    write_table, rows, keys, validated
+):
+    path = write_table(["text", "label"], [(f"text {n}", "ab"[n % 2]) for n in range(rows)])
+    recipe = load_recipe({"task": "classify", "data": {"train": path, "test": path}} | keys)
+    corpus = load_data(recipe.shared)
+    assert len(corpus.valid) == validated and len([*corpus.train]) == rows - validated

@@ -100,7 +100,8 @@ def test_fine_tuning_starts_from_the_probe_and_a_student_from_its_layers(
     (block,) = small.encoder.blocks
     assert np.allclose(block.expand.kernel, tuned.encoder.blocks[1].expand.kernel, atol=1e-6)
     texts, soft = zip(*taught.examples, strict=True)
-    assert [answer.answer is None for answer in soft].count(False) == 96 < len(soft)
+    assert [answer.answer is None for answer in soft].count(False) == 108 < len(soft)
+    assert small.options.temperature == 1  # Its teacher knows the validation examples.
     probabilities = np.exp([answer.logits for answer in soft])
     probabilities /= probabilities.sum(1, keepdims=True)
     assert np.allclose(probabilities, tuned.probabilities(texts), atol=1e-4)
