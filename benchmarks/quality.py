@@ -1,6 +1,7 @@
 """`zoo compare` beside the simple script and SetFit, each with the same wall time at most.
 
     python benchmarks/quality.py OUT [--cases banking77,ten-a-label] [--only zoo,script,setfit]
+    python benchmarks/quality.py OUT --try-setfit '{"rate": 5e-5, "steps": 400}'
 
 The zoo's figure is that of the model which is best on validation data. Each finished run is kept
 in OUT, so the same command goes on, and then prints the table of all that is there.
@@ -27,10 +28,12 @@ from training.auto.encoders import ENGLISH
 from training.data.catalogue import fetch_data_set
 from training.data.loading import load_corpus
 from training.recipe.schema import Data
+from zoo.precision import has_bfloat16
 from zoo_io.tables.labelled import read_labelled
 
 PEER = Contestant("a peer", "sentence_encoder.py", "setfit")
-SETFIT = {"batch": 16, "rate": 1e-4}  # chosen on validation data; see docs/results.md
+# Chosen with --try-setfit; see docs/results.md.
+SETFIT = {"batch": 16, "rate": 1e-4, "bfloat16": has_bfloat16()}
 SWAPPED_SHARE = 0.05
 
 
@@ -109,10 +112,13 @@ def run_zoo(case: Case, run: int, folder: Path) -> dict[str, Any]:
     }
 
 
-def run_peer(case: Case, run: int, folder: Path, settings: dict[str, Any]) -> dict[str, Any]:
+def run_peer(
+    case: Case, run: int, folder: Path, settings: dict[str, Any], test: Path | None = None
+) -> dict[str, Any]:
     data = Data(name=case.data)
     if case.data == "banking77":
-        train, test = files_of(case, run, folder)
+        train, official = files_of(case, run, folder)
+        test = test or official
         data = Data.parse({"train": train, "test": test, "columns": {"label": "category"}})
     corpus = load_corpus(data, case.task)
     (test_set,) = corpus.tests
@@ -123,6 +129,18 @@ def run_peer(case: Case, run: int, folder: Path, settings: dict[str, Any]) -> di
     )
     score = SCORING[case.task].score(case.metric, found["answers"], test_set.references)
     return {"score": score, "seconds": found["seconds"]}
+
+
+def try_setfit(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Train on a further draw of ten examples a label, and score on other training rows."""
+    case = CASES["ten-a-label"]
+    drawn = set(read_labelled(files_of(case, 0, folder)[0], label="category"))
+    others = [
+        row for row in read_labelled(banking77("train"), label="category") if row not in drawn
+    ]
+    return run_peer(
+        case, 0, folder, SETFIT | settings, write_table(folder / "rest.csv", others[::4])
+    )
 
 
 def found_swaps(folder: Path) -> dict[str, Any]:
@@ -160,7 +178,13 @@ def main() -> None:
     parser.add_argument("--cases", default=",".join([*CASES, "swapped"]))
     parser.add_argument("--only", default="zoo,script,setfit")
     parser.add_argument("--runs", type=int, default=3, help="the most seeds or draws of a case")
+    parser.add_argument(
+        "--try-setfit", type=json.loads, help="settings to score on validation data"
+    )
     arguments = parser.parse_args()
+    if arguments.try_setfit:
+        print(arguments.try_setfit, try_setfit(arguments.try_setfit, arguments.out / "trials"))
+        return
     for name in arguments.cases.split(","):
         case = CASES.get(name)
         for run in range(1, 1 + min(case.runs if case else 1, arguments.runs)):

@@ -21,7 +21,7 @@ from sklearn.multiclass import OneVsRestClassifier  # noqa: E402
 from sklearn.preprocessing import MultiLabelBinarizer  # noqa: E402
 
 STRENGTHS = (1, 3, 10, 30, 100)
-TIMED_STEPS = 12
+TIMED_STEPS = 30
 
 Rows = list[list[str]]
 
@@ -74,6 +74,7 @@ def multi_label(x: dict[str, Any], y: dict[str, Any]) -> list[str]:
 
 def tune_with_setfit(job: dict[str, Any]) -> SentenceTransformer:
     """Train the encoder on pairs, for as many steps as leave time to embed and to fit the head."""
+    import torch
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
@@ -94,9 +95,12 @@ def tune_with_setfit(job: dict[str, Any]) -> SentenceTransformer:
         )
         data = Dataset.from_dict({"text": texts, "label": labels})
         trainer, begun = Trainer(model, arguments, data), time.monotonic()
-        trainer.train_embeddings(texts, labels, args=arguments)
+        with torch.autocast("cpu", torch.bfloat16, job["bfloat16"], cache_enabled=False):
+            trainer.train_embeddings(texts, labels, args=arguments)
         return model.model_body, (time.monotonic() - begun) / steps
 
+    if "steps" in job:
+        return train(job["steps"])[0]
     # These first steps only measure the machine, and are not held against SetFit's time.
     measuring = time.monotonic()
     encoder, step_seconds = train(TIMED_STEPS)

@@ -20,8 +20,8 @@ STARTING_EXAMPLES = 5000  # for the head of an encoder that no probe has run
 
 # Measured with MiniLM on two cores.
 TRAINING_COST = 2.6  # of a token, as a multiple of reading it
-TRACING_COST = 2.5  # of building a model and its training step, as a multiple of loading it
-EXPORT_COST = 2.5  # of writing, checking and loading an export, likewise
+EXPORT_COST = 2.5  # of writing, checking and loading an export, as a multiple of loading the model
+BESIDE_STEPS = 2.5  # of building, tracing and exporting a trained model, as a multiple of an export
 SAVING_SECONDS = 0.02  # for each megabyte and checkpoint
 
 ENOUGH_EPOCHS, ENOUGH_STEPS = 4, 100
@@ -86,9 +86,14 @@ def offer_tuned(
         starting = probe.get("probe_examples", examples) if is_embedded else STARTING_EXAMPLES
         entry |= {"probe_examples": starting} if starting < examples else {}
         read += 0 if is_embedded else min(starting, examples)
+    # Where the probe has shown that an export takes longer than estimated, that counts.
+    of_probe = schedule.record.measured.get("overheads", {}).get(PROBE, 0.0)
+    exporting = max(
+        EXPORT_COST * cost.load_seconds, of_probe - cost.reading(schedule.tested, length)
+    )
     overhead = (
         cost.reading(read, length)
-        + (TRACING_COST + EXPORT_COST) * cost.load_seconds
+        + BESIDE_STEPS * exporting
         + SAVING_SECONDS * encoder.megabytes * validations
     )
     seconds = schedule.left() / runs - overhead

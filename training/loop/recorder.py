@@ -26,7 +26,7 @@ class Recorder:
         self, model: keras.Model, run: Run, display: Display, average: int, validates: bool = True
     ) -> None:
         self.model, self.run, self.display, self.average = model, run, display, average
-        self.validates = validates  # A model that learns from all examples has no figures to show.
+        self.validates = validates  # A model that learns from all examples keeps its last weights.
         self.restored = run.checkpoints.restore(model)
         self._saved = self.restored.steps
         self._next_save = monotonic() + CHECKPOINT_SECONDS
@@ -42,11 +42,12 @@ class Recorder:
             self._save(progress)
 
     def validated(self, progress: Progress, share: float, found: Point) -> None:
-        if self.validates:
-            figures = {name: value for name, value in found.items() if name != "calibration"}
-            self._log("validation", figures, progress.steps)
-            self.display.validated(progress, share)
+        if not self.validates:
+            return
+        figures = {name: value for name, value in found.items() if name != "calibration"}
+        self._log("validation", figures, progress.steps)
         self._writer.flush()
+        self.display.validated(progress, share)
         self.run.checkpoints.save_weights(self.model, progress.steps)
         self._save(progress)
         curves = progress.curve, progress.curve[:-1]  # of the latest and the previous checkpoint
@@ -60,6 +61,8 @@ class Recorder:
 
     def load_kept_weights(self, progress: Progress) -> Point | None:
         """Returns their validation, if they have had one."""
+        if not self.validates:
+            return progress.curve[-1]
         steps = steps_to_keep(progress.curve, self.average)
         loaded = self.run.checkpoints.load_mean_weights(self.model, steps)
         if self.average > 1 or not loaded:
