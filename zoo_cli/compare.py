@@ -118,9 +118,13 @@ def _drafted(
     recipe = read_yaml(text) | {"budget": {"total_minutes": TOTAL_MINUTES}}
     columns = recipe["data"].get("columns")
     reading = f", with the columns {as_flow(columns)}" if columns else ""
+    own = recipe.keys() - {"task", "data", "budget", "seeds", "models", "plugins"}
+    reading += "".join(f", {key}: {as_flow(recipe[key])}" for key in sorted(own))
+    flags = "--task or --answer" if columns else "--task"
     print(
         f"{text.splitlines()[0].removeprefix('# ')}\n"
-        f"The task is {recipe['task']}{reading}. If that is wrong, give --task or --answer.",
+        f"The task is {recipe['task']}{reading}. If that is wrong, give {flags}, or edit what "
+        "`zoo init` drafts.",
         file=sys.stderr,
     )
     return dict(recipe)

@@ -17,7 +17,7 @@ GATE_FAILED = 4  # the exit status
 
 def print_results(results: "Results", out: Path) -> None:
     """A table and a verdict for each test set. Exits 4 if the gate failed, or 1 if a model did."""
-    from savedmodels.report.plan import left_out_sentences
+    from savedmodels.report.plan import left_out_sentences, overrun_sentences
     from savedmodels.report.students import student_sentences
     from savedmodels.report.table import ablation_tables, mean_table, overview, score_table
     from savedmodels.tasks.registry import SCORING
@@ -35,12 +35,13 @@ def print_results(results: "Results", out: Path) -> None:
             None, [verdict, results.advice.get(test), *student_sentences(results, test, metric)]
         )
         console.print(f"Test set: {test}", table, *more, *said, "", sep="\n")
-    for sentence in left_out_sentences(results.plan) if results.plan else ():
-        console.print(sentence)
+    if results.plan:
+        for sentence in [*left_out_sentences(results.plan), *overrun_sentences(results.plan)]:
+            console.print(sentence)
     if (doubted := results.wrong_labels) and doubted.suspects:
         console.print(
-            f"Likely wrong labels: {doubted.suspects:,} of {doubted.examples:,} differ from the "
-            f"held-out predictions of {doubted.model}, and are ranked in {out / doubted.file}"
+            f"Likely wrong labels: {doubted.suspects:,} of {doubted.examples:,} differ most from "
+            f"the held-out predictions of {doubted.model}, and are ranked in {out / doubted.file}"
         )
     for warning in results.warnings:
         console.print(f"Warning: {warning}")
@@ -86,7 +87,7 @@ def print_estimates(found: "DryRun") -> None:
         as_table(["Model", "Parameters", "Runs", "Steps a run", "Epochs", "Training"], lines),
         f"Training takes about {duration(sum(one.seconds for one in found.models))} in one process "
         "here, without validation, export and scoring.",
-        *[f"The whole comparison keeps to {found.total_minutes or 0:g} minutes."]
+        *[f"The whole comparison is planned for {found.total_minutes or 0:g} minutes."]
         * bool(found.total_minutes),
         *[f"As time allows, `auto` adds {', '.join(found.later)}, which are not measured here."]
         * bool(found.later),

@@ -17,10 +17,12 @@ import numpy as np  # noqa: E402
 from sentence_transformers import SentenceTransformer  # noqa: E402
 from sklearn.linear_model import LogisticRegression, Ridge  # noqa: E402
 from sklearn.metrics import f1_score  # noqa: E402
+from sklearn.model_selection import cross_val_score  # noqa: E402
 from sklearn.multiclass import OneVsRestClassifier  # noqa: E402
 from sklearn.preprocessing import MultiLabelBinarizer  # noqa: E402
 
 STRENGTHS = (1, 3, 10, 30, 100)
+FEWEST_VALIDATED = 300  # With fewer, the choice is cross-validated.
 TIMED_STEPS = 30
 
 Rows = list[list[str]]
@@ -42,7 +44,13 @@ def classify(x: dict[str, Any], y: dict[str, Any]) -> list[str]:
     def fitted(strength: float, part: str) -> LogisticRegression:
         return LogisticRegression(C=strength, max_iter=1000).fit(x[part], y[part])
 
-    best = max(STRENGTHS[::-1], key=lambda c: fitted(c, "train").score(x["valid"], y["valid"]))
+    def merit(strength: float) -> float:
+        if len(y["valid"]) >= FEWEST_VALIDATED:
+            return fitted(strength, "train").score(x["valid"], y["valid"])
+        head = LogisticRegression(C=strength, max_iter=1000)
+        return cross_val_score(head, x["all"], y["all"], scoring="neg_log_loss").mean()
+
+    best = max(STRENGTHS[::-1], key=merit)
     return fitted(best, "all").predict(x["test"]).tolist()
 
 

@@ -3,6 +3,8 @@
 from savedmodels.findings import Plan
 from zoo_io.wording import duration
 
+OVERRUN = 1.1  # times the total
+
 
 def untried_kinds(plan: Plan | None) -> str | None:
     """Return the sentence that opens the verdict, if whole kinds of model were not tried."""
@@ -19,6 +21,18 @@ def left_out_sentences(plan: Plan) -> list[str]:
     return [
         f"{candidate.name} was left out, since {candidate.reason.rstrip('.')}."
         for candidate in plan.left_out
+    ]
+
+
+def overrun_sentences(plan: Plan) -> list[str]:
+    """Say so if the stages took clearly longer than the total."""
+    spent = sum(stage.seconds for stage in plan.stages)
+    if plan.total_minutes is None or spent <= OVERRUN * 60 * plan.total_minutes:
+        return []
+    longest = max(plan.stages, key=lambda stage: stage.seconds)
+    return [
+        f"The comparison took {duration(spent)}, more than its {plan.total_minutes:g} minutes. "
+        f"The longest stage was {longest.name}, with {duration(longest.seconds)}."
     ]
 
 

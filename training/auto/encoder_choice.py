@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import logging
 
 from training.auto import encoders, measuring
 from training.auto.encoders import Pretrained, UnavailableError
@@ -12,6 +13,8 @@ from training.auto.schedule import Schedule
 # Of a text's words, the share that the English encoder knows whole.
 SURELY_ENGLISH, LIKELY_ENGLISH, SURELY_OTHER = 0.88, 0.7, 0.3
 SAMPLED_TEXTS = 2000
+
+log = logging.getLogger(__name__)
 
 
 class EncoderChoice:
@@ -61,6 +64,7 @@ class EncoderChoice:
             encoder, cost, why = self._measured()
             speed = f"It reads {1 / cost.reading(1):,.0f} texts a second."
             stage["description"] = f"Chose {encoder.name}, {why}. {speed}"
+            log.info(stage["description"])
             record.encoder, record.measured["encoder"] = encoder.name, dataclasses.asdict(cost)
         return encoder, cost
 

@@ -11,7 +11,7 @@ from training.auto.schedule import Schedule
 from training.auto.shared_settings import needs_refit
 from zoo_io.defaults import FINE_TUNING_TOKENS
 
-PROBES, TUNED_KIND = "frozen pretrained encoders", "fine-tuned pretrained encoders"
+PROBES, TUNED_KIND = "frozen encoders", "fine-tuned encoders"
 
 PROBE_SHARE = 0.2  # of the total, for embedding the training examples
 SHORTER_LENGTHS = (1024, 512, 256, 128)  # at which texts are cut if there is no time to read more

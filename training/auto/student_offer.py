@@ -19,7 +19,7 @@ def offer_student(schedule: Schedule, reading_seconds: float) -> None:
     models, corpus, drafting = job.recipe.models, job.corpus, job.recipe.task.drafting
     if teacher not in models or (drafting.tries_pretrained and not models[teacher].pretrained):
         if STUDENT not in schedule.record.entries:
-            reason = f"{teacher} was best on validation data, and is small already"
+            reason = f"{teacher}, which would have been its teacher, is small already"
             schedule.leave_out(STUDENT, "students", reason)
         return
     outputs = [

@@ -62,9 +62,9 @@ def find_suspects(
     held_out = HeldOut(answering, corpus, by_split)
     outputs = np.concatenate([outputs for (outputs,) in by_split])[held_out.places()]
     calibration = answering.calibrate(outputs, examples)
-    doubts = np.minimum(answering.losses(outputs, calibration, examples), HIGHEST_DOUBT)
+    losses = answering.losses(outputs, calibration, examples)
+    doubts, least = np.minimum(losses, HIGHEST_DOUBT), answering.least_doubt(losses)
     predicted = answering.answers(outputs, calibration).lines
-    least = answering.least_doubt(doubts)
     suspects = [
         Suspect(
             place="",

@@ -136,8 +136,11 @@ class LinearAnswering(Answering):
         """Give a model what it needs of its frozen encoder's vectors, besides a head."""
 
     def least_doubt(self, losses: np.ndarray) -> float:
-        """Return the loss above which another answer than the given one casts doubt on it."""
-        return 0.0
+        """Return the loss above which another answer than the given one casts doubt on it.
+
+        A weak model differs from most answers, so only those count that it finds unusual.
+        """
+        return 2 * _mean(losses)
 
     def classes(self, examples: Sequence[Example]) -> np.ndarray | None:
         """Return each example's class as a number, if every example has exactly one."""

@@ -31,6 +31,8 @@ class Epochs:
         # Every worker makes the same batches and takes its rows, so their number does not matter.
         options, by_rows = tf.data.Options(), tf.data.experimental.AutoShardPolicy.DATA
         options.experimental_distribute.auto_shard_policy = by_rows
+        # Nothing here is left to the tuner, and deleting an iterator waits up to a minute for it.
+        options.autotune.enabled = False
         declared = tf.data.experimental.assert_cardinality(length)
         batches = batches.apply(declared).prefetch(2).with_options(options)
         batches.origin = self  # A temporary file of its own lasts as long as the data set.

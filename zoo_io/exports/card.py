@@ -92,6 +92,8 @@ def _input(description: Description) -> str:
         return _names(f"{column} ({kind})" for column, kind in sources.items())
     if description.get("limits", {}).get("shape"):
         return "an integer seed"
+    if "tags" in description.get("signature", {}).get("outputs", ()):
+        return "a sentence with spaces between its words and around punctuation"
     return "a pair of texts" if description.get("pairs") else "a text"
 
 

@@ -8,6 +8,7 @@ import pytest
 from savedmodels import systems
 from savedmodels.findings import Download, LabelCheck, LeftOut, Plan, Stage, Suspect
 from savedmodels.metrics.base import ERRORS
+from savedmodels.report.plan import overrun_sentences
 from savedmodels.results import Comparison
 from savedmodels.scoring import score_systems
 from savedmodels.stats.students import students
@@ -118,3 +119,13 @@ def test_numbers_and_lists_are_shown_as_a_reader_writes_them(
     score_systems(compared, [test], metric, tmp_path, task, label_check=check)
     assert f"<bdi>{shown}</bdi>" in (tmp_path / "report.html").read_text()
     assert (tmp_path / LIST).read_text().startswith("place,text,text_pair,given,predicted,doubt\n")
+
+
+def test_a_comparison_that_took_clearly_longer_than_its_total_says_so():
+    stages = [
+        Stage(name=name, seconds=seconds, description="")
+        for name, seconds in [("a", 40), ("b", 90)]
+    ]
+    assert not overrun_sentences(Plan(total_minutes=2, stages=stages))
+    (said,) = overrun_sentences(Plan(total_minutes=1.5, stages=stages))
+    assert "more than its 1.5 minutes. The longest stage was b" in said

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from zoo import InputError
 from zoo.data import batching
+from zoo.data.epochs import Numbered
 
 # Example n is the number n, repeated.
 EXAMPLES = [(" ".join([str(n)] * (1 + n % 9)),) for n in range(1, 201)]
@@ -81,3 +82,9 @@ def test_values_stay_with_their_examples_and_do_not_count_towards_the_length(mon
     for batch in batches.epoch(0).as_numpy_iterator():
         assert (batch["wide"] == batch["ids"][:, :1] + 0.5).all()
         assert (batch["is_even"] == (batch["ids"][:, 0] % 2 == 0)).all()
+
+
+def test_batches_start_no_tuner_for_which_deleting_their_iterator_would_wait():
+    epochs = Numbered(4, 2, lambda rows, seed: rows)
+    for batches in (epochs.epoch(1), epochs.stream(1)):
+        assert batches.options().autotune.enabled is False

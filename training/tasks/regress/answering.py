@@ -38,7 +38,7 @@ class ValueAnswering(LinearAnswering):
 
     def least_doubt(self, losses: np.ndarray) -> float:
         """Every prediction differs a little, so only errors of over twice the RMSE count."""
-        return float(4 * losses.mean())
+        return 2 * super().least_doubt(losses)
 
     def taught(self, output: Any, answer: Any | None) -> float:
         return float(output[0] if answer is None else blended(answer, output[0], ANSWER_SHARE))
