@@ -33,7 +33,7 @@ from zoo_io.tables.labelled import read_labelled
 
 PEER = Contestant("a peer", "sentence_encoder.py", "setfit")
 # Chosen with --try-setfit; see docs/results.md.
-SETFIT = {"batch": 16, "rate": 1e-4, "bfloat16": has_bfloat16()}
+SETFIT = {"batch": 16, "rate": 2e-5, "bfloat16": has_bfloat16()}
 SWAPPED_SHARE = 0.05
 
 

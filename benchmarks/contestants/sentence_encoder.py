@@ -16,7 +16,7 @@ from typing import Any  # noqa: E402
 import numpy as np  # noqa: E402
 from sentence_transformers import SentenceTransformer  # noqa: E402
 from sklearn.linear_model import LogisticRegression, Ridge  # noqa: E402
-from sklearn.metrics import f1_score  # noqa: E402
+from sklearn.metrics import f1_score, log_loss  # noqa: E402
 from sklearn.model_selection import cross_val_score  # noqa: E402
 from sklearn.multiclass import OneVsRestClassifier  # noqa: E402
 from sklearn.preprocessing import MultiLabelBinarizer  # noqa: E402
@@ -46,7 +46,8 @@ def classify(x: dict[str, Any], y: dict[str, Any]) -> list[str]:
 
     def merit(strength: float) -> float:
         if len(y["valid"]) >= FEWEST_VALIDATED:
-            return fitted(strength, "train").score(x["valid"], y["valid"])
+            head = fitted(strength, "train")
+            return -log_loss(y["valid"], head.predict_proba(x["valid"]), labels=head.classes_)
         head = LogisticRegression(C=strength, max_iter=1000)
         return cross_val_score(head, x["all"], y["all"], scoring="neg_log_loss").mean()
 

@@ -134,8 +134,8 @@ def test_unlabelled_lines_cannot_stand_for_pairs(write_table, tmp_path):
         (4000, {}, 400),
         (500, {"training": {"refit": False}}, 50),
         (500, {"budget": {"steps": 5}}, 50),
-        (500, {"models": {"one": {}}}, 50),
-        (500, {"models": {"one": {}}, "training": {"refit": True}}, 150),
+        (500, {"models": GRU}, 50),
+        (500, {"models": GRU, "training": {"refit": True}}, 150),
     ],
 )
 def test_more_of_small_data_validates_where_a_refit_wins_it_back(
