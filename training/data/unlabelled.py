@@ -17,7 +17,9 @@ def read_unlabelled(data: Data, inputs: Sequence[Sequence[str]]) -> list[Example
     with at_key("data.unlabelled"):
         entries = [files for pattern in data.unlabelled for files in expanded(pattern)]
         rows = itertools.chain(*(_read(data, files, inputs) for files in entries))
-        return [row for row in rows if all(text.strip() for text in row[: len(inputs)])]
+        if found := [row for row in rows if all(text.strip() for text in row[: len(inputs)])]:
+            return found
+        raise InputError("its files hold no text. Give others, or remove the key.")
 
 
 def _read(data: Data, files: Files, inputs: Sequence[Sequence[str]]) -> Iterator[Example]:

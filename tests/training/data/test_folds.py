@@ -119,6 +119,12 @@ def test_a_student_never_sees_a_validation_or_test_text(write_table, tmp_path):
     assert held_out.isdisjoint(" ".join(text.lower().split()) for (text,) in further)
 
 
+def test_an_unlabelled_file_without_text_is_refused(write_table, tmp_path):
+    (tmp_path / "inbox.txt").write_text("\n \n")
+    with pytest.raises(InputError, match="unlabelled: its files hold no text"):
+        corpus(tickets(write_table, 60), data={"unlabelled": tmp_path / "inbox.txt"})
+
+
 def test_unlabelled_lines_cannot_stand_for_pairs(write_table, tmp_path):
     (tmp_path / "inbox.txt").write_text("a line\n")
     data = {"columns": {"text_pair": "customer"}, "unlabelled": tmp_path / "inbox.txt"}
