@@ -58,7 +58,8 @@ def dry_run(
     recipe, later = load_recipe(source, overrides), []
     job, _ = planned_job(recipe, Path(), only, Workers(strategy), {}, {})
     if recipe.is_auto:
-        job.choose(from_nothing(job))
+        ending = {"training": {"max_steps": job.recipe.task.drafting.enough_steps(job.corpus)}}
+        job.choose({name: entry | ending for name, entry in from_nothing(job).items()})
         later = [name for name in candidate_names(job) if name not in job.recipe.models]
     if total := recipe.shared.budget.total_minutes:
         share = FROM_NOTHING_SHARE if job.recipe.task.drafting.tries_pretrained and later else None

@@ -184,7 +184,7 @@ def test_without_any_encoder_the_verdict_first_says_what_was_not_tried(
     results = training.compare(recipe, tmp_path / "out", only=["tf-idf", "probe", "tuned"])
 
     verdict = results.verdicts["cross-validation"]
-    assert "pretrained encoders" in verdict.partition("since")[0]
+    assert "fine-tuned encoders" in verdict.partition("since")[0]
     assert results.test_sets["cross-validation"].examples == 120
     assert (
         "2-fold cross-validation" in (tmp_path / "out/savedmodels/tf-idf/MODEL_CARD.md").read_text()

@@ -161,7 +161,8 @@ def test_a_finished_folder_keeps_its_defaults_and_exports_and_can_be_extended(tm
     before = checksums(out / "savedmodels")
     rows = json.loads((out / "results.json").read_text())["rows"]
     again = training.compare(recipe, out)
-    assert checksums(out / "savedmodels") == before
+    after = checksums(out / "savedmodels")
+    assert {name: after[name] for name in after if not name.endswith("MODEL_CARD.md")} == before
     assert [row.scores for row in again.rows] == [row["scores"] for row in rows]
 
     overrides = {"budget.steps": 8, "models.new.architecture": "rnn"}

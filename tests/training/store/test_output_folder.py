@@ -50,7 +50,7 @@ def test_a_damaged_export_is_restored_with_the_users_files_in_it(recipe, out):
     add_own_files(out / EXPORT)
     before = checksums(out / EXPORT)
     damage(out / EXPORT)
-    training.train(recipe, out)
+    training.compare(recipe, out)  # It also writes the scores into the model card again.
     assert checksums(out / EXPORT) == before
 
 

@@ -106,8 +106,8 @@ def test_it_trains_when_no_term_repeats(tmp_path):
     answers = Exported(tmp_path / "savedmodels/tf-idf").call(
         "serving_default", ["alpha", "delta", ""]
     )
-    for answer in answers:
-        assert answer["probabilities"] == pytest.approx([1 / 3, 2 / 3], abs=0.01)
+    for answer in answers:  # Calibration allows for one more error than it has seen.
+        assert answer["probabilities"] == pytest.approx([2 / 5, 3 / 5], abs=0.01)
 
 
 @pytest.mark.slow
