@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from typing import Any
 
-from training.auto import encoders
 from training.auto.encoder_choice import EncoderChoice
 from training.auto.offers import PROBE, STUDENT, STUDENT_SHARE, TUNED, TUNED_LARGE, offer
-from training.auto.pretrained_offers import PROBES, TUNED_KIND, offer_probe, offer_tuned
+from training.auto.probe_offer import PROBES, offer_probe
 from training.auto.schedule import Schedule
 from training.auto.shared_settings import needs_refit
 from training.auto.student_offer import offer_student
+from training.auto.tuned_offers import KINDS, offer_tuned
 from training.loop.job import ComparisonJob
 from training.recipe.reading import read_yaml
 
@@ -38,7 +38,7 @@ def choose_and_run(schedule: Schedule) -> None:
     if not job.recipe.shared.budget.total_minutes:
         wanted -= {TUNED_LARGE, STUDENT}  # They are for time that is left over.
     if wanted & {PROBE, TUNED, TUNED_LARGE} and (why := choice.reach()):
-        for name, kind in ((PROBE, PROBES), (TUNED, TUNED_KIND)):
+        for name, kind in ((PROBE, PROBES), (TUNED, KINDS[TUNED])):
             if name in wanted and name not in schedule.record.entries:
                 schedule.leave_out(name, kind, why, is_gap=True)
 
@@ -54,12 +54,7 @@ def choose_and_run(schedule: Schedule) -> None:
         offer_probe(schedule, choice.sources[encoder], cost)
     is_quick = cost.reading(schedule.tested) <= CHECKING_TESTS_SHARE * schedule.clock.total
     schedule.run_label_check(with_tests=is_quick)
-    if TUNED in wanted:
-        offer_tuned(schedule, TUNED, encoder, cost, choice.fetch, STUDENT in wanted)
-    if TUNED_LARGE in wanted and encoder == encoders.ENGLISH:
-        larger = encoders.LARGER_ENGLISH
-        own_cost = cost.times(larger.cost)
-        offer_tuned(schedule, TUNED_LARGE, larger, own_cost, choice.fetch, STUDENT in wanted)
+    offer_tuned(schedule, wanted, choice, encoder, cost)
     if STUDENT in wanted:
         offer_student(schedule, cost.reading(1))
 

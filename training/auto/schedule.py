@@ -1,7 +1,9 @@
 """Running a comparison's stages against the clock, and keeping the record of what each took."""
 
 import contextlib
+import functools
 import logging
+import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -16,7 +18,6 @@ from training.loop.job import ComparisonJob
 from training.loop.label_check import check_labels
 from training.store.folder import write_recipe
 from training.store.plan import PlanRecord
-from training.tasks.held_out import best_of
 from zoo_io.wording import duration
 
 # The seconds beside the steps, until one model has shown them.
@@ -38,6 +39,10 @@ class Schedule:
         self._tests = job.tests() if scores else []
         tested = sum(len(test.sources) for test in self._tests if not test.folds)
         self.tested = tested or TIMED_EXAMPLES * scores  # the examples that each export answers
+
+    @functools.cached_property
+    def examples(self) -> int:
+        return sum(1 for _ in self.job.corpus.train)
 
     def left(self, further_models: int = 1) -> float:
         """Return the seconds that remain for models, once those for the report are set aside."""
@@ -158,14 +163,17 @@ class Schedule:
                 is_usable = system.name == name and system.chosen and system.error is None
                 if is_usable and system.seed is not None and not system.teacher:
                     found[name] = self.job.runs(name)[system.seed].summary()["validation"]
-        return {name: point for name, point in found.items() if point and "merit" in point}
+        scored = {name: point for name, point in found.items() if point and "merit" in point}
+        return {name: point for name, point in scored.items() if math.isfinite(point["merit"])}
 
     def best_on_validation(self) -> str | None:
-        if not (found := self.validations()):
-            return None
-        corpus, metric = self.job.corpus, self.job.recipe.task.scoring.metric(self.job.metric)
-        examples = len(corpus.fold_of) or len(corpus.valid)
-        return list(found)[best_of(list(found.values()), metric, examples)]
+        """Return the model with the best score. Between equal ones the lower loss decides."""
+        found = self.validations()
+
+        def rank(name: str) -> tuple[float, float]:
+            return found[name]["merit"], -found[name].get("calibrated_loss", 0.0)
+
+        return max(found, key=rank, default=None)
 
     def finish(self, is_whole: bool) -> Plan:
         self.save()

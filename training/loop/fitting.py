@@ -11,6 +11,7 @@ import numpy as np
 
 from training.data.corpus import Corpus
 from training.distributed.workers import Workers
+from training.loop.blending import Blend
 from training.loop.display import Display
 from training.loop.recorder import Recorder
 from training.loop.supervisor import DivergedError, Supervisor
@@ -61,8 +62,9 @@ def fit_run(
     schedule = _schedule_of(model, settings)
     with at_key("data.train"):
         batches = model.plan_batches(material.examples, settings.batch_tokens)
+    blend = Blend(model, settings.blend)
     with at_key("data.valid"):
-        validate = validation(model, corpus, settings.batch_tokens, metric)
+        validate = blend.applied()(validation(model, corpus, settings.batch_tokens, metric))
     if out_of_fold is not None:
         most = settings.max_steps if out_of_fold["score"] is None else None  # Folds set the steps.
         settings = settings.model_copy(update={"validations": 1, "average": 1, "max_steps": most})
@@ -110,6 +112,7 @@ def fit_run(
     if kept is None:
         workers.copy_from_chief(model.weights)
         kept = validate()
+    blend.apply()
     if progress.start and starting_weights and rank(kept) <= rank(progress.start):
         model.set_weights(starting_weights)
         kept = progress.start
@@ -137,6 +140,7 @@ def fit_fold(
         batches = model.plan_batches(material.examples, settings.batch_tokens)
     progress, outputs = Progress(), []
 
+    @Blend(model, settings.blend).applied()
     def validate() -> Point:
         outputs.append(answering.outputs(model, [example[:-1] for example in corpus.valid]))
         return answering.assess(outputs[-1], corpus.valid)

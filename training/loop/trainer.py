@@ -143,10 +143,11 @@ class Trainer(ModelMaker):
         )
         self.workers.from_chief(dataclasses.asdict(order))
         model = self._model_for(order, tokenizer)
+        needs_start = recipe.training.blend or not (run and run.checkpoints.exist())
         if copied is not None:
             model.set_weights(copied.get_weights())
             copied = None
-        elif self._starts_from_probe(order, model) and not (run and run.checkpoints.exist()):
+        elif self._starts_from_probe(order, model) and needs_start:
             display.doing("fitting its head")
             corpus = self.recipe.task.as_read_by(recipe, self._split(recipe, order.fold))
             self.probing.start(model, recipe, corpus, display.counted)

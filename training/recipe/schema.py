@@ -193,6 +193,7 @@ class Training(Options):
     patience: Count | None = 4
     average: Count = 1
     max_steps: Count | None = None  # The budget ends here, if it has not ended before.
+    blend: float = pydantic.Field(default=0.0, ge=0, lt=1)  # the share of the starting weights
     refit: bool = False  # whether a model is validated, and then trained anew on all examples
 
     PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {

@@ -57,7 +57,7 @@ def check_unchanged(run: Run, settings: Mapping[str, Any], out: Path) -> None:
     fields = TRAINING[settings["task"]].ModelKeys.model_fields
     optional = [*OPTIONAL, *(key for key, field in fields.items() if field.default is None)]
     stored: dict[str, Any] = dict.fromkeys(optional) | run.settings()
-    stored["training"] = {"refit": False, "max_steps": None} | stored["training"]
+    stored["training"] = {"refit": False, "max_steps": None, "blend": 0.0} | stored["training"]
     del stored["budget"]
     stored.pop("pinned", None)
     if change := first_change(stored, settings):

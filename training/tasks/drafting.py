@@ -98,6 +98,10 @@ class TaskDrafting:
         """Return the task's own keys of the pretrained encoder that `auto` fine-tunes."""
         return {}
 
+    def blend_for_few(self, corpus: Any) -> float:
+        """Return its `training.blend` where there are few examples."""
+        return 0.0
+
     def enough_steps(self, corpus: Any) -> int | None:
         """Return the steps after which a model from nothing gains little, if that is soon."""
         return FEWEST_STEPS if _is_small(corpus.train) else None

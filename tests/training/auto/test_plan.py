@@ -114,6 +114,18 @@ def test_the_written_recipe_spells_the_choice_out_and_a_rerun_adds_nothing(prete
         run(10_000, 20, budget={"minutes": 30})
 
 
+def test_with_few_examples_the_larger_encoder_comes_before_the_student_and_the_usual_one(
+    pretend, write_table
+):
+    _, run = pretend
+    few = write_table(["text", "label"], [(f"text {n}", "ab"[n % 2]) for n in range(500)])
+    record = run(500, 8, data={"train": few, "test": few})
+    assert "went to tuned-large" in record["left_out"]["tuned"]["reason"]
+    assert not record["left_out"]["tuned"]["is_gap"] and record["spent"] <= 1.1 * 480
+    training = record["entries"]["tuned-large"]["training"]
+    assert training["refit"] and training["blend"] == 0.3
+
+
 def test_a_larger_total_keeps_the_models_and_adds_what_lacked_time(pretend):
     _, run = pretend
     short, longer = run(10_000, 4), run(10_000, 20)

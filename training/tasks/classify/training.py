@@ -55,6 +55,9 @@ class ClassifyDrafting(WholeTextDrafting):
         """A pair is read as one sequence, of which the encoder's embedding says little."""
         return {"initial_head": "random"} if corpus.text_fields == 2 else {}
 
+    def blend_for_few(self, corpus: AnnotatedCorpus) -> float:
+        return 0.0 if corpus.text_fields == 2 else 0.3
+
 
 def _is_one_hot(columns: Sequence[Column]) -> bool:
     """Return whether these are yes-or-no columns, of which each row marks exactly one."""
