@@ -50,10 +50,10 @@ class Case(NamedTuple):
 CASES = {
     "banking77": Case("banking77", "classify", "accuracy", 20, 2, has_setfit=True),
     "ten-a-label": Case("banking77", "classify", "accuracy", 5, 3, 10, has_setfit=True),
-    "goemotions": Case("goemotions", "multi-label", "f1", 10),
-    "stsb": Case("stsb", "regress", "spearman", 10),
-    "sst2": Case("sst2", "classify", "accuracy", 10),
-    "sick": Case("sick", "classify", "accuracy", 10),
+    "goemotions": Case("goemotions", "multi-label", "f1", 5),
+    "stsb": Case("stsb", "regress", "spearman", 5),
+    "sst2": Case("sst2", "classify", "accuracy", 5),
+    "sick": Case("sick", "classify", "accuracy", 5),
 }
 
 
@@ -177,7 +177,7 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--cases", default=",".join([*CASES, "swapped"]))
     parser.add_argument("--only", default="zoo,script,setfit")
-    parser.add_argument("--runs", type=int, default=3, help="the most seeds or draws of a case")
+    parser.add_argument("--runs", default="1,2,3", help="which seeds or draws of a case")
     parser.add_argument(
         "--try-setfit", type=json.loads, help="settings to score on validation data"
     )
@@ -187,7 +187,8 @@ def main() -> None:
         return
     for name in arguments.cases.split(","):
         case = CASES.get(name)
-        for run in range(1, 1 + min(case.runs if case else 1, arguments.runs)):
+        runs = map(int, arguments.runs.split(","))
+        for run in (run for run in runs if run <= (case.runs if case else 1)):
             folder = arguments.out / name / str(run)
             folder.mkdir(parents=True, exist_ok=True)
             for contestant in arguments.only.split(","):

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import logging
-import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -18,6 +17,7 @@ from training.loop.job import ComparisonJob
 from training.loop.label_check import check_labels
 from training.store.folder import write_recipe
 from training.store.plan import PlanRecord
+from training.tasks.held_out import best_of
 from zoo_io.wording import duration
 
 # The seconds beside the steps, until one model has shown them.
@@ -163,17 +163,14 @@ class Schedule:
                 is_usable = system.name == name and system.chosen and system.error is None
                 if is_usable and system.seed is not None and not system.teacher:
                     found[name] = self.job.runs(name)[system.seed].summary()["validation"]
-        scored = {name: point for name, point in found.items() if point and "merit" in point}
-        return {name: point for name, point in scored.items() if math.isfinite(point["merit"])}
+        return {name: point for name, point in found.items() if point and "merit" in point}
 
     def best_on_validation(self) -> str | None:
-        """Return the model with the best score. Between equal ones the lower loss decides."""
-        found = self.validations()
-
-        def rank(name: str) -> tuple[float, float]:
-            return found[name]["merit"], -found[name].get("calibrated_loss", 0.0)
-
-        return max(found, key=rank, default=None)
+        if not (found := self.validations()):
+            return None
+        corpus, metric = self.job.corpus, self.job.recipe.task.scoring.metric(self.job.metric)
+        examples = len(corpus.fold_of) or len(corpus.valid)
+        return list(found)[best_of(list(found.values()), metric, examples)]
 
     def finish(self, is_whole: bool) -> Plan:
         self.save()
