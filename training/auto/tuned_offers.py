@@ -26,6 +26,7 @@ ENOUGH_EPOCHS, ENOUGH_STEPS = 4, 100
 # With these, a refit or a student is worth more than more steps.
 SOUND_EPOCHS, SOUND_STEPS = 1.8, 60
 FEWEST_STEPS = 30
+BLENDED_EPOCHS = 2.5  # A model with fewer has not fitted its examples, and a blend would undo it.
 MANY_VALIDATED = 500  # examples, from which the best of two validations is more than luck
 
 
@@ -61,8 +62,7 @@ class FineTuning:
         self.sound = self.step * max(SOUND_EPOCHS * epoch_steps, SOUND_STEPS)
         self.training: dict[str, Any] = {"validations": validations, "max_steps": steps}
         self.training |= {"max_length": length} if length else {}
-        if examples <= FEW_EXAMPLES and (blend := task.drafting.blend_for_few(corpus)):
-            self.training["blend"] = blend
+        self._fitted = self.step * BLENDED_EPOCHS * epoch_steps
 
     def _exporting(self, cost: EncoderCost, length: int | None) -> float:
         """Where the probe has shown that an export takes longer than estimated, that counts."""
@@ -105,8 +105,12 @@ class FineTuning:
         except UnavailableError as error:
             schedule.leave_out(name, KINDS[name], str(error))
             return
-        entry = {"pretrained": source, **self.entry, "training": self.training | {"refit": refits}}
-        offer(schedule, name, entry, seconds - for_student, f"Fine-tuned {self.encoder.name}")
+        training, seconds = self.training | {"refit": refits}, seconds - for_student
+        blend = job.recipe.task.drafting.blend(job.corpus)
+        if blend and seconds >= self.fits(refits) * self._fitted:
+            training["blend"] = blend
+        entry = {"pretrained": source, **self.entry, "training": training}
+        offer(schedule, name, entry, seconds, f"Fine-tuned {self.encoder.name}")
 
 
 def offer_tuned(

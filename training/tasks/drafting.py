@@ -98,8 +98,8 @@ class TaskDrafting:
         """Return the task's own keys of the pretrained encoder that `auto` fine-tunes."""
         return {}
 
-    def blend_for_few(self, corpus: Any) -> float:
-        """Return its `training.blend` where there are few examples."""
+    def blend(self, corpus: Any) -> float:
+        """Return its `training.blend` where it has time to fit its examples."""
         return 0.0
 
     def enough_steps(self, corpus: Any) -> int | None:

@@ -55,7 +55,7 @@ class ClassifyDrafting(WholeTextDrafting):
         """A pair is read as one sequence, of which the encoder's embedding says little."""
         return {"initial_head": "random"} if corpus.text_fields == 2 else {}
 
-    def blend_for_few(self, corpus: AnnotatedCorpus) -> float:
+    def blend(self, corpus: AnnotatedCorpus) -> float:
         return 0.0 if corpus.text_fields == 2 else 0.3
 
 
