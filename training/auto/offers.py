@@ -56,8 +56,8 @@ def lack_time(
     """Leave a candidate out that needs more seconds than are left beside the `reserved` ones."""
     if name not in schedule.record.entries:
         folds, left = schedule.job.corpus.folds, duration(max(schedule.left() - reserved, 0))
-        with_folds = f" with its {folds} folds" * bool(folds)
-        reason = f"it needs about {duration(needed)}{with_folds}, and {left} were left for it"
+        with_folds = f" with {folds} folds" * bool(folds)
+        reason = f"about {duration(needed)} would be needed{with_folds}, and {left} were left"
         schedule.leave_out(name, kind, reason, is_gap)
 
 
