@@ -107,7 +107,7 @@ def test_one_command_goes_from_a_table_to_a_model_to_ship(zoo, tmp_path, needs):
     # How many pretrained models fit the time depends on the machine.
     considered = {*accuracy, *(candidate["name"] for candidate in plan["left_out"])}
     assert considered >= {"gru", "transformer", "probe", "tuned", "student"}
-    assert [download["licence"] for download in plan["downloads"]] == ["apache-2.0"]
+    assert {download["licence"] for download in plan["downloads"]} == {"apache-2.0"}
     # One word gives the topic away, and the three topics are equally common.
     assert accuracy["majority"] < 60 and accuracy[plan["best_on_validation"]] >= 90
     ship = results["ship"]["test"]
