@@ -241,8 +241,8 @@ def test_init_writes_a_recipe_that_a_dry_run_times(call_zoo, pairs, write_pairs,
         "error: recipe.yaml exists. Choose another --out, or remove it.\n",
     )
     small = ["--only", "gru", "--set", "folds=0", "--set", "seeds=[1, 2]"]
-    status, out, _ = call_zoo("compare", "recipe.yaml", "--dry-run", *small)
-    assert status == 0 and re.search(r"gru +[\d,]+ +4 +[\d,]+ +[\d.]+ +\d", out) and "GiB" in out
+    status, out, _ = call_zoo("compare", "recipe.yaml", "--dry-run", "--minutes", "100", *small)
+    assert status == 0 and re.search(r"gru +[\d,]+ +4 +400 +400.0 +\d", out) and "GiB" in out
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.de", "a.en", "recipe.yaml"]
 
 

@@ -40,7 +40,7 @@ def offer_student(schedule: Schedule, reading_seconds: float) -> None:
     if default_augmented(corpus):
         entry["augment"] = rounded(min(AUGMENTING_SHARE * seconds / each, MOST_AUGMENTED * given))
         seconds -= entry["augment"] * each
-    entry["training"] = {"validations": 4, "refit": models[teacher].training.refit}
+    entry["training"] = {"validations": 4, "refit": False}
     if steps := drafting.enough_steps(corpus):
         entry["training"]["max_steps"] = STEPS * steps
     offer(schedule, STUDENT, entry, seconds, f"Learnt from the outputs of {teacher}")

@@ -83,18 +83,15 @@ class FineTuning:
 
     def offer(self, choice: EncoderChoice, for_student: float) -> None:
         """Sound training comes first, then a refit, then a student's time, and then more steps."""
-        schedule, name, job, runs = (
-            self.schedule,
-            self.name,
-            self.schedule.job,
-            self.schedule.runs(),
-        )
+        schedule, name = self.schedule, self.name
+        job, runs = schedule.job, schedule.runs()
         seconds = schedule.left() / runs - self.overhead
         refits = job.recipe.shared.training.refit and seconds >= self.fits(True) * self.sound
         refits |= name != TUNED and needs_refit(job.recipe, job.corpus)
-        if name == TUNED and seconds - for_student < self.fits(refits) * self.sound:
+        fits = self.fits(refits)
+        if name == TUNED and seconds - for_student < fits * self.sound:
             for_student = 0.0
-        fewest = self.fits(refits) * (self.step * FEWEST_STEPS if name == TUNED else self.sound)
+        fewest = fits * (self.step * FEWEST_STEPS if name == TUNED else self.sound)
         if seconds - for_student < fewest:
             needed = runs * (self.overhead + fewest)
             is_gap = name == TUNED and TUNED_LARGE not in schedule.record.entries
@@ -107,7 +104,7 @@ class FineTuning:
             return
         training, seconds = self.training | {"refit": refits}, seconds - for_student
         blend = job.recipe.task.drafting.blend(job.corpus)
-        if blend and seconds >= self.fits(refits) * self._fitted:
+        if blend and seconds >= fits * self._fitted:
             training["blend"] = blend
         entry = {"pretrained": source, **self.entry, "training": training}
         offer(schedule, name, entry, seconds, f"Fine-tuned {self.encoder.name}")
@@ -123,15 +120,12 @@ def offer_tuned(
     """With few examples a larger encoder is worth more than a student, or than the usual one."""
     usual, runs = FineTuning(schedule, TUNED, encoder, cost), schedule.runs()
     for_student = STUDENT_SHARE * schedule.clock.total / runs if STUDENT in wanted else 0.0
-    if not (TUNED_LARGE in wanted and encoder == ENGLISH):
-        if TUNED in wanted:
-            usual.offer(choice, for_student)
-        return
+    has_larger = TUNED_LARGE in wanted and encoder == ENGLISH
     larger = FineTuning(schedule, TUNED_LARGE, LARGER_ENGLISH, cost.times(LARGER_ENGLISH.cost))
     is_few, spare = schedule.examples <= FEW_EXAMPLES, schedule.left() / runs
     spare -= larger.needs(larger.sound)
     displaces = is_few and 0 <= spare < usual.needs(usual.step * usual.training["max_steps"])
-    if displaces and TUNED not in schedule.record.entries:
+    if has_larger and displaces and TUNED not in schedule.record.entries:
         larger.offer(choice, 0.0)
         if TUNED_LARGE in schedule.record.entries:
             if TUNED in wanted:
@@ -140,4 +134,5 @@ def offer_tuned(
             return
     if TUNED in wanted:
         usual.offer(choice, for_student)
-    larger.offer(choice, 0.0 if is_few else for_student)
+    if has_larger:
+        larger.offer(choice, 0.0 if is_few else for_student)

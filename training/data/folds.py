@@ -38,7 +38,7 @@ def validated_tenths(shared: Shared, parts: Parts) -> int:
 
     A choice on a few dozen examples is mostly luck, and a refit wins back what more of them cost.
     """
-    if not wants_refit(shared):
+    if parts.valid or not parts.tests or not wants_refit(shared):
         return 1
     examples = sum(1 for _ in itertools.islice(parts.train, 10 * WANTED_VALIDATED))
     tenths = round(10 * WANTED_VALIDATED / max(examples, 1))

@@ -134,7 +134,7 @@ def with_missing_split_off(
         return parts
     stream = Stream([parts.train], features=len(parts.columns.features), groups=groups)
     # A part gets a tenth for each time that it is named.
-    train, held = split_off(stream, missing * validated_tenths if parts.tests else missing)
+    train, held = split_off(stream, missing * validated_tenths)
     for part, examples in held.items():
         count = sum(map(any, examples))  # In plain text, blank lines only part the documents.
         log.warning(f"data has no `{part}`, so {count} examples were split off `train`.")
