@@ -40,8 +40,8 @@ WAYS = ["accumulation", "replicas", "workers"]
 
 class MeanOfMeans(zoo.Translator):
     def batch_loss(self, batch: Any, training: bool) -> Loss:
-        total, items = super().batch_loss(batch, training)
-        return Loss(tf.math.divide_no_nan(total, items), tf.sign(items))
+        loss = super().batch_loss(batch, training)
+        return Loss(loss.mean, tf.sign(loss.items))
 
 
 def make(kind: str) -> tuple[Any, list[tuple[str, str]]]:

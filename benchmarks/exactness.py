@@ -3,7 +3,8 @@
 python benchmarks/exactness.py REFERENCE.json...
 
 `tests/zoo/pretrained/recorded/record.py MODEL` prints such a file for any model. The exit status
-is 1 if any token id differs, or any output by more than 1e-3.
+is 1 if any token id differs, or any output by more than 1e-3. With `--text-encoder`, a
+`zoo.TextEncoder` is measured in its place; with `--keras-hub`, one on KerasHub's backbone.
 """
 
 import json
@@ -14,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+import zoo
 from savedmodels.runtime.exported import Exported
 from zoo.tasks.loading import load_as
 
@@ -94,14 +96,49 @@ def measure(reference: dict[str, Any]) -> dict[str, float]:
     return gaps
 
 
-def main(paths: list[str]) -> None:
-    inexact = []
+def measure_text_encoder(reference: dict[str, Any], source: str) -> dict[str, float]:
+    """Return its gaps on each text alone, on all in one batch, and after saving and loading."""
+    import keras
+
+    def gaps_of(reader: zoo.TextEncoder, kind: str, cases: list[dict[str, Any]]) -> list[float]:
+        texts = [case["text"] for case in cases]
+        encoded, vectors = reader.encode(texts), reader(texts).numpy()
+        rows = zip(cases, encoded.states.numpy(), vectors, encoded.mask.numpy(), strict=True)
+        return [
+            gap(kind, case, {"hidden": states, "embedding": vector}, mask.sum())
+            for case, states, vector, mask in rows
+        ]
+
+    reader, text = zoo.TextEncoder.from_pretrained(source), keras.Input((), dtype="string")
+    with tempfile.TemporaryDirectory() as folder:
+        keras.Model(text, reader(text)).save(path := Path(folder, "model.keras"))
+        loaded = keras.saving.load_model(path).layers[1]
+    kind = "sentence_embedding" if "sentence_embedding" in reference else "hidden"
+    cases, listed = reference[kind], reference["ids"]
+    prompt = reader.options.sentence.prompt if reader.options.sentence else ""
+    pieces = reader.tokenizer.encode([prompt + case["text"] for case in listed]).to_list()
+    return {
+        "ids": sum(ids != case["ids"][1:-1] for ids, case in zip(pieces, listed, strict=True)),
+        "alone": float(np.max([gaps_of(reader, kind, [case]) for case in cases])),
+        "padded": float(np.max(gaps_of(reader, kind, cases))),
+        "loaded": float(np.max(gaps_of(loaded, kind, cases))),
+    }
+
+
+def main(arguments: list[str]) -> None:
+    paths, inexact = [path for path in arguments if not path.startswith("--")], []
+    scheme = (
+        "hf://" if "--keras-hub" in arguments else "" if "--text-encoder" in arguments else None
+    )
     for path in paths:
         reference = json.loads(Path(path).read_bytes())
         if not reference.keys() & TASK_OF_OUTPUT.keys():
             print(reference["model"], "has no kind of output that this script measures.")
             continue
-        gaps = measure(reference)
+        if scheme is None:
+            gaps = measure(reference)
+        else:
+            gaps = measure_text_encoder(reference, scheme + reference["model"])
         print(reference["model"], gaps, flush=True)
         if not all(largest <= TOLERANCE for largest in gaps.values()):  # NaN fails too.
             inexact.append(reference["model"])

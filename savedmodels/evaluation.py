@@ -1,5 +1,6 @@
 """Comparing models that already exist."""
 
+import contextlib
 import dataclasses
 import hashlib
 import json
@@ -9,9 +10,12 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from savedmodels.results import Results
 from savedmodels.runtime.columns import columns_to_read, feature_columns
 from savedmodels.runtime.evaluation_files import EvaluationFiles
+from savedmodels.runtime.foreign import as_savedmodel, describe_foreign, is_foreign
 from savedmodels.scoring import WRITTEN, score_systems
 from savedmodels.stats.gate import GateRequest
 from savedmodels.systems import System, TestSet
@@ -21,6 +25,7 @@ from zoo_io.errors import InputError
 from zoo_io.exports.folder import DESCRIPTION, read_description
 from zoo_io.files import needing_space, remove_drafts, write_lines
 from zoo_io.options import unknown
+from zoo_io.tables.frames import frames_as_files
 from zoo_io.tables.table import FileSettings
 from zoo_io.text.lines import PathLike
 
@@ -32,7 +37,7 @@ log = logging.getLogger(__name__)
 def evaluate(
     savedmodels: Sequence[PathLike] | PathLike = (),
     *,
-    test: PathLike,
+    test: PathLike | pd.DataFrame,
     reference: Sequence[PathLike] | PathLike | None = None,
     out: PathLike,
     systems: Mapping[str, PathLike] | None = None,
@@ -45,11 +50,15 @@ def evaluate(
     links: PathLike | None = None,
     languages: Sequence[str] = (),
     baseline: PathLike | None = None,
+    labels: Sequence[Any] = (),
 ) -> Results:
     """Score exports on `test`, and write a report to `out`.
 
-    `test` is a table, a file of tagged words or plain text; or lines, with their `reference`,
-    of which translations may have several. `languages` choose from a TMX, XLIFF or PO file.
+    A `.keras` file or any other SavedModel that takes raw text may stand beside them. `labels`
+    names the outputs of such a model in their order, if it gives only scores.
+    `test` is a table or a DataFrame, a file of tagged words or plain text; or lines, with their
+    `reference`, of which translations may have several.
+    `languages` choose from a TMX, XLIFF or PO file.
     `systems` maps names to files that hold other tools' answers, one line for each example.
     The `task`, `columns`, `metric` and `margin` are by default those of the exports' recipes.
     `margin` is the most that a cheaper model may lose and still be advised, in the metric's units.
@@ -58,53 +67,63 @@ def evaluate(
     of the given models is clearly worse than that one by more than the margin.
     """
     given = savedmodels if isinstance(savedmodels, list | tuple) else [savedmodels]
-    paths = [Path(path) for path in given]  # type: ignore[arg-type]
     references: Any = reference if isinstance(reference, list | tuple) else [reference]
-    described = {path: read_description(path) for path in paths}
-    scoring = _task_of(described, task)
-    paths += _baselines_beside(described, scoring)
-    descriptions = [*map(read_description, paths)]
-    files = EvaluationFiles(
-        test=test,
-        references=[*filter(None, references)],
-        links=links,
-        settings=FileSettings(sheet, encoding, languages),
-        columns=columns_to_read(scoring.ColumnKeys, descriptions, columns or {}),
-        given_columns=columns or {},
-        descriptions=descriptions,
-    )
-    tested, examples = scoring.read_test(files)
-    if tested.features:  # The table may have other names for them than the exports have.
-        trained = (feature.column for feature in feature_columns(*descriptions))
-        features = dict(zip(trained, tested.features.values(), strict=True))
-        tested = dataclasses.replace(tested, features=features)
-    recipes = [
-        description["recipe"] for description in described.values() if description.get("recipe")
-    ]
-    if metric is None:
-        metric = _recipes_metric(recipes, scoring, tested)
-    metric = scoring.choose_metric(metric, tested.references)
-    if margin is None:
-        margin = _recipes_margin(recipes, metric)
-    for path, description in described.items():
-        scoring.check_export(tested, description, path)
+    with contextlib.ExitStack() as stack:
+        test = stack.enter_context(frames_as_files())(test, "test")
+        models = [Path(path) for path in given]  # type: ignore[arg-type]
+        paths = [stack.enter_context(as_savedmodel(path)) for path in models]
+        given_as = dict(zip(paths, models, strict=True))
+        described = _described(paths, task, [str(label) for label in labels])
+        scoring = _task_of(described, task)
+        paths += _baselines_beside(described, scoring)
+        descriptions = [described.get(path) or read_description(path) for path in paths]
+        files = EvaluationFiles(
+            test=test,
+            references=[*filter(None, references)],
+            links=links,
+            settings=FileSettings(sheet, encoding, languages),
+            columns=columns_to_read(scoring.ColumnKeys, descriptions, columns or {}),
+            given_columns=columns or {},
+            descriptions=descriptions,
+        )
+        tested, examples = scoring.read_test(files)
+        if tested.features:  # The table may have other names for them than the exports have.
+            trained = (feature.column for feature in feature_columns(*descriptions))
+            features = dict(zip(trained, tested.features.values(), strict=True))
+            tested = dataclasses.replace(tested, features=features)
+        recipes = [
+            description["recipe"] for description in described.values() if description.get("recipe")
+        ]
+        if metric is None:
+            metric = _recipes_metric(recipes, scoring, tested)
+        metric = scoring.choose_metric(metric, tested.references)
+        if margin is None:
+            margin = _recipes_margin(recipes, metric)
+        for path, description in described.items():
+            if description.get("labels") or "foreign" not in description:
+                scoring.check_export(tested, description, given_as[path])
 
-    compared = _exports(paths) + [
-        _other_tool(name, path, scoring, tested, encoding) for name, path in (systems or {}).items()
-    ]
-    names = [system.name for system in compared]
-    if not names:
-        raise InputError("there is nothing to score. Give a SavedModel, or --system NAME=FILE.")
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"'{twice[0]}' is given twice. Leave one out, or rename it.")
-    gate = None if baseline is None else _gate_request(baseline, compared, described)
-    folder = Path(out)
-    identities = [(system.name, _identity(system)) for system in compared]
-    with needing_space(folder, "Then run it again."):
-        _claim(folder, [examples, *tested.more_references, *identities])
-        remove_drafts(folder)  # Not recursively, since it may hold any number of the user's files.
-        remove_drafts(folder / "predictions", recursive=True)
-        return score_systems(compared, [tested], metric, folder, scoring.name, margin, gate=gate)
+        compared = _exports(paths, given_as, described) + [
+            _other_tool(name, path, scoring, tested, encoding)
+            for name, path in (systems or {}).items()
+        ]
+        names = [system.name for system in compared]
+        if not names:
+            raise InputError("there is nothing to score. Give a SavedModel, or --system NAME=FILE.")
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"'{twice[0]}' is given twice. Leave one out, or rename it.")
+        gate = None if baseline is None else _gate_request(baseline, compared, described)
+        folder = Path(out)
+        identities = [(system.name, _identity(system)) for system in compared]
+        with needing_space(folder, "Then run it again."):
+            _claim(folder, [examples, *tested.more_references, *identities])
+            remove_drafts(
+                folder
+            )  # Not recursively, since it may hold any number of the user's files.
+            remove_drafts(folder / "predictions", recursive=True)
+            return score_systems(
+                compared, [tested], metric, folder, scoring.name, margin, gate=gate
+            )
 
 
 def _gate_request(
@@ -112,7 +131,8 @@ def _gate_request(
 ) -> GateRequest:
     """Find the baseline by its name or its path. Only what the user gave is held against it."""
     names = [system.name for system in compared]
-    by_path = {system.savedmodel.resolve(): system.name for system in compared if system.savedmodel}
+    paths = ((system.keras or system.savedmodel, system.name) for system in compared)
+    by_path = {path.resolve(): name for path, name in paths if path}
     name = baseline if baseline in names else by_path.get(Path(baseline).resolve())
     if not isinstance(name, str):
         error = unknown("baseline", baseline, names)
@@ -165,6 +185,21 @@ def _recipes_margin(recipes: Sequence[Mapping[str, Any]], metric: str) -> float 
     return min(margins, default=None)
 
 
+def _described(
+    paths: Sequence[Path], task: str | None, labels: Sequence[str]
+) -> dict[Path, dict[str, Any]]:
+    """Describe each SavedModel. The zoo's own come first, since the first sets the defaults."""
+    described = {path: read_description(path) for path in paths if not is_foreign(path)}
+    task = task or next((description["task"] for description in described.values()), None)
+    if labels and len(described) == len(set(paths)):
+        raise InputError("--labels is for a SavedModel that the zoo did not write. Leave it out.")
+    for path in filter(is_foreign, paths):
+        if task is None:
+            raise InputError(f"{path.name} does not say what it does. Name its task with --task.")
+        described[path] = describe_foreign(path, SCORING[task].name, labels)
+    return described
+
+
 def _task_of(described: Mapping[Path, Mapping[str, Any]], named: str | None) -> TaskScoring[Any]:
     """Return the task that the user named, or else that of the exports, which must agree."""
     tasks = (description["task"] for description in described.values())
@@ -211,16 +246,31 @@ def _other_tool(
     return System(name=name, lines=task.read_answers(path, test, encoding))
 
 
-def _exports(paths: Sequence[Path]) -> list[System]:
+def _exports(
+    paths: Sequence[Path],
+    given_as: Mapping[Path, Path],
+    described: Mapping[Path, Mapping[str, Any]],
+) -> list[System]:
     """Return a system for each export, named by the shortest end of its path that is unique."""
-    parts = [path.resolve().parts for path in paths]
+    named = [given_as.get(path, path).resolve() for path in paths]
+    parts = [path.parts for path in named]
 
     def name(own: tuple[str, ...]) -> str:
         others = [other for other in parts if other != own]
         depth = next(n for n in range(1, len(own) + 1) if all(o[-n:] != own[-n:] for o in others))
         return "-".join(own[-depth:])
 
-    return [System(name=name(own), savedmodel=path) for own, path in zip(parts, paths, strict=True)]
+    def system(path: Path, given: Path) -> System:
+        description, is_keras = described.get(path, {}), given != path.resolve()
+        return System(
+            name=name(given.parts),
+            savedmodel=path,
+            keras=given if is_keras else None,
+            is_temporary=is_keras,
+            foreign=description if "foreign" in description else None,
+        )
+
+    return list(map(system, paths, named))
 
 
 def _identity(system: System) -> object:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from savedmodels.runtime.exported import Exported
+from savedmodels.runtime.foreign import ForeignModel
 from savedmodels.systems import (
     ExportForm,
     Output,
@@ -30,7 +31,11 @@ def run_system(system: System, tests: Sequence[TestSet], task: TaskScoring[Any])
     if system.savedmodel is None:
         return [answers or Output(system.lines or []) for answers in held_out]
     log.info(f"Scoring {system.name}" + ("" if system.chosen else f", seed {system.seed}"))
-    model = Exported(system.savedmodel)
+    model = (
+        ForeignModel(system.savedmodel, system.foreign, task.adapt_outputs)
+        if system.foreign
+        else Exported(system.savedmodel)
+    )
     return [
         _run(model, task.as_read_by(model, test), task, answers)
         for test, answers in zip(tests, held_out, strict=True)

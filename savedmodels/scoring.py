@@ -219,7 +219,7 @@ def _row(system: System, test: TestSet, out: Path) -> Row:
         model=system.name,
         seed=system.seed,
         test=test.name,
-        savedmodel=_relative(system.savedmodel, out),
+        savedmodel=_relative(None if system.is_temporary else system.savedmodel, out),
         keras=_relative(system.keras, out),
         steps=system.steps,
         train_seconds=system.train_seconds,

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from zoo_io.exports.attention_maps import AttentionMap
+from zoo_io.exports.folder import read_description
 
 ATTENTION_EXAMPLES = 3
 LONGEST_ATTENTION_EXAMPLE = 120  # characters
@@ -98,6 +99,12 @@ class System:
     out_of_fold: "Output | None" = None  # its fold models' answers to the test set that has `folds`
     teacher: str | None = None  # the model whose outputs it learnt from
     outputs: "Mapping[str, Output] | None" = None  # by test set, once it has been run on them
+    is_temporary: bool = False  # whether its SavedModel was made from `keras` only to be scored
+    foreign: Mapping[str, Any] | None = None  # stands for the `zoo.json` that its SavedModel lacks
+
+    def description(self) -> Mapping[str, Any]:
+        """Return what is known of its SavedModel, if it has one."""
+        return self.foreign or (read_description(self.savedmodel) if self.savedmodel else {})
 
 
 class ExportForm(NamedTuple):

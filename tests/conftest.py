@@ -1,5 +1,6 @@
 import ctypes
 import gc
+import io
 import itertools
 import json
 import logging
@@ -176,3 +177,52 @@ def open_report(browser):
     page.set_viewport_size({"width": 375, "height": 700})
     page.wait_for_function("document.documentElement.scrollWidth <= 375")
     assert faults == []
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone():
+    """Return a small random KerasHub backbone of a family, and its tokenizer."""
+    import keras_hub
+    import sentencepiece
+
+    models, texts = keras_hub.models, [" ".join(WORDS), " ".join(WORDS.values())] * 5
+
+    def pieces(pad, **ids):
+        proto = io.BytesIO()
+        ids = ids or dict(pad_id=0, unk_id=1, bos_id=2, eos_id=3, pad_piece=pad)
+        marks = dict(bos_piece="[CLS]", eos_piece="[SEP]", user_defined_symbols="[MASK]")
+        marks = marks if pad else {}
+        settings = dict(vocab_size=30, hard_vocab_limit=False, minloglevel=2)
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(texts), model_writer=proto, **ids, **marks, **settings
+        )
+        return proto.getvalue()
+
+    listed = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
+    letters = ["<s>", "<pad>", "</s>", "<mask>", *"Ġefhinortuvw", "on", "one", "<|endoftext|>"]
+    merged = dict(zip(letters, range(99), strict=False)), ["o n", "on e"]
+    tokenizers = {
+        "Albert": lambda kind: kind(pieces("<pad>")),
+        "FNet": lambda kind: kind(pieces("<pad>")),
+        "DebertaV3": lambda kind: kind(pieces("[PAD]")),
+        "XLMRoberta": lambda kind: kind(pieces("", unk_id=0, bos_id=1, eos_id=2)),
+        "Roberta": lambda kind: kind(*merged),
+        "GPT2": lambda kind: kind(*merged),
+    }
+    further = {
+        "Albert": dict(num_heads=2, embedding_dim=4),
+        "Electra": dict(num_heads=2, embedding_dim=4),
+        "DebertaV3": dict(num_heads=2, bucket_size=8),
+        "FNet": {},
+    }
+
+    def make(family):
+        keras.utils.set_random_seed(0)
+        build = tokenizers.get(family, lambda kind: kind(listed, lowercase=True))
+        tokenizer = build(getattr(models, f"{family}Tokenizer"))
+        sizes = dict(num_layers=1, hidden_dim=8, intermediate_dim=8, max_sequence_length=16)
+        sizes |= further.get(family, dict(num_heads=2))
+        backbone = getattr(models, f"{family}Backbone")(tokenizer.vocabulary_size(), **sizes)
+        return backbone, tokenizer
+
+    return make

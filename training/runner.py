@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pandas as pd
 import tensorflow as tf
 
 from savedmodels import Results
@@ -20,10 +21,13 @@ from training.distributed.strategies import choose_strategy
 from training.distributed.workers import Workers, losing_workers
 from training.loop.job import ComparisonJob
 from training.loop.label_check import check_labels
+from training.loop.user_callbacks import Callbacks, checked
 from training.recipe.loading import load_recipe
 from training.store.folder import claimed, format_1_models
 from training.store.plan import PlanRecord, stored_plan
+from zoo_io.errors import InputError
 from zoo_io.files import needing_space
+from zoo_io.tables.frames import frames_as_files
 from zoo_io.text.lines import PathLike
 
 RESUMES = "The last whole checkpoint is kept, and the same command resumes."
@@ -44,6 +48,7 @@ def compare(
     overrides: Mapping[str, Any] | None = None,
     only: Sequence[str] | None = None,
     strategy: tf.distribute.Strategy | None = None,
+    callbacks: Callbacks = (),
     started: float | None = None,
 ) -> Results:
     """Train every model, export it, score the exports and write the report. Run again, it resumes.
@@ -51,10 +56,12 @@ def compare(
     `recipe` is a file, a shipped recipe's name or a dict. `overrides` maps dotted keys to values,
     and `only` names the models to train. A model that fails gets a row with the status `failed`.
     By default `strategy` has every GPU of every worker. Only the chief's results have rows.
+    A DataFrame may stand for a table's path. Keras `callbacks` see each run as a `fit` whose epochs
+    end at its validations; a function from a model's name and seed may return them instead.
     `budget.total_minutes` counts from this call, or from `started`, a value of `time.monotonic`.
     """
     started = time.monotonic() if started is None else started
-    with _job(recipe, Path(out), overrides, only, strategy) as (job, record):
+    with _job(recipe, Path(out), overrides, only, strategy, callbacks) as (job, record):
         (systems, plan, label_check), task = _train(job, record, started, True), job.corpus.task
         if not job.workers.is_chief:
             return Results(
@@ -75,11 +82,12 @@ def train(
     overrides: Mapping[str, Any] | None = None,
     only: Sequence[str] | None = None,
     strategy: tf.distribute.Strategy | None = None,
+    callbacks: Callbacks = (),
     started: float | None = None,
 ) -> list[System]:
     """`compare`, up to the export. Returns each run's `name`, `seed`, `savedmodel` and `error`."""
     started = time.monotonic() if started is None else started
-    with _job(recipe, Path(out), overrides, only, strategy) as (job, record):
+    with _job(recipe, Path(out), overrides, only, strategy, callbacks) as (job, record):
         return _train(job, record, started, False).systems
 
 
@@ -112,6 +120,7 @@ def _job(
     overrides: Mapping[str, Any] | None,
     only: Sequence[str] | None,
     strategy: tf.distribute.Strategy | None,
+    callbacks: Callbacks,
 ) -> Iterator[tuple[ComparisonJob, PlanRecord | None]]:
     if strategy is None:
         in_scope = tf.distribute.has_strategy()
@@ -122,7 +131,14 @@ def _job(
         if workers.count > 1:
             stack.enter_context(losing_workers())
         with workers.sharing_bad_input():
-            recipe = load_recipe(source, overrides)
+            if isinstance(source, pd.DataFrame):
+                raise InputError(
+                    'put the DataFrame in a recipe, as in {"task": "classify", "data": {"train": '
+                    "frame}}."
+                )
+            callbacks = callbacks if callable(callbacks) else checked(callbacks)
+            with_files = stack.enter_context(frames_as_files())
+            recipe = load_recipe(with_files(source, "data"), with_files(overrides, "data"))
             stored = (format_1_models(out), stored_plan(out)) if workers.is_chief else None
         format_1, plan = workers.from_chief(stored)
         with workers.sharing_bad_input():
@@ -133,4 +149,5 @@ def _job(
             if workers.is_chief:
                 stack.enter_context(claimed(out))
                 job.check_folder()
+        job.trainer.callbacks = callbacks
         yield job, record

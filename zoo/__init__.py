@@ -23,6 +23,7 @@ from zoo.architectures import (
 from zoo.data.fields import Field
 from zoo.engine.distillation import SoftAnswer
 from zoo.engine.objective import Loss
+from zoo.engine.outcomes import Outcome, OutputForm
 from zoo.engine.task import Task
 from zoo.optimizers.schedule import Schedule
 from zoo.registry import register_attention, register_decoder, register_encoder
@@ -31,6 +32,7 @@ from zoo.tasks.embed import TextEmbedder
 from zoo.tasks.encoding.options import WholeTextOptions
 from zoo.tasks.encoding.readout import TextReadout
 from zoo.tasks.encoding.task import EncoderTask
+from zoo.tasks.encoding.text_encoder import TextEncoder
 from zoo.tasks.ensemble import Ensemble
 from zoo.tasks.forecast.forecaster import Forecaster
 from zoo.tasks.generate_images import ImageGenerator
@@ -66,6 +68,8 @@ __all__ = [
     "Loss",
     "MultiLabelClassifier",
     "MultiSourceTranslator",
+    "Outcome",
+    "OutputForm",
     "Parser",
     "Pretrainer",
     "RNNDecoder",
@@ -78,6 +82,7 @@ __all__ = [
     "Tagger",
     "Task",
     "TextEmbedder",
+    "TextEncoder",
     "TextReadout",
     "TransformerDecoder",
     "TransformerEncoder",

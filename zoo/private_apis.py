@@ -1,10 +1,16 @@
 """Every use of a private API of Keras or TensorFlow. Read this module first after an upgrade."""
 
-from collections.abc import Sequence
+import contextlib
+import functools
+import types
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import keras
 import tensorflow as tf
+from keras.src.backend.common import global_state
+from keras.src.layers.layer import CallContext
+from keras.src.trainers.compile_utils import MetricsList
 from tensorflow.compiler.tf2xla.python import xla
 
 ModelClass = TypeVar("ModelClass", bound=type[keras.Model])
@@ -32,6 +38,72 @@ def without_symbolic_build(model_class: ModelClass) -> ModelClass:
     """
     model_class._maybe_symbolic_build = lambda self, *args, **kwargs: None
     return model_class
+
+
+@functools.cache
+def allow_strings_under_strategies() -> None:
+    """Let a stock model's `fit` take strings under a strategy. Other batches are left to Keras.
+
+    It would average the replicas' first batches to learn their shapes, which crashes (keras#20585).
+    """
+    stock = keras.Model._maybe_symbolic_build
+
+    def build(model: keras.Model, iterator: Any = None, data_batch: Any = None) -> None:
+        if iterator is not None and was_made_under_a_strategy(model):
+            specs = tf.nest.flatten(iterator._distributed_dataset.element_spec, True)
+            if any(spec.dtype == tf.string for spec in specs):
+                batch, iterator = next(next(iter(iterator))[2]), None
+                data_batch = model.distribute_strategy.experimental_local_results(batch)[0]
+        stock(model, iterator, data_batch)
+
+    keras.Model._maybe_symbolic_build = build
+
+
+@contextlib.contextmanager
+def as_one_call(model: keras.Model, training: bool) -> Iterator[None]:
+    """Treat the layers that this block calls as parts of one call of the model.
+
+    Keras then clears what `add_loss` has collected once, and not whenever a layer is called.
+    """
+    context = CallContext(entry_layer=None)
+    context.set_value("training", training)
+    model._clear_losses()
+    global_state.set_global_attribute("current_call_ctx", context)
+    try:
+        yield
+    finally:
+        global_state.set_global_attribute("current_call_ctx", None)
+        model._clear_losses()
+
+
+class MetricGroup(MetricsList):
+    """Metrics as `compile` holds them. `EarlyStopping` finds their direction only in this class."""
+
+    def result(self) -> dict[str, tf.Tensor]:
+        found = ((metric.name, metric.result()) for metric in self.metrics)
+        return {
+            name: value
+            for own_name, result in found
+            for name, value in (result if isinstance(result, dict) else {own_name: result}).items()
+        }
+
+
+def with_direction(metric: keras.Metric, is_higher_better: bool) -> None:
+    """Tell `EarlyStopping` and its kin which way this metric improves."""
+    metric._direction = "up" if is_higher_better else "down"
+
+
+@contextlib.contextmanager
+def showing_output_shapes(shapes: Mapping[keras.Layer, Sequence[int | None]]) -> Iterator[None]:
+    """Make `summary` print these shapes. It reads them off the nodes of a functional model."""
+    earlier = {layer: layer._inbound_nodes for layer in shapes}
+    for layer, shape in shapes.items():
+        layer._inbound_nodes = [types.SimpleNamespace(output_tensors=keras.KerasTensor(shape))]
+    try:
+        yield
+    finally:
+        for layer, nodes in earlier.items():
+            layer._inbound_nodes = nodes
 
 
 def skip_gradient_sum(optimizer: keras.Optimizer) -> None:

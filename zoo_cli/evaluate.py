@@ -57,7 +57,13 @@ def command(
         ),
     ] = None,
     task: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Needed only if there is no SAVEDMODEL.")
+        str | None, typer.Option(metavar="NAME", help="Needed only if the zoo wrote no SAVEDMODEL.")
+    ] = None,
+    labels: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B", help="What the outputs of a model that the zoo did not write stand for."
+        ),
     ] = None,
     column: Column = None,
     sheet: Sheet = None,
@@ -73,6 +79,9 @@ def command(
 ) -> None:
     """Compare models that already exist."""
     import savedmodels
+
+    if any(path.suffix == ".keras" for path in models or ()):
+        import zoo  # noqa: F401 (it registers the layers that such a file holds)
 
     run_plugins(plugin)
     results = savedmodels.evaluate(
@@ -90,5 +99,6 @@ def command(
         links=links,
         languages=languages.split(",") if languages else (),
         baseline=baseline,
+        labels=[label.strip() for label in labels.split(",")] if labels else (),
     )
     print_results(results, out)

@@ -16,6 +16,7 @@ MUON_WEIGHT_DECAY = 0.1
 GAN_LEARNING_RATE = 0.002
 WARMUP_STEPS = 150
 
+KERAS_HUB_PREFIX = "keras_hub:"  # marks a source as KerasHub's to load, also where the zoo could
 
 # Ids 0 to 3 of every learnt vocabulary. No text is ever read as one of these.
 SPECIAL_PIECES = ("<pad>", "<unk>", "<s>", "</s>")

@@ -38,8 +38,8 @@ def count_callers() -> int:
 class Exported:
     """A loaded export. TensorFlow is imported only once there is one to load."""
 
-    def __init__(self, path: Path) -> None:
-        self.description = read_description(path)
+    def __init__(self, path: Path, description: Mapping[str, Any] | None = None) -> None:
+        self.description = dict(description or read_description(path))
         self.megabytes = megabytes_of(path)
         self.features = feature_columns(self.description)
         import tensorflow as tf

@@ -7,7 +7,6 @@ from savedmodels.findings import Plan
 from savedmodels.metrics.base import Metric
 from savedmodels.results import Summary
 from savedmodels.systems import System, TestSet
-from zoo_io.exports.folder import read_description
 from zoo_io.wording import duration, joined
 
 UNEQUAL_TIME = 2.0  # times as long
@@ -62,7 +61,7 @@ def _overlaps(tests: Sequence[TestSet], unit: str) -> Iterator[str]:
 def _starting_models(systems: Sequence[System]) -> Iterator[str]:
     """Explain each row that holds a starting model, and say if further training gained nothing."""
     digests = {
-        system.name: read_description(system.savedmodel).get("weights")
+        system.name: system.description().get("weights")
         for system in systems
         if system.savedmodel and system.chosen and system.error is None
     }
@@ -101,7 +100,7 @@ def _extended(systems: Sequence[System]) -> Iterator[str]:
 def _rival_recipes(systems: Sequence[System]) -> dict[str, Recipe]:
     """Return the recipes of the trained exports by name, but no baseline, ablation or probe."""
     recipes = {
-        system.name: read_description(system.savedmodel).get("recipe") or {}
+        system.name: system.description().get("recipe") or {}
         for system in systems
         if system.savedmodel
     }

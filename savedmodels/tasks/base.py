@@ -10,6 +10,7 @@ from savedmodels.metrics.base import Metric, Scorer
 from savedmodels.report.task_report import TaskReport
 from savedmodels.runtime.evaluation_files import EvaluationFiles
 from savedmodels.runtime.exported import Exported
+from savedmodels.runtime.foreign import Outputs
 from savedmodels.systems import LONGEST_DOCUMENT, Output, TestSet
 from savedmodels.tasks.predicting import TaskPrediction
 from zoo_io.columns import Columns
@@ -90,6 +91,10 @@ class TaskScoring(TaskPrediction, Generic[Tested], abc.ABC):
     @abc.abstractmethod
     def answer(self, model: Exported, test: Tested) -> Output:
         """Return the export's answers. This call is what is timed."""
+
+    def adapt_outputs(self, outputs: Outputs, labels: Sequence[str], test: TestSet) -> Outputs:
+        """Turn the outputs of a SavedModel that the zoo did not write into those of an export."""
+        raise InputError(f"the task {self.name} scores only the zoo's own exports.")
 
     def as_read_by(self, model: Exported, test: Tested) -> Tested:
         """Return the test set with only the inputs that this export reads."""

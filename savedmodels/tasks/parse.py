@@ -7,6 +7,7 @@ from savedmodels.metrics.text import BracketF1, CompleteMatch
 from savedmodels.report.task_report import ExampleView, line_scores
 from savedmodels.runtime.decoding import Decoding
 from savedmodels.runtime.exported import Exported
+from savedmodels.runtime.foreign import Outputs, single_output
 from savedmodels.systems import Output, TestSet
 from savedmodels.tasks.base import TaskScoring
 from savedmodels.tasks.predicting import Inputs, NewColumns, written_texts
@@ -53,6 +54,9 @@ class ParseScoring(TaskScoring[TestSet]):
                     f"{path}, tree {number}: its words are not those of the test set's."
                 )
         return [tree for _, tree in found]
+
+    def adapt_outputs(self, outputs: Outputs, labels: Sequence[str], test: TestSet) -> Outputs:
+        return single_output(outputs, "text", is_text=True)
 
     def answer(self, model: Exported, test: TestSet) -> Output:
         return Output([outputs["text"].decode() for outputs in model.serve(test)])

@@ -72,3 +72,29 @@ def test_importing_zoo_lets_keras_open_a_saved_model_in_a_fresh_process(imports,
     program = f"{imports}, sys; print(keras.saving.load_model(sys.argv[1]).classify(['a b']))"
     printed = subprocess.check_output([sys.executable, "-c", program, tmp_path / "model.keras"])
     assert printed.decode().strip() == str(model.classify(["a b"]))
+
+
+SETTINGS_AROUND_THE_IMPORT = """
+import logging, os, sys, warnings
+os.environ.update(TF_ENABLE_ONEDNN_OPTS="0", TF_CPP_MIN_LOG_LEVEL="1")
+import keras, numpy as np, tensorflow as tf
+keras.config.set_dtype_policy("mixed_bfloat16"), keras.utils.set_random_seed(3)
+logging.basicConfig(level=logging.INFO), warnings.simplefilter("default")
+
+def settings():
+    streams = sys.stdout, sys.stderr, os.fstat(1).st_ino, os.fstat(2).st_ino
+    logs = logging.root.level, [*logging.root.handlers], tf.get_logger().level, [*warnings.filters]
+    own = keras.config.dtype_policy().name, np.random.get_state()[1].tolist(), dict(os.environ)
+    return streams, logs, own
+
+before = settings()
+print("importing", file=sys.stderr)
+import zoo
+assert settings() == before
+"""
+
+
+@pytest.mark.slow
+def test_importing_zoo_prints_nothing_and_changes_no_setting():
+    done = subprocess.run([sys.executable, "-c", SETTINGS_AROUND_THE_IMPORT], capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr.partition(b"importing\n")[2]) == (0, b"", b"")

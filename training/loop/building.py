@@ -10,17 +10,19 @@ from training.recipe.schema import Export
 from training.tasks.base import NEW_HEAD
 from training.tasks.registry import TRAINING
 from zoo.architectures.interfaces import SequenceLayer
+from zoo.engine.exporting import check_plain_export
 from zoo.engine.task import Task
 from zoo.keras_file import load_task
 from zoo.pretrained import open_source
-from zoo.tasks.encoding.encoder_features import check_layer
+from zoo.pretrained.presets import Preset
+from zoo.tasks.encoding.encoder_features import check_closed_encoder, check_layer
 from zoo.tasks.ensemble import Ensemble
 from zoo.tasks.fewer_layers import with_encoder_layers
 from zoo.text import Tokenizer
 from zoo_io.errors import InputError, at_key
 
 
-def check_model(recipe: ModelRecipe, corpus: Corpus, where: str) -> None:
+def check_model(recipe: ModelRecipe, corpus: Corpus, export: Export, where: str) -> None:
     """Find now what would stop `build_model` after other models have had their turn."""
     task = TRAINING[corpus.task]
     with at_key(where):
@@ -46,14 +48,20 @@ def check_model(recipe: ModelRecipe, corpus: Corpus, where: str) -> None:
                 )
             task.check_origin(earlier, corpus)
     if recipe.pretrained is not None:
-        with at_key(f"{where}.pretrained"):
+        key = "pretrained" if recipe.source == recipe.pretrained else "keras_hub"
+        with at_key(f"{where}.{key}"):
             side = task.pretrained_side
             source = open_source(recipe.pretrained, recipe.sides[side])
             if source.side != side:
                 raise InputError(
-                    f"{recipe.pretrained} brings the {source.side} of a model of text, and this "
+                    f"{recipe.source} brings the {source.side} of a model of text, and this "
                     f"recipe needs the {side}. Choose another model."
                 )
+            if isinstance(source, Preset):
+                source.check()
+                check_closed_encoder(recipe.options)
+                for precision in (export.precision, *export.also):
+                    check_plain_export(precision, export.xla)
         with at_key(where):
             check_layer(recipe.options.get("features"), source.layers)
             if recipe.options.get("freeze_layers", 0) > source.layers:

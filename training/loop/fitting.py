@@ -1,5 +1,6 @@
 """Training one model within its budget, through `model.fit`."""
 
+import contextlib
 import dataclasses
 import logging
 import math
@@ -15,6 +16,7 @@ from training.loop.blending import Blend
 from training.loop.display import Display
 from training.loop.recorder import Recorder
 from training.loop.supervisor import DivergedError, Supervisor
+from training.loop.user_callbacks import Callback, Relay
 from training.loop.validation import validation
 from training.recipe.schema import Budget, Training
 from training.recipe.top_level import Shared
@@ -50,6 +52,7 @@ def fit_run(
     output: tuple[Run, Display] | None,
     spent: Point | None = None,
     out_of_fold: Point | None = None,
+    callbacks: Sequence[Callback] = (),
 ) -> None:
     """Train from the run's last checkpoint on, and save the weights that it should keep.
 
@@ -95,6 +98,9 @@ def fit_run(
     )
     if recorder:
         recorder.display.start(progress, supervisor.share())
+    if callbacks:
+        deciding = TRAINING[corpus.task].scoring.metric(metric)
+        supervisor.relay = Relay(callbacks, model, deciding, settings.validations)
     try:
         _fit(model, batches.stream(seed, progress.steps), schedule, supervisor)
     except DivergedError as error:
@@ -174,7 +180,8 @@ def _steps(budget: Budget, batches: Epochs) -> int:
 
 
 def _fit(model: Task, batches: Any, schedule: Schedule, supervisor: Supervisor) -> None:
-    with supervisor.signals:
+    relay, done = supervisor.relay, len(supervisor.progress.curve)
+    with relay.training(done) if relay else contextlib.nullcontext(), supervisor.signals:
         supervisor.validate_if_due()  # It may have been stopped in the middle of one.
         if not supervisor.progress.stopped:
             model.fit(
@@ -207,8 +214,11 @@ def compile_model(model: Task, settings: Training) -> Schedule:
     with strategy.scope():
         model.compile(
             OPTIMIZERS[settings.optimizer](settings.weight_decay, settings.clip_norm),
+            metrics=[],  # A run validates by the recipe's metric.
             schedule=schedule,
             label_smoothing=settings.label_smoothing,
             accumulation_steps=passes,
         )
+    model.compilation.arguments["metrics"] = None  # Whoever loads the model gets the task's own.
+    model.rates.yields = False
     return schedule

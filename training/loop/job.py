@@ -87,7 +87,7 @@ class ComparisonJob:
         for name in (name for name in recipe.models if name not in self._checked):
             for model in self.trainer.candidates(name):
                 if name in self.picked:
-                    check_model(model, self.corpus, f"models.{name}")
+                    check_model(model, self.corpus, recipe.shared.export, f"models.{name}")
                 if model.tokenizer is not None and model.tokenizer.model is not None:
                     self.trainer.tokenizer(model)
             self._checked.add(name)

@@ -11,6 +11,7 @@ import keras
 from training.distributed.workers import Workers
 from training.loop.recorder import Recorder
 from training.loop.signals import Signals
+from training.loop.user_callbacks import Relay
 from training.loop.validation import Validate
 from training.recipe.schema import Training
 from training.store.progress import Progress, rank
@@ -26,7 +27,8 @@ class DivergedError(RuntimeError):
 class Supervisor(keras.callbacks.Callback):
     """Keeps the clock and validates at even shares of the budget, which is `steps` or `minutes`.
 
-    The chief's clock and scores count for all workers. Only it has a `recorder`.
+    The chief's clock and scores count for all workers. Only it has a `recorder`, and a `relay` to
+    the user's callbacks.
     """
 
     def __init__(
@@ -46,6 +48,7 @@ class Supervisor(keras.callbacks.Callback):
         self.diverged_loss = diverged_loss
         self.signals = Signals()
         self.display = recorder.display if recorder else None
+        self.relay: Relay | None = None
         self._clock = monotonic()
 
     def share(self) -> float:
@@ -79,6 +82,11 @@ class Supervisor(keras.callbacks.Callback):
         doubled = progress.steps >= max(2 * last["step"], FIRST_EARLY_VALIDATION)
         return fine_tuning and period == 0 and doubled
 
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        self.model.reset_metrics()  # The logs then have this step's loss, and not the mean so far.
+        if self.relay:
+            self.relay.before_step()
+
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         self.signals.held = True  # Not before: the first step is long, and has nothing to lose.
         progress = self.progress
@@ -86,7 +94,10 @@ class Supervisor(keras.callbacks.Callback):
         loss = self._checked(float(logs["loss"]), f"step {progress.steps}")
         # The first step of a process is mostly compilation.
         seconds = monotonic() - self._clock if batch > 0 and self.workers.is_chief else 0
-        seconds, signalled = self.workers.total([seconds, self.signals.pending])
+        asked_to_stop = bool(self.relay and self.relay.stepped(loss))
+        seconds, signalled, stops = self.workers.total(
+            [seconds, self.signals.pending, asked_to_stop]
+        )
         progress.seconds += seconds
         if self.display:
             self.display.step(progress, self.share(), loss)
@@ -94,15 +105,16 @@ class Supervisor(keras.callbacks.Callback):
             self.recorder.stepped(progress, loss)
         if signalled:
             self._leave()
-        self.validate_if_due()
+        self.validate_if_due(stops=bool(stops))
         if self.recorder:
             self.recorder.save_if_due(progress)
         self.model.stop_training = progress.stopped
         self._clock = monotonic()
 
-    def validate_if_due(self) -> None:
+    def validate_if_due(self, stops: bool = False) -> None:
+        """A run that a callback `stops` is validated too, so that it has weights to keep."""
         progress = self.progress
-        if not self._is_due():
+        if not (stops or self._is_due()):
             return
         with self._between_steps():
             found = self.workers.from_chief(self.validate())
@@ -111,7 +123,8 @@ class Supervisor(keras.callbacks.Callback):
         best = max(progress.curve, key=rank)
         later = (point for point in progress.curve if point["step"] > best["step"])
         since_best = sum(self._period(point["step"], point["seconds"]) > 0 for point in later)
-        progress.stopped = self.share() >= 1 or since_best == self.settings.patience
+        stops |= self.workers.from_chief(bool(self.relay and self.relay.validated(found)))
+        progress.stopped = stops or self.share() >= 1 or since_best == self.settings.patience
         if self.recorder:
             self.recorder.validated(progress, self.share(), found)
 
@@ -124,7 +137,7 @@ class Supervisor(keras.callbacks.Callback):
         """Some worker has had a signal. All wait for the chief to save, and then end."""
         if self.recorder:
             self.recorder.interrupted(self.progress)
-        self.workers.total([0, 0])
+        self.workers.total([0, 0, 0])
         with self.signals.allowed():
             if self.workers.count > 1:
                 raise RunError("another worker was told to stop. The same command resumes.")

@@ -21,6 +21,7 @@ from training.loop.probing import Probing
 from training.loop.supervisor import DivergedError
 from training.loop.teaching import Lesson, ask_teacher, shared_with_workers, taught_examples
 from training.loop.tuning import Tuning
+from training.loop.user_callbacks import Callbacks, checked
 from training.recipe.loading import Recipe
 from training.recipe.model_recipe import ModelRecipe
 from training.recipe.schema import Budget
@@ -48,14 +49,15 @@ class Trainer(ModelMaker):
         self.entries: dict[str, Any] | None = None  # what `auto` has chosen so far
         self.metric, self._out = str(recipe.shared.metric), out
         self.probing = Probing(self.metric)
+        self.callbacks: Callbacks = ()  # the user's, which the chief shows each run but no fold
 
     def train(
         self, name: str, trial: int, seed: int, run: Run, settings: dict[str, Any], display: Display
     ) -> Task:
         """Begin or resume a run, train it to the end of its own budget, and return the model."""
         source = self.candidates(name)[trial].pretrained
-        if source and not Path(source).exists():  # A name on the hub may move to other weights.
-            settings = settings | {"pinned": pinned(source)}
+        if source and (commit := pinned(source)) != source:  # A name may move to other weights.
+            settings = settings | {"pinned": commit}
         run.begin(settings)
         order = _order_of(name, trial, seed, run)
         if self._recipe(order).is_probe:
@@ -229,7 +231,10 @@ class Trainer(ModelMaker):
             return fit_fold(*given, display)
         continues = self._recipe(order).origin is not None and order.out_of_fold is None
         spent = order.spent or ({"step": 0, "seconds": 0.0} if continues else None)
-        fit_run(*given, (run, display) if run and display else None, spent, order.out_of_fold)
+        output = (run, display) if run and display else None
+        callbacks = self.callbacks if output else ()
+        callbacks = checked(callbacks(order.name, order.seed) if callable(callbacks) else callbacks)
+        fit_run(*given, output, spent, order.out_of_fold, callbacks)
         return None
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from training.recipe.schema import Budget, TokenizerSettings, Training
+from zoo_io.defaults import KERAS_HUB_PREFIX
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,11 +29,16 @@ class ModelRecipe:
     def is_probe(self) -> bool:
         return self.options.get("features") == "probe"
 
+    @property
+    def source(self) -> str | None:
+        """The name or path in `pretrained`, as the recipe gave it."""
+        return self.pretrained and self.pretrained.removeprefix(KERAS_HUB_PREFIX)
+
     def dump(self) -> dict[str, Any]:
         """Return it as a recipe would spell it."""
         spelt = {
             "from": self.origin and str(self.origin),
-            "pretrained": self.pretrained,
+            "keras_hub" if self.source != self.pretrained else "pretrained": self.source,
             **self.sides,
             **self.options,
             "tokenizer": self.tokenizer and self.tokenizer.model_dump(mode="json"),

@@ -16,10 +16,12 @@ from training.tasks.registry import refuse_if_for_other_tasks
 from zoo.keras_file import read_config
 from zoo.registry import DECODERS, ENCODERS
 from zoo.tasks.encoding.encoder_features import EncoderFeatureOptions
+from zoo_io.defaults import KERAS_HUB_PREFIX
 from zoo_io.errors import InputError, at_key
 from zoo_io.options import unknown
 
 SIDES = {"encoder": ENCODERS, "decoder": DECODERS}
+SOURCES = ("pretrained", "keras_hub")
 CHANGEABLE = ("dropout", "attention_dropout")  # in a pretrained encoder
 OF_TRAINING = ("training", "budget", "teacher", "augment")  # They leave the model itself alone.
 OF_INPUTS = ("text_only", "sources")  # A student of the teacher's layers repeats the teacher's.
@@ -36,6 +38,7 @@ class Entry(StudentKeys, EncoderFeatureOptions):
     decoder: dict[str, Any] = {}
     origin: File | None = pydantic.Field(None, alias="from")
     pretrained: str | None = None
+    keras_hub: str | None = None
     tokenizer: TokenizerSettings | None = None
     budget: Budget | None = None
     training: dict[str, Any] = {}
@@ -60,12 +63,13 @@ def parse_model(
     of_task = {key: value for key, value in values.items() if key in task.ModelKeys.names()}
     shared = {key: value for key, value in values.items() if key not in own | of_task}
     side = task.pretrained_side
-    if isinstance(own.get(side), Mapping) and "pretrained" in own[side]:
-        own[side] = dict(own[side])
-        own["pretrained"] = own[side].pop("pretrained")
-    if isinstance(own.get("pretrained"), Path):
-        own["pretrained"] = str(own["pretrained"])
-    entry = Entry.parse(own, where, folder)
+    for key in SOURCES:
+        if isinstance(own.get(side), Mapping) and key in own[side]:
+            own[side] = dict(own[side])
+            own[key] = own[side].pop(key)
+        if isinstance(own.get(key), Path):
+            own[key] = str(own[key])
+    entry = _with_source(Entry.parse(own, where, folder), where, folder)
     options = task.ModelKeys.parse(of_task, where).model_dump(exclude_none=True)
     with at_key(where):
         _check_keys(entry, {**values, **own}, task)
@@ -107,7 +111,7 @@ def parse_model(
         model,
         sides=sides,
         tokenizer=learnt if task.learns_target_vocabulary else None,
-        pretrained=_located(entry.pretrained, folder),
+        pretrained=entry.pretrained,
         options=options,
     )
 
@@ -118,7 +122,7 @@ def model_keys(task: AnyTask) -> set[str]:
     keys |= StudentKeys.names() if task.answers_texts else set()
     if task.reads_text:
         keys |= {"pretrained", "tokenizer"}
-        keys |= EncoderFeatureOptions.names() if "encoder" in task.sides else set()
+        keys |= {"keras_hub", *EncoderFeatureOptions.names()} if "encoder" in task.sides else set()
     return keys
 
 
@@ -139,7 +143,8 @@ def _check_keys(entry: Entry, values: Mapping[str, Any], task: AnyTask) -> None:
             "tokenizer": not task.learns_target_vocabulary,
         }
         if entry.pretrained and brought.get(key):
-            raise InputError(f"`pretrained` brings its own {key}. Remove '{key}'.")
+            source = "keras_hub" if entry.keras_hub else "pretrained"
+            raise InputError(f"`{source}` brings its own {key}. Remove '{key}'.")
     if entry.budget and entry.budget.total_minutes:
         raise InputError("budget: `total_minutes` is for the whole recipe. Give minutes here.")
     if entry.features == "probe":
@@ -153,6 +158,16 @@ def _features(entry: Entry) -> Any:
     if entry.origin is not None:  # A missing file gets its error with the recipe's other files.
         return read_config(entry.origin).get("features") if entry.origin.exists() else None
     return "fine-tune" if entry.pretrained and entry.features is None else entry.features
+
+
+def _with_source(entry: Entry, where: str, folder: Path) -> Entry:
+    """Return the entry with `pretrained` as `open_source` takes it, also for a KerasHub preset."""
+    if entry.pretrained and entry.keras_hub:
+        raise InputError(f"{where}: give `pretrained` or `keras_hub`, not both.")
+    source = entry.pretrained and _located(entry.pretrained, folder)
+    if entry.keras_hub:
+        source = KERAS_HUB_PREFIX + _located(entry.keras_hub, folder)
+    return entry.model_copy(update={"pretrained": source})
 
 
 def _located(source: str, folder: Path) -> str:
@@ -196,7 +211,7 @@ def _parse_new(
     for side, name in names.items():
         if name is None:
             for key in shared:  # One of them may be the missing key, misspelt.
-                starts = ["architecture", "from", "pretrained", *SIDES]
+                starts = ["architecture", "from", *SOURCES, *SIDES]
                 if difflib.get_close_matches(str(key).lower(), starts):
                     raise unknown("key", key, model_keys(task))
             choices = ", ".join(sorted(task.architectures(side)))

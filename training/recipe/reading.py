@@ -147,7 +147,7 @@ def _override(values: dict[str, Any], dotted: str, value: Any) -> None:
     *parents, last = dotted.split(".")
     models: Any = values.get("models")
     in_a_model = len(parents) == 2 and parents[0] == "models" and isinstance(models, Mapping)
-    adds_one = last in ("architecture", "from", "pretrained", "encoder", "decoder")
+    adds_one = last in ("architecture", "from", "pretrained", "keras_hub", "encoder", "decoder")
     if parents[1:] and parents[0] == "models" and models in (None, AUTO) and not adds_one:
         raise InputError(
             f"{dotted}: `auto` chooses the models only as it runs. Change them in the recipe.yaml "

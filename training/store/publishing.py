@@ -12,7 +12,8 @@ from training.recipe.loading import Recipe
 from training.store.folder import set_results_aside
 from training.store.progress import rank
 from training.store.run import Run
-from zoo.engine.task import Task, weights_digest
+from zoo.engine.exporting import weights_digest
+from zoo.engine.task import Task
 from zoo.export.loading import is_whole
 from zoo.keras_file import load_task
 from zoo_io.columns import Columns

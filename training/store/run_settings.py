@@ -31,9 +31,10 @@ def run_settings(
         settings["teacher"] = pooch.file_hash(str(model.teacher))
     if model.teacher is not None:
         data = {**data, "unlabelled": str(unlabelled)}
-    if model.pretrained is not None and (source := Path(model.pretrained)).exists():
+    if model.source is not None and (source := Path(model.source)).exists():
         files = [source] if source.is_file() else sorted(source.glob("model*"))
-        settings["pretrained"] = [pooch.file_hash(str(file)) for file in files if file.is_file()]
+        key = "keras_hub" if "keras_hub" in settings else "pretrained"
+        settings[key] = [pooch.file_hash(str(file)) for file in files if file.is_file()]
     if model.tokenizer is not None and model.tokenizer.model is not None:
         settings["tokenizer"]["model"] = pooch.file_hash(str(model.tokenizer.model))
     words = {str(value) for side in model.sides.values() for value in side.values()}

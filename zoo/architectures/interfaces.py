@@ -1,6 +1,7 @@
 """What tasks, the search and the exporter know about encoders and decoders."""
 
 import os
+import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -40,19 +41,38 @@ class SequenceLayer(ConfiguredLayer):
     brought: Brought | None = None
     origin: str | None = None  # `NAME@COMMIT`, if its weights began as a Hugging Face model's
     licence: str | None = None  # of the pretrained weights, as their model card names it
+    _embedder: weakref.ref[keras.Layer] | None = None
 
     @classmethod
     def from_pretrained(cls, source: str | os.PathLike[str], **options: Any) -> Self:
         """Load a Hugging Face name, a folder in that layout, or the encoder of a `.keras` file.
 
-        A name may end in `@REVISION`. The layer's tokenizer, embedder and heads are in `brought`,
-        for the task that it is given to.
+        A name may end in `@REVISION`. A KerasHub preset will do too. The layer's tokenizer,
+        embedder and heads are in `brought`, for the task or the `TextEncoder` that it is given to.
         """
         layer = open_source(source, options).load()
         if not isinstance(layer, cls):
             right = type(layer).__name__
             raise InputError(f"{source} is no {cls.__name__}. Use {right}.from_pretrained.")
         return layer
+
+    @property
+    def trainable(self) -> bool:
+        """Whether it learns. Its embeddings belong to the task, but are frozen along with it."""
+        return bool(keras.Layer.trainable.fget(self))
+
+    @trainable.setter
+    def trainable(self, value: bool) -> None:
+        keras.Layer.trainable.fset(self, value)
+        if self._embedder and (embedder := self._embedder()) is not None:
+            embedder.trainable = value
+
+    def reads_from(self, embedder: keras.Layer) -> None:
+        """Name the layer that embeds its inputs, once both have their weights."""
+        self._embedder = weakref.ref(embedder)  # Keras would store the weights of a layer here.
+        if not self.trainable:  # The sublayers that were made since then do not know yet.
+            keras.Layer.trainable.fset(self, False)
+            embedder.trainable = False
 
     @property
     def provenance(self) -> dict[str, str]:
@@ -96,6 +116,7 @@ class Encoder(SequenceLayer):
     Called as a Keras layer it returns the states and passes the mask on. `encode` returns more.
     """
 
+    shows_layers = True  # If not, it is a closed model that embeds its own ids.
     reads_sentences = False  # If so, a task gives it positions that start again in each sentence.
     # The tokens that its summary can keep in mind, if few. A classifier splits a long text by it.
     reach: int | None = None

@@ -9,7 +9,8 @@ for the whole process, so that every large tensor is mapped afresh.
 
 import collections
 import itertools
-import logging
+import math
+import os
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -17,16 +18,26 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from zoo.data.epochs import Epochs, permutation
+from zoo.data.epochs import SAMPLE_WEIGHT, Arrangement, Epochs, permutation
+from zoo.data.too_long import LengthTally
 from zoo_io.errors import InputError
 
 POOL_SIZE = 32_768
 POOLS_AT_ONCE = 8
+EXAMPLE = "example"  # the field that says which example each row comes from
 
+Batch = dict[str, tf.Tensor]
 Encode = Callable[[tf.Tensor], dict[str, Any]]
 Values = Callable[[slice], Mapping[str, Any]]
 
-log = logging.getLogger(__name__)
+
+class Pool(NamedTuple):
+    """Examples that are stored, read and shuffled together."""
+
+    ends: tf.Tensor  # of its batches, if the examples are sorted longest first
+    lengths: tf.Tensor
+    ids: dict[str, tf.RaggedTensor]
+    values: dict[str, tf.Tensor]
 
 
 class MinimumBatch(NamedTuple):
@@ -57,6 +68,13 @@ def padded(rows: tf.RaggedTensor, value: int | str) -> tf.Tensor:
     return rows.to_tensor(value, shape=[rows.nrows(), width])
 
 
+def _as_tensor(examples: Sequence[Sequence[str]], before: int) -> tf.Tensor:
+    for number, cells in enumerate(examples, before + 1):
+        if isinstance(cells, str) or not all(isinstance(cell, str | bytes) for cell in cells):
+            raise InputError(f"example {number} is {cells!r}, and not a tuple of strings.")
+    return tf.constant(examples)
+
+
 class Batches(Epochs):
     """Batches of examples that stream, each a sequence of texts.
 
@@ -64,6 +82,7 @@ class Batches(Epochs):
     fields: ragged ids, whose longest row is the example's length. Its dense tensors have a row of
     any type for each example, and do not count towards the length; nor do the arrays that `values`
     gives for a slice of the examples. If `encode` cuts examples, it says which under `cut`.
+    If it makes several rows of one example, it gives each row's example under `EXAMPLE`.
 
     If `minimum` makes any batch larger than `tokens`, every batch has the field `passes` [rows]:
     the number of parts in which it must be taken for each to hold about `tokens`.
@@ -84,33 +103,21 @@ class Batches(Epochs):
         self._value_specs: dict[str, tf.TensorSpec] = {}
         self._length_counts: collections.Counter[int] = collections.Counter()
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (the data sets hold it open)
-        self._pool_ends = [0]
-        self.per_epoch = read = kept = cut = 0
-        first_too_long = None
-        texts_spec = tf.TensorSpec([None, None], tf.string)
-        encode = tf.function(encode, autograph=False).get_concrete_function(texts_spec)
-        examples = iter(examples)
+        self._pool_ends, self._pool_rows = [0], list[int]()
+        self.per_epoch = 0
+        tally, examples = LengthTally(max_length), iter(examples)
         while texts := list(itertools.islice(examples, POOL_SIZE)):
-            given = values(slice(read, read + len(texts))) if values else {}
-            read += len(texts)
-            encoded = {**encode(tf.constant(texts)), **given}
-            cut += int(np.count_nonzero(encoded.pop("cut", ())))
+            given = values(slice(tally.read, tally.read + len(texts))) if values else {}
+            encoded = {**encode(_as_tensor(texts, tally.read)), **given}
+            tally.cut += int(np.count_nonzero(encoded.pop("cut", ())))
+            rows = tf.range(encoded[next(iter(padding))].nrows())
+            encoded[EXAMPLE] = tally.read + encoded.get(EXAMPLE, rows)
             fits = self._write_pool(encoded, max_length)
-            kept += int(fits.sum())
-            if first_too_long is None and not fits.all():
-                first_too_long = texts[fits.argmin()][0][:40]
-        if not kept:
-            raise InputError(
-                f"none of the {read} examples fits in {max_length} tokens. "
-                "Put one sentence on each line, or raise max_length."
-            )
-        if cut:
-            log.warning(f"Cut {cut} of {read} examples to max_length, {max_length} tokens.")
-        if first_too_long is not None:
-            log.warning(
-                f"Left out {read - kept} of {read} examples that are longer than max_length, "
-                f"{max_length} tokens. The first begins {first_too_long!r}."
-            )
+            tally.read += len(texts)
+            tally.kept += int(fits.sum())
+            if tally.first_left_out is None and not fits.all():
+                tally.first_left_out = texts[fits.argmin()][0][:40]
+        tally.report()
 
     def length_quantile(self, share: float) -> int:
         """Return the number of tokens that this share of the examples does not exceed."""
@@ -139,47 +146,82 @@ class Batches(Epochs):
         self._file.write(tf.io.serialize_tensor(serialized).numpy())
         self._file.flush()
         self._pool_ends.append(self._file.tell())
+        self._pool_rows.append(len(fitting))
         self.per_epoch += len(ends) - 1
         return lengths <= max_length
 
-    def _shuffled(self, seed: tf.Tensor) -> tf.data.Dataset:
+    def as_one_batch(self, seed: int, weights: np.ndarray | None = None) -> Batch:
+        if len(self._pool_rows) != 1:
+            raise InputError(f"a batch holds from 1 to {POOL_SIZE:,} examples.")
+        pool = self._parse(os.pread(self._file.fileno(), self._pool_ends[1], 0))
+        return self._take(pool, tf.range(self._pool_rows[0]), weights)
+
+    def _count_batches(self, size: int) -> int:
+        return sum(math.ceil(rows / size) for rows in self._pool_rows)
+
+    def _arranged(self, seed: tf.Tensor, arrangement: Arrangement) -> tf.data.Dataset:
         def read(number: tf.Tensor) -> tf.data.Dataset:
             start, end = (tf.gather(ends, number + side) for side in (0, 1))
-            pool = tf.data.FixedLengthRecordDataset(path, end - start, start, ends[-1] - end)
-            return pool.flat_map(lambda record: self._read_pool(record, seed, number))
+            stored = tf.data.FixedLengthRecordDataset(path, end - start, start, ends[-1] - end)
+            divide = self._by_rows if arrangement.size else self._by_tokens
+            return stored.flat_map(
+                lambda record: divide(self._parse(record), seed, number, arrangement)
+            )
 
         path, ends = f"/dev/fd/{self._file.fileno()}", tf.constant(self._pool_ends, tf.int64)
-        order = permutation(len(self._pool_ends) - 1, seed, -1)
+        pools = len(self._pool_rows)
+        if not arrangement.shuffle:
+            return tf.data.Dataset.range(pools).flat_map(read)
+        order = permutation(pools, seed, -1)
         return tf.data.Dataset.from_tensor_slices(order).interleave(read, POOLS_AT_ONCE)
 
-    def _read_pool(self, pool: tf.Tensor, seed: tf.Tensor, number: tf.Tensor) -> tf.data.Dataset:
+    def _by_rows(
+        self, pool: Pool, seed: tf.Tensor, number: tf.Tensor, arrangement: Arrangement
+    ) -> tf.data.Dataset:
+        count = tf.size(pool.lengths)
+        order = permutation(count, seed, 2 * number) if arrangement.shuffle else tf.range(count)
+        rows = tf.data.Dataset.from_tensor_slices(order).batch(arrangement.size)
+        return rows.map(lambda rows: self._take(pool, rows, arrangement.weights))
+
+    def _by_tokens(
+        self, pool: Pool, seed: tf.Tensor, number: tf.Tensor, arrangement: Arrangement
+    ) -> tf.data.Dataset:
+        # Examples of one length change places, so batches differ but their number does not.
+        mixed = permutation(tf.size(pool.lengths), seed, 2 * number)
+        order = tf.gather(mixed, tf.argsort(-tf.gather(pool.lengths, mixed), stable=True))
+
+        def batch(bucket: tf.Tensor) -> Batch:
+            rows = order[pool.ends[bucket] : pool.ends[bucket + 1]]
+            found = self._take(pool, rows, arrangement.weights)
+            if self._needs_passes:
+                size = tf.size(rows) * pool.lengths[rows[0]]
+                found["passes"] = tf.fill(tf.shape(rows), (size - 1) // self._tokens + 1)
+            return found
+
+        buckets = permutation(tf.size(pool.ends) - 1, seed, 2 * number + 1)
+        return tf.data.Dataset.from_tensor_slices(buckets).map(batch)
+
+    def _parse(self, record: tf.Tensor | bytes) -> Pool:
         count = 2 + 2 * len(self._padding)
-        stored = tf.unstack(tf.io.parse_tensor(pool, tf.string), count + len(self._value_specs))
+        stored = tf.unstack(tf.io.parse_tensor(record, tf.string), count + len(self._value_specs))
         ends, lengths, *parts = (
             tf.reshape(tf.io.parse_tensor(part, tf.int32), [-1]) for part in stored[:count]
         )
+        ids = {
+            name: tf.RaggedTensor.from_row_splits(values, splits, validate=False)
+            for name, values, splits in zip(self._padding, parts[::2], parts[1::2], strict=True)
+        }
         values = {
             name: tf.ensure_shape(tf.io.parse_tensor(part, spec.dtype), spec.shape)
             for (name, spec), part in zip(self._value_specs.items(), stored[count:], strict=True)
         }
-        # Examples of one length change places, so batches differ but their number does not.
-        mixed = permutation(tf.size(lengths), seed, 2 * number)
-        order = tf.gather(mixed, tf.argsort(-tf.gather(lengths, mixed), stable=True))
+        return Pool(ends, lengths, ids, values)
 
-        def batch(bucket: tf.Tensor) -> dict[str, tf.Tensor]:
-            rows = order[ends[bucket] : ends[bucket + 1]]
-            fields = zip(self._padding.items(), parts[::2], parts[1::2], strict=True)
-            found = {
-                name: tf.gather(
-                    tf.RaggedTensor.from_row_splits(*ids, validate=False), rows
-                ).to_tensor(pad_id)
-                for (name, pad_id), *ids in fields
-            }
-            found |= {name: tf.gather(field, rows) for name, field in values.items()}
-            if self._needs_passes:
-                size = tf.size(rows) * lengths[rows[0]]
-                found["passes"] = tf.fill(tf.shape(rows), (size - 1) // self._tokens + 1)
-            return found
-
-        buckets = permutation(tf.size(ends) - 1, seed, 2 * number + 1)
-        return tf.data.Dataset.from_tensor_slices(buckets).map(batch)
+    def _take(self, pool: Pool, rows: tf.Tensor, weights: np.ndarray | None) -> Batch:
+        batch = {
+            name: padded(tf.gather(ids, rows), self._padding[name])
+            for name, ids in pool.ids.items()
+        }
+        batch |= {name: tf.gather(field, rows) for name, field in pool.values.items()}
+        examples = batch.pop(EXAMPLE)
+        return batch if weights is None else batch | {SAMPLE_WEIGHT: tf.gather(weights, examples)}

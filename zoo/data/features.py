@@ -15,7 +15,8 @@ FARTHEST = 3.0  # how far a number counts beyond the outermost edges, in widths 
 def feature_fields(features: Sequence[FeatureColumn]) -> tuple[Field, ...]:
     """Return the fields that these columns add to an example."""
     return tuple(
-        Field(feature.input, "number" if feature.is_number else "category") for feature in features
+        Field(feature.input, "number" if feature.is_number else "category", column=feature.column)
+        for feature in features
     )
 
 

@@ -26,12 +26,11 @@ class Field(NamedTuple):
     name: str
     kind: FieldKind
     is_answer: bool = False
+    column: str | None = None  # the column of a table that holds it, if only one will do
 
 
 def as_columns(fields: Sequence[Field], examples: Iterable[Any]) -> list[list[Any]]:
     """Return the examples' cells for each field. With one field, an example is that cell."""
-    if isinstance(examples, str):
-        raise InputError("expected a list of texts, not one text. Put it in brackets.")
     rows = [(example,) if isinstance(example, str) else example for example in examples]
     for number, row in enumerate(rows, 1):
         if not isinstance(row, Sized) or len(row) != len(fields):

@@ -1,23 +1,42 @@
 """A loss and its gradients, the same however a batch is divided among replicas and passes."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
 
+from zoo.engine.outcomes import Outcome
 from zoo.engine.replicas import count_replicas, sum_over_replicas
 
+LossScale = keras.optimizers.LossScaleOptimizer
 
-class Loss(NamedTuple):
+
+@dataclasses.dataclass(frozen=True)
+class Loss:
     """A sum and a count, so that the losses of unequal batches can be added up exactly."""
 
     total: tf.Tensor
     items: tf.Tensor
+    each: tf.Tensor | None = None
+    outcome: Outcome | None = None
+    rows: tf.Tensor | None = None
 
     @classmethod
-    def of(cls, losses: tf.Tensor) -> "Loss":
-        return cls(tf.reduce_sum(losses), tf.cast(tf.size(losses), tf.float32))
+    def of(
+        cls, losses: tf.Tensor, outcome: Outcome | None = None, rows: tf.Tensor | None = None
+    ) -> "Loss":
+        """Take the loss of each item, and the `outcome` from which metrics are computed.
+
+        Where the items are words or tokens, `rows` says which row of the batch each is in.
+        """
+        count = tf.cast(tf.size(losses), tf.float32)
+        return cls(tf.reduce_sum(losses), count, losses, outcome, rows)
+
+    @property
+    def mean(self) -> tf.Tensor:
+        return tf.math.divide_no_nan(self.total, self.items)
 
 
 class Objective(NamedTuple):
@@ -29,11 +48,18 @@ class Objective(NamedTuple):
 
     def evaluate(self, batch: Any, passes: int | tf.Tensor) -> Loss:
         """Return the loss of all replicas' batches."""
-        own = _in_passes(lambda rows: list(self.loss(rows, False)), batch, passes, [(), ()])
-        return Loss(*sum_over_replicas(own))
+
+        def sums(rows: Any) -> list[tf.Tensor]:
+            loss = self.loss(rows, False)
+            return [loss.total, loss.items]
+
+        return Loss(*sum_over_replicas(_in_passes(sums, batch, passes, [(), ()])))
 
     def differentiate(self, batch: Any, passes: int | tf.Tensor) -> tuple[Loss, list[tf.Tensor]]:
-        """Return the loss of all replicas' batches, and the gradients of its mean."""
+        """Return the loss of all replicas' batches, and the gradients of its mean.
+
+        They are multiplied by the optimizer's loss scale, which it takes out again.
+        """
         if _always_one(passes) and count_replicas() == 1:  # A known count spares a division.
             total, items, *gradients = self._gradients(batch, of_mean=True)
             return Loss(total, items), gradients
@@ -48,6 +74,9 @@ class Objective(NamedTuple):
         with tf.GradientTape() as tape:
             loss = self.loss(batch, True)
         scale = tf.math.divide_no_nan(1.0, loss.items) if of_mean else None
+        is_scaled = isinstance(self.optimizer, LossScale) or self.optimizer.loss_scale_factor
+        if is_scaled:  # In float16, the gradient of a scaled sum would overflow.
+            scale = self.optimizer.scale_loss(tf.math.divide_no_nan(1.0, loss.items))
         gradients = tape.gradient(loss.total, self.variables, output_gradients=scale)
         # The tape's own `unconnected_gradients="zero"` fails on a Keras variable, and sparse
         # gradients fail under strategies (keras#21069).
@@ -55,8 +84,10 @@ class Objective(NamedTuple):
             tf.zeros(variable.shape) if gradient is None else tf.convert_to_tensor(gradient)
             for gradient, variable in zip(gradients, self.variables, strict=True)
         ]
-        pairs = zip(dense, self.variables, strict=True)
-        return [*loss, *(tf.ensure_shape(gradient, variable.shape) for gradient, variable in pairs)]
+        if is_scaled and not of_mean:
+            dense = [gradient * loss.items for gradient in dense]
+        shapes = (variable.shape for variable in self.variables)
+        return [loss.total, loss.items, *map(tf.ensure_shape, dense, shapes)]
 
 
 def _always_one(passes: int | tf.Tensor) -> bool:
@@ -84,11 +115,16 @@ def _in_passes(
 
 
 def reward_for_draws(weights: tf.Tensor, excess: tf.Tensor) -> tf.Tensor:
-    """Zero, with the gradient Σₜ ∇ log p(drawₜ) Σₖ excessₖ over k ≥ t (Williams 1992).
+    """Zeros [batch, time], whose sum has the gradient Σₜ ∇ log p(drawₜ) Σₖ excessₖ over k ≥ t.
 
-    `weights` [batch, head, time, source] are those of an attention that `draws`. `excess` [batch,
-    time] is each token's loss above a baseline: its loss when every choice is the likeliest.
+    Williams 1992. `weights` [batch, head, time, source] are those of an attention that `draws`.
+    `excess` is each token's loss above a baseline: its loss when every choice is the likeliest.
     """
     drawn = tf.reduce_sum(tf.cast(weights, tf.float32), [1, 3])
     later = tf.stop_gradient(tf.cumsum(excess, 1, reverse=True))
-    return tf.reduce_sum(later * (drawn - tf.stop_gradient(drawn)))
+    return later * (drawn - tf.stop_gradient(drawn))
+
+
+def unwrapped(optimizer: keras.Optimizer) -> keras.Optimizer:
+    """Return the optimizer that makes the updates, which a `LossScaleOptimizer` holds."""
+    return optimizer.inner_optimizer if isinstance(optimizer, LossScale) else optimizer

@@ -41,6 +41,18 @@ def sum_over_replicas(tensors: Sequence[tf.Tensor]) -> list[tf.Tensor]:
     return [tf.reshape(part, tensor.shape) for part, tensor in zip(parts, tensors, strict=True)]
 
 
+def share_among_replicas(batch: Any, strategy: tf.distribute.Strategy) -> Any:
+    """Give each replica its rows of a batch that every worker has."""
+    if strategy.num_replicas_in_sync == 1:
+        return batch
+
+    def share(context: tf.distribute.experimental.ValueContext) -> Any:
+        rows = slice(context.replica_id_in_sync_group, None, context.num_replicas_in_sync)
+        return tf.nest.map_structure(lambda field: field[rows], batch)
+
+    return strategy.experimental_distribute_values_from_function(share)
+
+
 def outside_any_scope(function: Callable[[], Result]) -> Result:
     """Call `function` in a new thread, since in a scope all workers make variables together."""
     if not tf.distribute.has_strategy():
@@ -83,7 +95,7 @@ def as_logs(values: dict[str, tf.Tensor], strategy: tf.distribute.Strategy) -> d
     """Give a step's scalars the axis along which Keras averages across workers (keras#20585)."""
     if count_workers(strategy) == 1:
         return values
-    return {name: value[None] for name, value in values.items()}
+    return {name: tf.convert_to_tensor(value)[None] for name, value in values.items()}
 
 
 @contextlib.contextmanager

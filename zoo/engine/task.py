@@ -1,135 +1,328 @@
-"""What all tasks share: one training step, compiling, and export."""
+"""What all tasks share: Keras's `compile`, `fit`, `evaluate`, `predict` and `export`."""
 
 import functools
-import gc
-import hashlib
-import logging
 import os
-import types
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Self, get_args
+from typing import Any, Self
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from zoo.architectures.interfaces import SequenceLayer
-from zoo.data.epochs import Epochs
+from zoo.data.datasets import DATASETS, RawBatch
+from zoo.data.examples import TABLES, as_inputs, from_columns, match_columns, rows_of, with_answers
 from zoo.data.fields import Field
+from zoo.engine import predicting, raw_calls
 from zoo.engine.allocator import ReuseMemory
-from zoo.engine.objective import Loss, Objective
+from zoo.engine.compiling import Compilation, check_settings
+from zoo.engine.definition import TaskDefinition
+from zoo.engine.exporting import FORMATS, export_task
+from zoo.engine.feeding import Feed, one_batch, split_off, unpack_validation, with_class_weights
+from zoo.engine.objective import Objective
+from zoo.engine.outcomes import Outcome
+from zoo.engine.rates import RateKeeper
 from zoo.engine.replicas import (
     as_logs,
-    expect_summed_gradients,
-    is_chief,
     making_mirrored_metrics,
-    outside_any_scope,
     own_randomness,
+    share_among_replicas,
     write_on_chief,
 )
-from zoo.export.copying import copy_model, weight_values
-from zoo.export.precisions import lower_matrices
-from zoo.export.savedmodel import Signature, write_savedmodel
-from zoo.optimizers import named as optimizers
-from zoo.optimizers.fused_adam import FusedAdam
-from zoo.optimizers.muon import Muon
+from zoo.engine.shapes import output_shapes, specs_like
 from zoo.optimizers.schedule import FollowSchedule, Schedule
-from zoo.precision import computing_in
-from zoo.pretrained import Brought
-from zoo.private_apis import nested_layers, was_made_under_a_strategy, without_symbolic_build
-from zoo.text import Tokenizer
-from zoo_io.defaults import BATCH_TOKENS, FINE_TUNING_TOKENS, Precision
+from zoo.private_apis import (
+    showing_output_shapes,
+    was_made_under_a_strategy,
+    without_symbolic_build,
+)
+from zoo_io.defaults import Precision
 from zoo_io.errors import InputError
-from zoo_io.options import Options, unknown
 
 PARTS = ("encoder", "decoder", "tokenizer", "target_tokenizer")
 
-log = logging.getLogger(__name__)
-
 
 @without_symbolic_build
-class Task(keras.Model):
+class Task(keras.Model, TaskDefinition):
     """A model that owns its tokenizers, batches, objectives and serving signatures.
 
     It is built when it is made, and its steps add up losses and gradients over replicas themselves.
+    A subclass overrides the methods of `TaskDefinition`.
     """
 
-    TASK: ClassVar[str]  # its name in recipes, commands and `zoo.json`
-    LABEL_SMOOTHING: ClassVar[float] = 0.1
-    BATCH_TOKENS: ClassVar[int] = BATCH_TOKENS
-    COMPILES: ClassVar[bool] = True  # whether it has an XLA export
-    # A config that lacks one of these options is of format 1, and was trained with this value.
-    FORMAT_1: ClassVar[Mapping[str, Any]] = {}
-    # Of the tasks that can take over a checkpoint, the one with the highest number is chosen.
-    CHECKPOINT_PRIORITY: ClassVar[int] = 0
-
-    options: Options
+    def __init__(self, name: str | None = None) -> None:
+        # In bfloat16, a price or a value of a series would keep three digits.
+        super().__init__(name=name, autocast=False)
+        self._columns: dict[str, Any] = {}  # where the last table had each field
+        self._batch_specs: Any = None
 
     def build(self, input_shape: Any) -> None:
         """Sublayers make their weights when data first reaches them."""
 
-    @classmethod
-    def can_take_over(cls, layer: SequenceLayer) -> bool:
-        """Return whether a pretrained encoder or decoder brings all that this task needs."""
-        return False
+    # The user's data.
 
-    @classmethod
-    def from_pretrained_layer(cls, layer: SequenceLayer, pairs: bool = False) -> Self:
-        """Return a model that is ready for use, from a layer for which `can_take_over` is true."""
-        raise NotImplementedError
+    def examples_of(self, x: Any, y: Any = None) -> Any:
+        """Return the examples in a DataFrame, in lists, or in Keras's `x` and `y`."""
+        if y is None:
+            return self._rows_of(self.fields, x)
+        if not self.is_supervised:
+            raise InputError(f"a {type(self).__name__} learns from x alone. Leave out y.")
+        return with_answers(self.fields, self._rows_of(self.input_fields, x), y)
 
-    @property
-    def fields(self) -> tuple[Field, ...]:
-        """The name and kind of each cell of a training example, in order."""
-        raise NotImplementedError
+    def inputs_of(self, x: Any) -> list[Any]:
+        """Return what the model is to answer: a text each, or a tuple of its `input_fields`."""
+        if isinstance(x, DATASETS):
+            return predicting.inputs_behind(self, x)
+        return as_inputs(self.input_fields, self._rows_of(self.input_fields, x))
 
-    @property
-    def labels(self) -> tuple[str, ...]:
-        """The names of its outputs, if it chooses among labels."""
-        return ()
+    def _rows_of(self, fields: Sequence[Field], data: Any) -> Iterable[Any]:
+        if not isinstance(data, TABLES):
+            return rows_of(fields, data)
+        columns = match_columns(fields, self.fields, data, self._columns)
+        self._columns.update(columns)
+        return from_columns(fields, [data[name] for name in columns.values()])
 
-    @property
-    def fine_tuning_rate(self) -> float | None:
-        """The learning rate that suits its pretrained encoder, or None if it trains none."""
-        return None
-
-    def fresh_weights(self) -> list[keras.Variable]:
-        """Return the weights that start random beside a pretrained encoder. They learn faster."""
-        return []
-
-    def feature_weights(self) -> list[keras.Variable]:
-        """Return the weights through which feature columns reach the output.
-
-        Muon lets them learn faster, so that the features explain what they can before the encoder
-        has learnt the texts by heart.
-        """
-        return []
-
-    def as_pretrained(self, source: str) -> Brought:
-        """Return what this model's encoder brings to another task. `source` names its file."""
-        raise InputError(f"{source} has no encoder of text that another task could start from.")
-
-    def plan_batches(self, examples: Any, tokens: int) -> Epochs:
-        """Return the training examples in batches of at most `tokens` tokens."""
-        raise NotImplementedError
-
-    def batches(
-        self, pairs: Iterable[Any], tokens: int | None = None, seed: int = 0
-    ) -> tf.data.Dataset:
+    def batches(self, pairs: Any, tokens: int | None = None, seed: int = 0) -> tf.data.Dataset:
         """Return one epoch of the task's examples for `fit`, shuffled anew each time it is read.
 
         A batch holds at most `tokens` ids on each side, padding included, over all replicas:
         by default 1,500, and 512 for fine-tuning.
         """
-        return self.plan_batches(pairs, tokens or self.default_batch_tokens).epoch(seed)
+        if isinstance(pairs, DATASETS):
+            raise InputError("a data set streams. Give it to `fit` as it is.")
+        examples = self.examples_of(pairs)
+        dataset = self.batches_to_learn_from(examples, tokens or self.default_batch_tokens).epoch(
+            seed
+        )
+        dataset.examples = examples  # for `predict`
+        return dataset
+
+    # Calling, compiling, training and predicting.
+
+    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        if raw_calls.holds_text(inputs):
+            inputs = raw_calls.input_tensors(self, inputs)
+        elif self._batch_specs is None:  # This is the pass that makes the weights.
+            self._batch_specs = functools.partial(specs_like, inputs)
+        return super().__call__(inputs, *args, **kwargs)
+
+    def call(self, inputs: Any, training: bool = False) -> Any:
+        """Strings give what `predict` gives, and one of the model's batches gives its logits."""
+        if isinstance(inputs, list):
+            return self.call_on_inputs([*map(raw_calls.as_vector, inputs)], bool(training))
+        return self.call_on_batch(inputs, bool(training))
+
+    def compile(
+        self,
+        optimizer: keras.Optimizer | str | None = None,
+        loss: Any = None,
+        loss_weights: Any = None,
+        metrics: Any = None,
+        weighted_metrics: Any = None,
+        run_eagerly: bool = False,
+        steps_per_execution: int = 1,
+        jit_compile: bool | str = "auto",
+        auto_scale_loss: bool = True,
+        *,
+        schedule: Schedule | Mapping[str, Any] | None = None,
+        label_smoothing: float | None = None,
+        accumulation_steps: int = 1,
+    ) -> None:
+        """Set the optimizer, the loss and the metrics. Each has a default that suits the task.
+
+        The optimizer is Muon with clipping, or for fine-tuning Adam, on a `Schedule` over each
+        `fit`. One that is given keeps its own learning rate, unless `schedule` is given too.
+        With `accumulation_steps`, each replica takes its share of a batch in that many passes,
+        which needs less memory and gives the same update.
+        """
+        check_settings(self, jit_compile, accumulation_steps)
+        if loss is not None and label_smoothing:
+            raise InputError("label_smoothing is for the task's own loss. Set it in your loss.")
+        self.accumulation_steps = accumulation_steps
+        smoothing = self.LABEL_SMOOTHING if loss is None else 0.0
+        self.label_smoothing = smoothing if label_smoothing is None else label_smoothing
+        given = None if schedule is None else Schedule.parse(schedule, "schedule")
+        with making_mirrored_metrics(self.distribute_strategy):
+            optimizer, usual = self.default_optimizer() if optimizer is None else (optimizer, None)
+            super().compile(
+                optimizer,
+                run_eagerly=run_eagerly,
+                steps_per_execution=steps_per_execution,
+                jit_compile=False,
+                auto_scale_loss=auto_scale_loss,
+            )
+        self.compiled = False  # It stays so if anything is refused.
+        measures = {"metrics": metrics, "weighted_metrics": weighted_metrics}
+        self.compilation = Compilation(
+            self, {"loss": loss, "loss_weights": loss_weights, **measures}
+        )
+        self.rates = RateKeeper(self, given or usual, is_default=given is None)
+        self.compiled = True
 
     @property
-    def default_batch_tokens(self) -> int:
-        return FINE_TUNING_TOKENS if self.fine_tuning_rate else self.BATCH_TOKENS
+    def schedule(self) -> Schedule | None:
+        """What sets the learning rate in `fit`, if the user does not."""
+        return self.rates.current_schedule() if self.compiled else None
 
-    def batch_loss(self, batch: Any, training: bool) -> Loss:
-        """Return the sum of a batch's losses, and their number."""
-        raise NotImplementedError
+    def optimizers(self) -> list[tuple[keras.Optimizer, float]]:
+        """Return each objective's optimizer, and its rate as a multiple of the schedule's."""
+        return self.compilation.optimizers
+
+    @property
+    def metrics(self) -> list[keras.Metric]:
+        return list(self.compilation.metrics) if self.compiled else []
+
+    @property
+    def metrics_names(self) -> list[str]:
+        groups = (getattr(metric, "metrics", [metric]) for metric in self.metrics)
+        return [metric.name for group in groups for metric in group]
+
+    def fit(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: int | None = None,
+        epochs: int = 1,
+        verbose: Any = "auto",
+        callbacks: Any = None,
+        validation_split: float = 0.0,
+        validation_data: Any = None,
+        shuffle: bool = True,
+        class_weight: Mapping[Any, float] | None = None,
+        sample_weight: Any = None,
+        initial_epoch: int = 0,
+        steps_per_epoch: int | None = None,
+        validation_steps: int | None = None,
+        validation_batch_size: int | None = None,
+        validation_freq: int | list[int] = 1,
+    ) -> keras.callbacks.History:
+        """Train on a DataFrame, lists, a `tf.data.Dataset` of raw examples, or `batches`.
+
+        Without `batch_size`, a batch of examples in memory is filled up to a number of tokens.
+        """
+        self._check_compiled()
+        data = RawBatch(x, y, sample_weight)
+        held_out = None if validation_data is None else unpack_validation(validation_data)
+        if validation_split and held_out is None:
+            data, held_out = split_off(self, data, validation_split)
+        with Feed(self) as feed:
+            batches, validation = feed.training(data, batch_size, shuffle, steps_per_epoch), None
+            if held_out is not None:
+                inherited = None if isinstance(held_out.x, DATASETS) else batch_size
+                size = validation_batch_size or inherited
+                validation = feed.evaluation(held_out, size, validation_steps)
+                self.compilation.refresh("test_function")
+            self.note_training_data(batches)
+            self.compilation.refresh("train_function")
+            return super().fit(
+                with_class_weights(self, batches, class_weight),
+                epochs=epochs,
+                verbose=verbose,
+                callbacks=self._with_own_callbacks(callbacks),
+                validation_data=validation,
+                shuffle=False,  # Keras would warn that it cannot shuffle a data set.
+                initial_epoch=initial_epoch,
+                steps_per_epoch=steps_per_epoch,
+                validation_steps=validation_steps,
+                validation_freq=validation_freq,
+            )
+
+    def _with_own_callbacks(self, given: Any) -> list[keras.callbacks.Callback]:
+        callbacks = keras.tree.flatten(getattr(given, "callbacks", given) or [])
+        if not any(isinstance(callback, FollowSchedule) for callback in callbacks):
+            self.rates.start(callbacks)
+            callbacks.insert(0, self.rates)
+        return [*callbacks, *([ReuseMemory()] if was_made_under_a_strategy(self) else [])]
+
+    def evaluate(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: int | None = None,
+        verbose: Any = "auto",
+        sample_weight: Any = None,
+        steps: int | None = None,
+        callbacks: Any = None,
+        return_dict: bool = False,
+        **kwargs: Any,
+    ) -> Any:
+        """Return the loss and the metrics on any data that `fit` takes."""
+        self._check_compiled()
+        with Feed(self) as feed:
+            batches = feed.evaluation(RawBatch(x, y, sample_weight), batch_size, steps)
+            self.compilation.refresh("test_function")
+            logs = super().evaluate(
+                batches,
+                verbose=verbose,
+                steps=steps,
+                callbacks=callbacks,
+                return_dict=True,
+                **kwargs,
+            )
+        return self._as_returned(logs, return_dict)
+
+    def predict(
+        self,
+        x: Any,
+        batch_size: int | None = None,
+        verbose: Any = "auto",
+        steps: int | None = None,
+        callbacks: Any = None,
+    ) -> Any:
+        """Return probabilities, values or texts for raw inputs, in their order."""
+        return predicting.predict(self, x, batch_size, verbose, steps, callbacks)
+
+    def train_on_batch(
+        self,
+        x: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        class_weight: Mapping[Any, float] | None = None,
+        return_dict: bool = False,
+    ) -> Any:
+        """Take one step. No run has a length here, so a schedule stays at its highest rate."""
+        self._check_compiled()
+        batch = one_batch(self, RawBatch(x, y, sample_weight), is_training=True)
+        batch = with_class_weights(self, batch, class_weight)
+        self.rates.start()
+        self.compilation.refresh("train_function")
+        self.make_train_function()
+        return self._as_returned(self._run_once(self.train_function, batch), return_dict)
+
+    def test_on_batch(
+        self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False
+    ) -> Any:
+        self._check_compiled()
+        batch = one_batch(self, RawBatch(x, y, sample_weight), is_training=False)
+        self.compilation.refresh("test_function")
+        self.make_test_function()
+        return self._as_returned(self._run_once(self.test_function, batch), return_dict)
+
+    def predict_on_batch(self, x: Any) -> Any:
+        return self.predict(x, verbose=0)
+
+    def _check_compiled(self) -> None:
+        if not self.compiled:
+            raise InputError("call model.compile() first. It needs no arguments.")
+
+    def _as_returned(self, logs: Mapping[str, Any], return_dict: bool) -> Any:
+        """Return the logs, or as Keras does their values, of which a single one stands alone."""
+        names = [name for name in dict.fromkeys([*self.metrics_names, *logs]) if name in logs]
+        values = [logs[name] for name in names]
+        return logs if return_dict else values if values[1:] else values[0]
+
+    def _run_once(self, step: Any, batch: Any) -> dict[str, Any]:
+        self.reset_metrics()
+        step(iter([share_among_replicas(batch, self.distribute_strategy)]))
+        return {name: np.array(value).tolist() for name, value in self.get_metrics_result().items()}
+
+    # One step.
+
+    def losses_of(self, outcome: Outcome, own: tf.Tensor) -> tf.Tensor:
+        """Return each item's loss by the one that `compile` was given, or else the task's `own`."""
+        given = self.compilation.given_loss if self.compiled else None
+        return own if given is None else given(outcome)
 
     def objectives(self) -> list[Objective]:
         """Return what a training step minimises, in order."""
@@ -139,106 +332,32 @@ class Task(keras.Model):
         """Return the number of parts in which a replica takes its share of this batch."""
         return self.accumulation_steps
 
-    def before_step(self) -> None:
-        """Change what has no gradient, once a step, and alike on every replica."""
-
-    def signatures(self, xla: bool = False) -> dict[str, Signature]:
-        """Return the functions that an export offers. `xla` is only for a task that `COMPILES`."""
-        raise NotImplementedError
-
-    def description(self) -> dict[str, Any]:
-        """Return the task's part of an export's `zoo.json`."""
-        raise NotImplementedError
-
-    def parts(self) -> dict[str, keras.Layer]:
-        """Return the layers that it is made from, by their names in `PARTS`."""
-        return {}
-
-    def compile(
-        self,
-        optimizer: keras.Optimizer | str | None = None,
-        *,
-        schedule: Schedule | Mapping[str, Any] | None = None,
-        label_smoothing: float | None = None,
-        accumulation_steps: int = 1,
-        run_eagerly: bool = False,
-        steps_per_execution: int = 1,
-    ) -> None:
-        """Set the optimizer: by default Muon with clipping, on a `Schedule` over each `fit`.
-
-        For fine-tuning it is Adam instead, at a rate that suits the encoder's width.
-        An optimizer that is given keeps its own learning rate, unless `schedule` is given too.
-        With `accumulation_steps`, each replica takes its share of a batch in that many passes,
-        which needs less memory and gives the same update.
-        """
-        if not isinstance(accumulation_steps, int) or accumulation_steps < 1:
-            raise InputError(f"accumulation_steps is a count from 1, not {accumulation_steps!r}.")
-        self.accumulation_steps = accumulation_steps
-        with making_mirrored_metrics(self.distribute_strategy):
-            if optimizer is None and self.fine_tuning_rate:
-                gentle = Schedule(learning_rate=self.fine_tuning_rate)
-                optimizer, schedule = optimizers.adamw(), schedule or gentle
-            elif optimizer is None:
-                optimizer, schedule = optimizers.muon(), schedule or Schedule()
-            self.schedule = None if schedule is None else Schedule.parse(schedule, "schedule")
-            self.label_smoothing = (
-                self.LABEL_SMOOTHING if label_smoothing is None else label_smoothing
-            )
-            super().compile(
-                optimizer,
-                run_eagerly=run_eagerly,
-                steps_per_execution=steps_per_execution,
-                jit_compile=False,  # XLA would compile anew for every bucket's shape.
-                auto_scale_loss=False,
-            )
-            # In a namespace, Keras does not take them for state to lock and to save.
-            means = {name: keras.metrics.Mean(name) for name, *_ in self.objectives()}
-            self._means = types.SimpleNamespace(**means)
-            for objective in self.objectives():
-                if not objective.optimizer.built:
-                    objective.optimizer.build(objective.variables)
-                expect_summed_gradients(objective.optimizer, self)
-            if isinstance(self.optimizer, FusedAdam) and self.fine_tuning_rate:
-                self.optimizer.hasten(self.fresh_weights())
-            elif isinstance(self.optimizer, Muon):
-                self.optimizer.hasten(self.feature_weights())
-
-    @property
-    def metrics(self) -> list[keras.Metric]:
-        return list(vars(self._means).values()) if self.compiled else []
-
-    def fit(self, *args: Any, callbacks: Any = None, **kwargs: Any) -> keras.callbacks.History:
-        callbacks = list(callbacks or [])
-        scheduled = any(isinstance(callback, FollowSchedule) for callback in callbacks)
-        if self.compiled and self.schedule is not None and not scheduled:
-            callbacks.insert(0, FollowSchedule(self.schedule))
-        if was_made_under_a_strategy(self):
-            callbacks.append(ReuseMemory())
-        # Batches come shuffled; Keras would warn that it cannot shuffle a data set.
-        return super().fit(*args, callbacks=callbacks, **{"shuffle": False, **kwargs})
-
     def train_step(self, batch: Any) -> dict[str, tf.Tensor]:
         self.before_step()
-        logs = {}
-        for objective in self.objectives():
+        for objective in self._whole_objectives():
             with own_randomness(self):
                 loss, gradients = objective.differentiate(batch, self.passes(batch))
             objective.optimizer.apply(gradients, objective.variables)
-            logs[objective.name] = self._record(objective, loss)
-        return as_logs(logs, self.distribute_strategy)
+            self.compilation.record(objective.name, loss)
+        return as_logs(self.get_metrics_result(), self.distribute_strategy)
 
     def test_step(self, batch: Any) -> dict[str, tf.Tensor]:
-        logs = {
-            objective.name: self._record(objective, objective.evaluate(batch, self.passes(batch)))
-            for objective in self.objectives()
-        }
-        return as_logs(logs, self.distribute_strategy)
+        for objective in self._whole_objectives():
+            self.compilation.record(objective.name, objective.evaluate(batch, self.passes(batch)))
+        return as_logs(self.get_metrics_result(), self.distribute_strategy)
 
-    def _record(self, objective: Objective, loss: Loss) -> tf.Tensor:
-        """Return the step's mean. Every replica adds it to the epoch's, with the same weight."""
-        mean = tf.math.divide_no_nan(*loss)
-        getattr(self._means, objective.name).update_state(mean, loss.items)
-        return mean
+    def _whole_objectives(self) -> list[Objective]:
+        return [
+            objective._replace(loss=functools.partial(self.compilation.whole_loss, objective.loss))
+            for objective in self.objectives()
+        ]
+
+    # Showing, saving and exporting.
+
+    def summary(self, *args: Any, **kwargs: Any) -> None:
+        shapes = output_shapes(self, self._batch_specs()) if self._batch_specs else {}
+        with showing_output_shapes(shapes):
+            super().summary(*args, **kwargs)
 
     def get_config(self) -> dict[str, Any]:
         serialize = keras.saving.serialize_keras_object
@@ -262,10 +381,13 @@ class Task(keras.Model):
             "schedule": self.schedule and self.schedule.model_dump(),
             "label_smoothing": self.label_smoothing,
             "accumulation_steps": self.accumulation_steps,
+            "steps_per_execution": self.steps_per_execution,
+            **keras.saving.serialize_keras_object(self.compilation.arguments),
         }
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
-        self.compile(**keras.saving.deserialize_keras_object(config))
+        self.compile(**keras.saving.deserialize_keras_object(config), auto_scale_loss=False)
+        self.rates.is_default = True  # A callback may take over from a stored schedule.
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         write = functools.partial(super().save, *args, **kwargs)
@@ -278,6 +400,9 @@ class Task(keras.Model):
     def export(
         self,
         filepath: str | os.PathLike[str],
+        format: str = "savedmodel",
+        verbose: bool | None = None,
+        input_signature: Any = None,
         *,
         precision: Precision = "float32",
         xla: bool = False,
@@ -292,57 +417,17 @@ class Task(keras.Model):
         `recipe`, and what is known of a `teacher`, are recorded in its `zoo.json`. Of several
         workers, only the chief writes. The export is made from a copy, and leaves this model alone.
         """
-        if precision not in get_args(Precision):
-            raise unknown("precision", precision, get_args(Precision))
-        if xla and not self.COMPILES:
-            raise InputError(f"a {type(self).__name__} has no XLA export. Export it without xla.")
-        if not is_chief(self.distribute_strategy):
-            return
-
-        values = weight_values(self)
-
-        def write() -> None:
-            with computing_in("float32"):
-                copy = copy_model(self, values)
-            lower_matrices(copy, precision, xla)
-            described = copy.description() | {
-                "parameters": copy.count_params(),
-                "weights": weights_digest(copy),
-                "recipe": recipe,
-                **({"teacher": teacher} if teacher else {}),
-                "precision": precision,
-                "xla": xla,
-                "needs_xla": xla or precision == "int8",
-            }
-            tokenizers = [layer for layer in nested_layers(copy) if isinstance(layer, Tokenizer)]
-            write_savedmodel(Path(filepath), tokenizers, copy.signatures(xla), described)
-
-        outside_any_scope(write)
-        gc.collect()  # The copy and its graphs refer to each other, and are as large as the model.
-
-
-def weights_digest(model: keras.Model) -> str:
-    """Identify the exports that hold one model. A pooler that was not brought is random."""
-    digest = hashlib.sha256()
-    for weight in model.weights:
-        if "pooler" not in weight.path:
-            digest.update(weight.numpy().tobytes())
-    return digest.hexdigest()
+        if format not in FORMATS:
+            raise InputError(f"format={format!r} cannot hold the tokenizer. Use 'savedmodel'.")
+        if input_signature is not None:
+            raise InputError("an export takes the task's raw inputs. Leave out input_signature.")
+        recorded = {"recipe": recipe, **({"teacher": teacher} if teacher else {})}
+        export_task(self, Path(filepath), precision, xla, recorded)
+        if verbose:
+            print(f"Saved a SavedModel at {filepath}. Its MODEL_CARD.md shows how to call it.")
 
 
 def describe_layer(layer: SequenceLayer) -> dict[str, Any]:
     """Describe an encoder or decoder as a recipe would spell it."""
     name = keras.saving.get_registered_name(type(layer)).rpartition(":")[2]
     return {"architecture": name, **layer.provenance, **layer.options.model_dump()}
-
-
-def as_texts(texts: Iterable[Any]) -> list[Any]:
-    if isinstance(texts, str):
-        raise InputError("expected a list of texts, not one text. Put it in brackets.")
-    return list(texts)
-
-
-def warn_of_cuts(cut: Iterable[bool], max_length: int) -> None:
-    for number, is_cut in enumerate(cut, 1):
-        if is_cut:
-            log.warning(f"Text {number} is longer than {max_length} tokens, and was cut.")

@@ -73,10 +73,12 @@ def write_savedmodel(
     held: Sequence[Any],
     signatures: Mapping[str, Signature],
     description: Mapping[str, Any],
+    prediction: str | None = None,
 ) -> None:
     """Write `path` whole or not at all. `held` has the tables that are used.
 
-    Of the variables, only those that a signature reads are written.
+    Of the variables, only those that a signature reads are written. As in Keras's own exports, the
+    loaded object has a method `serve`. It gives the output named `prediction`, or else all.
     """
     check_destination(path)
     if description.get("xla"):
@@ -88,6 +90,12 @@ def write_savedmodel(
         *held,
         *{id(variable): variable for trace in traces for variable in trace.variables}.values(),
     ]
+    default = functions["serving_default"]
+    module.serve = default
+    if prediction is not None:
+        module.serve = tf.function(
+            lambda *inputs: default(*inputs)[prediction], default.input_signature, autograph=False
+        )
 
     versions = {library: importlib.metadata.version(library) for library in LIBRARIES}
     described = {"format": FORMAT, "needs_xla": False, **description, "versions": versions}

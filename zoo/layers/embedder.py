@@ -1,7 +1,7 @@
 """Token ids to vectors, and hidden vectors back to scores over the vocabulary."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
@@ -10,6 +10,15 @@ from zoo.layers.linear import leading_sizes
 from zoo.layers.matrices import Matrix
 
 
+class TokenScores(NamedTuple):
+    """How well a model foresees each of some tokens."""
+
+    losses: tf.Tensor  # with label smoothing
+    log_probabilities: tf.Tensor
+    is_likeliest: tf.Tensor
+
+
+@keras.saving.register_keras_serializable("zoo")
 class TokenEmbedder(keras.layers.Layer):
     """One table E [vocabulary, width] that serves both ways (Press and Wolf 2017).
 
@@ -21,9 +30,14 @@ class TokenEmbedder(keras.layers.Layer):
     lowered: Matrix | None = None
 
     def __init__(
-        self, vocabulary_size: int, width: int, scaled: bool = True, segments: int = 0
+        self,
+        vocabulary_size: int,
+        width: int,
+        scaled: bool = True,
+        segments: int = 0,
+        **kwargs: Any,
     ) -> None:
-        super().__init__()
+        super().__init__(**kwargs)
         self.width, self.scale = width, width**0.5 if scaled else 1.0
 
         # A small start keeps the first logits even, and lets positions be seen.
@@ -54,28 +68,30 @@ class TokenEmbedder(keras.layers.Layer):
             logits = self.lowered.affine(rows, None, keras.activations.linear)
         return tf.reshape(logits, [*leading_sizes(hidden), self.table.shape[0]])
 
-    def cross_entropy(
+    def score(
         self,
         hidden: tf.Tensor,
         ids: tf.Tensor,
         smoothing: float = 0.0,
         sample: tuple[tf.Tensor, tf.Tensor] | None = None,
-    ) -> tf.Tensor:
-        """The loss of each token: hidden [tokens, width], ids [tokens] -> float32 [tokens].
+    ) -> TokenScores:
+        """hidden [tokens, width], ids [tokens] -> each token's loss, and more, as [tokens].
 
             loss = log Σ exp(logits) - hidden · ((1 - smoothing) E[id] + smoothing mean(E))
 
         Written so, only the first term touches the [tokens, vocabulary] matrix. With a
-        `sample` from `VocabularySample`, that term is estimated.
+        `sample` from `VocabularySample`, that term is estimated, and `is_likeliest` means nothing.
         """
         table = tf.convert_to_tensor(self.table)
-        wanted = (1 - smoothing) * tf.gather(table, ids) + smoothing * tf.reduce_mean(table, axis=0)
-        wanted_logit = tf.reduce_sum(tf.cast(hidden, tf.float32) * wanted, axis=-1)
+        states, rows = tf.cast(hidden, tf.float32), tf.gather(table, ids)
+        wanted = (1 - smoothing) * rows + smoothing * tf.reduce_mean(table, axis=0)
+        wanted_logit, own_logit = (tf.reduce_sum(states * row, axis=-1) for row in (wanted, rows))
         if sample is not None:  # One more column takes log(chance) off each logit.
             drawn, chances = sample
             table = tf.concat([tf.gather(table, drawn), -tf.math.log(chances)[:, None]], 1)
-            hidden = tf.pad(hidden, [[0, 0], [0, 1]], constant_values=1)
-        return _log_partition(hidden, table) - wanted_logit
+            hidden, ids = tf.pad(hidden, [[0, 0], [0, 1]], constant_values=1), tf.zeros_like(ids)
+        partition, shortfall = _log_partition(hidden, table, ids)
+        return TokenScores(partition - wanted_logit, own_logit - partition, shortfall == 0)
 
 
 def _logits(hidden: tf.Tensor, table: Any) -> tf.Tensor:
@@ -83,16 +99,23 @@ def _logits(hidden: tf.Tensor, table: Any) -> tf.Tensor:
 
 
 @tf.custom_gradient
-def _log_partition(hidden: tf.Tensor, table: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
-    """log Σ exp(hidden tableᵀ). Only the softmax is kept for the gradient, and never copied."""
+def _log_partition(
+    hidden: tf.Tensor, table: tf.Tensor, ids: tf.Tensor
+) -> tuple[tuple[tf.Tensor, tf.Tensor], Callable[..., Any]]:
+    """Return log Σ exp(hidden tableᵀ), and how far each id's logit is below the highest.
+
+    Only the first has a gradient. Only the softmax is kept for it, and never copied.
+    """
     logits = _logits(hidden, table)
     top_logit = tf.reduce_max(logits, axis=-1)
-    with tf.control_dependencies([top_logit]):  # Then the softmax may overwrite the logits.
+    shortfall = top_logit - tf.gather(logits, ids, batch_dims=1)
+    with tf.control_dependencies([shortfall]):  # Then the softmax may overwrite the logits.
         softmax = tf.nn.softmax(logits)
 
-    def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def gradient(upstream: tf.Tensor, _: Any) -> tuple[tf.Tensor, tf.Tensor, None]:
         weights, scale = tf.cast(softmax, hidden.dtype), tf.cast(upstream[:, None], hidden.dtype)
         for_hidden = scale * tf.matmul(weights, tf.cast(table, hidden.dtype))
-        return for_hidden, tf.cast(tf.matmul(weights, scale * hidden, transpose_a=True), tf.float32)
+        for_table = tf.cast(tf.matmul(weights, scale * hidden, transpose_a=True), tf.float32)
+        return for_hidden, for_table, None
 
-    return top_logit - tf.math.log(tf.reduce_max(softmax, axis=-1)), gradient
+    return (top_logit - tf.math.log(tf.reduce_max(softmax, axis=-1)), shortfall), gradient

@@ -111,7 +111,10 @@ class Muon(WholeStepOptimizer):
         rate = tf.cast(rate, tf.float32)
         for members, moments in zip(self._groups, self._moments, strict=True):
             weights = [variables[index].value for index in members]
-            gradient = tf.stack([gradients[index] for index in members])
+            if gradients.keys().isdisjoint(members):  # They were frozen after `compile`.
+                continue
+            frozen = tf.zeros(weights[0].shape)
+            gradient = tf.stack([gradients.get(index, frozen) for index in members])
             if len(moments) == 1:
                 update = self._muon(gradient, moments[0].value)
                 if self.weight_decay:
@@ -121,7 +124,8 @@ class Muon(WholeStepOptimizer):
             changes = tf.unstack(rate * update)
             for index, weight, change in zip(members, weights, changes, strict=True):
                 change = HASTE * change if index in self._hastened else change
-                weight.assign_sub(change, read_value=False)
+                if index in gradients:
+                    weight.assign_sub(change, read_value=False)
 
     def _muon(self, gradient: tf.Tensor, momentum: tf.Variable) -> tf.Tensor:
         latest = momentum.assign(self.momentum * momentum + gradient)

@@ -42,20 +42,32 @@ class FollowSchedule(keras.callbacks.Callback):
     A Keras `LearningRateSchedule` sees only the step, and a budget in minutes has no last step.
     """
 
-    def __init__(self, schedule: Schedule, progress: Callable[[], float] | None = None) -> None:
+    def __init__(
+        self, schedule: Schedule | None, progress: Callable[[], float] | None = None
+    ) -> None:
         super().__init__()
         self.schedule, self.progress = schedule, progress
-        self.epoch = 0
+        self.epoch = self.steps_seen = 0
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self.steps_seen = 0
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self.epoch = epoch
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
-        if self.progress is not None:
-            progress = self.progress()
-        else:
-            within_epoch = batch / self.params["steps"] if self.params["steps"] else 0
-            progress = (self.epoch + within_epoch) / self.params["epochs"]
-        for objective in self.model.objectives():
-            step = int(objective.optimizer.iterations.numpy()) + 1
-            objective.optimizer.learning_rate = objective.rate * self.schedule.rate(step, progress)
+        if self.schedule is None:
+            return
+        step = int(self.model.optimizer.iterations.numpy()) + 1
+        progress = self._through_epochs(batch) if self.progress is None else self.progress()
+        self._set(self.schedule.rate(step, progress))
+
+    def _through_epochs(self, batch: int) -> float:
+        """A stream's length is known only after its first epoch, which therefore counts as 0."""
+        steps = self.params["steps"] or (self.steps_seen if batch < self.steps_seen else None)
+        self.steps_seen = max(self.steps_seen, batch + 1)
+        return float((self.epoch + (batch / steps if steps else 0)) / self.params["epochs"])
+
+    def _set(self, rate: float) -> None:
+        for optimizer, factor in self.model.optimizers():
+            optimizer.learning_rate = factor * rate

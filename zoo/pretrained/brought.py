@@ -20,6 +20,16 @@ SEQUENCE_HEADS = {
     "regressor": "a regression or scoring head, for a zoo.Regressor",
 }
 
+PART_NAMES = {
+    "pooler": "pooler",
+    "sentence": "sentence pooling",
+    "masked_lm": "masked-LM head",
+    "next_sentence": "next-sentence head",
+    "multi_label": "multi-label head",
+    "head": "head",
+}
+NAMED_WEIGHTS = 3  # of those that belong to no known head
+
 log = logging.getLogger(__name__)
 
 
@@ -76,26 +86,24 @@ class Brought:
         labels: Sequence[str] = (),
         expected: Collection[str] = (),
     ) -> None:
-        """Load a task's heads, and name each weight that is left unused or starts random.
+        """Load a task's heads, and say in one line what is left unused and what starts untrained.
 
         Nothing is said of the kinds of head for which that is `expected`.
         """
         unused = dict(self.heads)
-        random: list[str] = []
+        new: list[str] = []
         for kind, layer in layers.items():
             if (arrays := self._fitting(kind, labels)) is not None:
                 layer.set_weights(arrays)
                 del unused[kind]
-            elif kind not in expected:
-                random += map(weight_name, layer.weights)
+            elif kind not in expected and layer.weights:
+                new.append(kind)
         if labels and self.labels and self._places(labels) is None:
             log.warning(f"{self.source} has other labels ({', '.join(self.labels)}) than the data.")
         used = {name for kind in self.heads.keys() - unused for name in self.heads[kind]}
-        names = {name for kind in unused.keys() - expected for name in unused[kind]} - used
-        if left := sorted([*self.unused, *names]):
-            log.warning(f"{self.source}: left unused: {', '.join(left)}.")
-        if random:
-            log.warning(f"{self.source}: starting random: {', '.join(random)}.")
+        left = [kind for kind in unused if kind not in expected and unused[kind].keys() - used]
+        if note := _note(left, self.unused, new):
+            log.warning(f"{self.source}: {note}.")
 
     def _fitting(self, kind: str, labels: Sequence[str]) -> list[np.ndarray] | None:
         if kind not in self.heads:
@@ -118,3 +126,23 @@ class Brought:
                 return None
             places.append(self.labels.index(label if label in alike else alike[0]))
         return places if len(set(places)) == len(places) else None
+
+
+def _note(heads: Sequence[str], weights: Sequence[str], new: Sequence[str]) -> str:
+    """Describe the unused `heads` and other `weights`, and the `new` heads."""
+
+    def named(article: str, kinds: Sequence[str]) -> list[str]:
+        return [f"{article} {PART_NAMES.get(kind, f'{kind} head')}" for kind in kinds]
+
+    layers = sorted({name.removesuffix(".weight").removesuffix(".bias") for name in weights})
+    more = [f"{len(layers) - NAMED_WEIGHTS} more"] if layers[NAMED_WEIGHTS:] else []
+    unused, clauses = [*named("its", heads), *layers[:NAMED_WEIGHTS], *more], []
+    if unused:
+        clauses.append(f"this task does not use {_and(unused)}")
+    if new:
+        clauses.append(f"{_and(named('a new', new))} will be learnt from your data")
+    return "; ".join(clauses)
+
+
+def _and(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

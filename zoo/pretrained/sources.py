@@ -1,5 +1,6 @@
 """What `pretrained:` can name."""
 
+import dataclasses
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,6 +12,7 @@ from zoo.keras_file import load_task, read_config
 from zoo.pretrained import hub
 from zoo.pretrained.checkpoint import Checkpoint
 from zoo.pretrained.gpt2 import GPT2Checkpoint
+from zoo.pretrained.presets import Preset, preset_in
 from zoo.pretrained.tokenizer_files import read_json
 from zoo_io.errors import InputError, at_key
 
@@ -35,6 +37,9 @@ class OwnModel:
             config = {**task.encoder.get_config(), "trainable": True, **self.changes}
             encoder = type(task.encoder).from_config(config)
         encoder.brought = task.as_pretrained(str(self.path))
+        if not encoder.shows_layers:  # Its embedder stands for a part of the new encoder.
+            own = encoder.make_embedder(encoder.brought.tokenizer.size)
+            encoder.brought = dataclasses.replace(encoder.brought, embedder=own)
         encoder.brought.embedder.trainable = True
         encoder(tf.zeros([1, 1, encoder.embedding_width]))
         encoder.set_weights(task.encoder.get_weights())
@@ -43,11 +48,14 @@ class OwnModel:
 
 def open_source(
     source: str | os.PathLike[str], changes: Mapping[str, Any]
-) -> Checkpoint | GPT2Checkpoint | OwnModel:
+) -> Checkpoint | GPT2Checkpoint | OwnModel | Preset:
     """Check a Hugging Face `NAME` or `NAME@REVISION`, a folder in that layout, or a `.keras` file.
 
-    `load()` then gives its encoder, or GPT-2's decoder, with `changes` to the options.
+    A KerasHub preset will do too. `load()` then gives its encoder, or GPT-2's decoder, with
+    `changes` to the options.
     """
+    if (preset := preset_in(str(source))) is not None:
+        return Preset(preset, changes)
     if (path := _keras_file(source)) is not None:
         return OwnModel(path, changes)
     origin = hub.origin_of(str(source))
@@ -59,9 +67,9 @@ def open_source(
 def pinned(source: str) -> str:
     """Return a Hugging Face name as `NAME@COMMIT`, which always gives the same files.
 
-    A path stays.
+    A path stays, and so does a preset, since KerasHub takes no revision.
     """
-    return source if _keras_file(source) else hub.origin_of(source) or source
+    return source if preset_in(source) or _keras_file(source) else hub.origin_of(source) or source
 
 
 def _keras_file(source: str | os.PathLike[str]) -> Path | None:

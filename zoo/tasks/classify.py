@@ -1,20 +1,23 @@
 """A text, or a pair of texts, to one label."""
 
-import collections
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
+import keras
 import numpy as np
 import pydantic
 import tensorflow as tf
 
 from zoo.architectures import Encoder
+from zoo.architectures.keras_hub import as_encoder
 from zoo.data.batching import Batches
 from zoo.data.fields import Field
+from zoo.data.labels import label_id
 from zoo.engine.distillation import blended, softmax_divergence, split_soft_answers
 from zoo.engine.objective import Loss
+from zoo.engine.outcomes import Outcome, OutputForm
 from zoo.layers.heads import cross_entropy
-from zoo.tasks.encoding.labels import label_id, labels_for
+from zoo.tasks.encoding.labels import labels_for
 from zoo.tasks.encoding.options import WholeTextOptions
 from zoo.tasks.encoding.readout import TextReadout
 from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
@@ -50,6 +53,7 @@ class Classifier(EncoderTask):
     """
 
     TASK = "classify"
+    PREDICTION = "probabilities"
     HEAD: ClassVar[str] = "classifier"
     ANSWER = Field("label", "category", is_answer=True)
     CHECKPOINT_PRIORITY = 2
@@ -70,6 +74,7 @@ class Classifier(EncoderTask):
         labels: Iterable[Any] | None = None,
         **options: Any,
     ) -> None:
+        encoder, tokenizer = as_encoder(encoder, tokenizer)
         labels = labels_for(encoder, self.HEAD, labels)
         super().__init__(encoder, tokenizer, labels=labels, **options)
         self.readout = TextReadout(self, len(labels))
@@ -99,17 +104,19 @@ class Classifier(EncoderTask):
             taught = (self.labels[best] for best in soft["teacher"].argmax(1))
             known = zip(answers, taught, soft["answer_share"], strict=True)
             answers = [answer if share else label for answer, label, share in known]
-        counts = collections.Counter(map(str, answers))
-        places = {label: label_id(self.labels, label) for label in counts}
+        distinct = {str(answer): answer for answer in answers}
+        places = {name: label_id(self.labels, answer) for name, answer in distinct.items()}
         ids = np.array([places[str(answer)] for answer in answers], np.int32)
         weights = np.ones(len(ids))
         if self.options.class_weight == "balanced":
-            weights = len(ids) / (len(counts) * np.bincount(ids)[ids])
+            weights = len(ids) / (len(np.unique(ids)) * np.bincount(ids)[ids])
         return {"label": ids, "weight": weights.astype(np.float32), **soft}
 
     def batch_loss(self, batch: Batch, training: bool) -> Loss:
         logits, vectors = self.readout.read_batch(batch, training)
-        losses = cross_entropy(logits, batch["label"], self.label_smoothing * training)
+        outcome = Outcome("softmax", batch["label"], lambda: logits / self.options.temperature)
+        own = cross_entropy(logits, batch["label"], self.label_smoothing * training)
+        losses = self.losses_of(outcome, own)
         if "teacher" in batch:
             taught = softmax_divergence(logits, batch["teacher"])
             losses = blended(losses, taught, batch["answer_share"])
@@ -117,7 +124,13 @@ class Classifier(EncoderTask):
             cosines = tf.matmul(tf.math.l2_normalize(vectors, 1), self.prototypes, transpose_b=True)
             apart = cross_entropy(cosines / PROTOTYPE_TEMPERATURE, batch["label"], 0.0)
             losses += self.options.contrastive * apart
-        return Loss.of(losses * batch["weight"] if training else losses)
+        return Loss.of(losses * batch["weight"] if training else losses, outcome)
+
+    def output_form(self) -> OutputForm:
+        return OutputForm("softmax", (len(self.labels),))
+
+    def own_metrics(self) -> list[keras.Metric]:
+        return [keras.metrics.Accuracy("accuracy")]
 
     def serve(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> Outputs:
         logits = self.readout.served_logits(shared, *inputs)

@@ -1,7 +1,7 @@
 """Text to vectors."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Self, cast
+from typing import Any, NoReturn, Self, cast
 
 import numpy as np
 import tensorflow as tf
@@ -13,6 +13,7 @@ from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
 from zoo.tasks.encoding.task import EncoderTask
 from zoo.tasks.registry import register_task
 from zoo.text import Tokenizer
+from zoo_io.errors import InputError
 
 
 class TextEmbedderOptions(TextVectorOptions):
@@ -35,6 +36,7 @@ class TextEmbedder(EncoderTask):
     """
 
     TASK = "embed"
+    PREDICTION = "embedding"
     Options = TextEmbedderOptions
 
     def __init__(
@@ -52,6 +54,9 @@ class TextEmbedder(EncoderTask):
         if layer.brought and layer.brought.sentence and not pairs:
             return cls(cast(Encoder, layer))
         return super().from_pretrained_layer(layer, pairs)
+
+    def plan_batches(self, examples: Any, tokens: int) -> NoReturn:
+        raise InputError("a TextEmbedder has nothing to train. Build a model on zoo.TextEncoder.")
 
     def serve(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> Outputs:
         encoded = shared.encode(*shared.feed(*inputs))

@@ -1,7 +1,7 @@
 """A masked language model in use."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NoReturn
 
 import keras
 import tensorflow as tf
@@ -12,6 +12,7 @@ from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
 from zoo.tasks.encoding.task import Batch, EncoderTask
 from zoo.tasks.registry import register_task
 from zoo.text import Tokenizer
+from zoo_io.errors import InputError
 
 
 @register_task
@@ -32,9 +33,12 @@ class MaskFiller(EncoderTask):
     def heads(self) -> dict[str, keras.Layer]:
         return {"masked_lm": self.head}
 
-    def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
+    def call_on_batch(self, batch: Batch, training: bool = False) -> tf.Tensor:
         """Padded `ids` and `segments` -> logits [batch, time, vocabulary]."""
         return self.head(self.encode(batch, training).states)
+
+    def plan_batches(self, examples: Any, tokens: int) -> NoReturn:
+        raise InputError("a MaskFiller is not trained. Give its encoder to a zoo.Pretrainer.")
 
     def serve(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> Outputs:
         return masked_lm.serve_first_mask(self.head, self.tokenizer, shared, *inputs)

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import keras
@@ -42,6 +42,7 @@ class ImageGenerator(Task):
     """
 
     TASK = "generate-images"
+    PREDICTION = "image"
     LABEL_SMOOTHING = 0.0
     COMPILES = False
     BATCH_TOKENS = BATCH_IMAGES
@@ -67,7 +68,7 @@ class ImageGenerator(Task):
     def fields(self) -> tuple[Field, ...]:
         return (Field("image", "image", is_answer=True),)
 
-    def call(self, noise: tf.Tensor) -> tf.Tensor:
+    def call_on_batch(self, noise: tf.Tensor, training: bool = False) -> tf.Tensor:
         return self.generator(noise)[0]
 
     # Training.
@@ -105,30 +106,25 @@ class ImageGenerator(Task):
     def objectives(self) -> list[Objective]:
         faster = self.options.discriminator_rate
         if self.discriminator_optimizer is None:
-            config = self.optimizer.get_config()
-            if isinstance(config["learning_rate"], float):
-                config["learning_rate"] *= faster
-            self.discriminator_optimizer = self.optimizer.from_config(config)
+            with self.distribute_strategy.scope():
+                self.discriminator_optimizer = self.optimizer.from_config(
+                    self.optimizer.get_config()
+                )
+            if isinstance(rate := self.optimizer.learning_rate, keras.Variable):
+                self.discriminator_optimizer.learning_rate = faster * float(rate.numpy())
         critic = self.discriminator.trainable_weights, self.discriminator_optimizer, faster
         return [
             Objective("discriminator_loss", self.discriminator_loss, *critic),
             Objective("loss", self.batch_loss, self.generator.trainable_weights, self.optimizer),
         ]
 
-    def compile(
-        self,
-        optimizer: keras.Optimizer | str | None = None,
-        *,
-        schedule: Schedule | Mapping[str, Any] | None = None,
-        **options: Any,
-    ) -> None:
+    def compile(self, *args: Any, **kwargs: Any) -> None:
         """Use the paper's Adam by default. The discriminator gets a copy of the optimizer."""
         self.discriminator_optimizer = None
-        if optimizer is None:
-            with self.distribute_strategy.scope():
-                optimizer = optimizers.gan_adam()
-            schedule = schedule or Schedule(learning_rate=GAN_LEARNING_RATE)
-        super().compile(optimizer, schedule=schedule, **options)
+        super().compile(*args, **kwargs)
+
+    def default_optimizer(self) -> tuple[keras.Optimizer, Schedule]:
+        return optimizers.gan_adam(), Schedule(learning_rate=GAN_LEARNING_RATE)
 
     def before_step(self) -> None:
         for layer in nested_layers(self):
@@ -178,6 +174,14 @@ class ImageGenerator(Task):
         """Return uint8 images [seeds, *shape]. An image depends on its seed alone."""
         inputs = {"seed": np.array(list(seeds), np.int32)}
         return call_in_batches(self.serving["serving_default"], inputs)["image"]
+
+    def inputs_of(self, x: Any) -> list[int]:
+        if np.ndim(x) != 1 or np.asarray(x).dtype.kind not in "iu":
+            raise InputError("give a whole number for each image, as in model.predict(range(16)).")
+        return list(np.asarray(x))
+
+    def predictions(self, inputs: list[Any]) -> np.ndarray:
+        return self.generate(inputs)
 
     # Saving.
 

@@ -81,6 +81,9 @@ class Parser(Generator):
     def fine_tuning_rate(self) -> float | None:
         return self.source.fine_tuning_rate
 
+    def check_trainable(self) -> None:
+        self.features.check_frozen(self.encoder)
+
     def fresh_weights(self) -> list[keras.Variable]:
         return self.source.weights_beside(self)
 

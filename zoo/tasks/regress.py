@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, Self
 
+import keras
 import numpy as np
 import pydantic
 import tensorflow as tf
@@ -13,7 +14,9 @@ from zoo.architectures import Encoder
 from zoo.architectures.interfaces import SequenceLayer
 from zoo.data.batching import Batches
 from zoo.data.fields import Field
+from zoo.engine.definition import MAY_ADAPT
 from zoo.engine.objective import Loss
+from zoo.engine.outcomes import Outcome, OutputForm
 from zoo.pretrained import Brought
 from zoo.tasks.encoding.options import WholeTextOptions
 from zoo.tasks.encoding.readout import TextReadout
@@ -52,6 +55,7 @@ class Regressor(EncoderTask):
     """
 
     TASK = "regress"
+    PREDICTION = "value"
     HEAD = "regressor"
     ANSWER = Field("value", "number", is_answer=True)
     CHECKPOINT_PRIORITY = 2
@@ -113,14 +117,24 @@ class Regressor(EncoderTask):
 
     def _targets(self, answers: list[Any]) -> dict[str, np.ndarray]:
         values = np.array([_as_value(*numbered) for numbered in enumerate(answers, 1)])
-        if len(values) and self._scale == UNSCALED and self.readout.is_untrained:
+        is_new = self._scale == UNSCALED and self.readout.is_untrained
+        if len(values) and is_new and MAY_ADAPT.get():
             deviation = float(values.std()) if np.ptp(values) else 1.0
             self.update_options(mean=float(values.mean()), deviation=deviation)
         mean, deviation = self._scale
         return {"standardized": ((values - mean) / deviation).astype(np.float32)}
 
     def batch_loss(self, batch: Batch, training: bool) -> Loss:
-        return Loss.of(tf.square(self.call(batch, training)[:, 0] - batch["standardized"]))
+        (mean, deviation), wanted = self._scale, batch["standardized"][:, None]
+        found = self.call(batch, training)
+        outcome = Outcome("linear", mean + deviation * wanted, lambda: mean + deviation * found)
+        return Loss.of(self.losses_of(outcome, tf.square(found - wanted)[:, 0]), outcome)
+
+    def output_form(self) -> OutputForm:
+        return OutputForm("linear", (1,))
+
+    def own_metrics(self) -> list[keras.Metric]:
+        return [keras.metrics.RootMeanSquaredError("rmse")]
 
     def serve(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> Outputs:
         mean, deviation = self._scale

@@ -12,17 +12,19 @@ import scipy
 import tensorflow as tf
 
 from zoo.architectures import Encoder
-from zoo.data.batching import Batches, padded
+from zoo.architectures.keras_hub import as_encoder
+from zoo.data.batching import EXAMPLE, Batches, padded
 from zoo.data.fields import Field
+from zoo.data.labels import label_id
 from zoo.engine.distillation import ANSWER_SHARE, SoftAnswer, blended
 from zoo.engine.objective import Loss
-from zoo.engine.task import as_texts
+from zoo.engine.outcomes import Outcome, OutputForm
 from zoo.export.savedmodel import TEXTS, traced
 from zoo.layers.dropout import Dropout
 from zoo.layers.heads import HEAD_DROPOUT, cross_entropy, new_head
-from zoo.tasks.encoding.labels import label_id, labels_for
+from zoo.tasks.encoding.labels import labels_for
 from zoo.tasks.encoding.options import EncoderTaskOptions
-from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
+from zoo.tasks.encoding.signatures import DirectCalls, EncoderSignatures, Outputs
 from zoo.tasks.encoding.task import Batch, EncoderTask
 from zoo.tasks.registry import register_task
 from zoo.text import Tokenizer
@@ -64,6 +66,7 @@ class Tagger(EncoderTask):
         labels: Iterable[Any] | None = None,
         **options: Any,
     ) -> None:
+        encoder, tokenizer = as_encoder(encoder, tokenizer)
         tags = labels_for(encoder, self.HEAD, labels)
         super().__init__(encoder, tokenizer, labels=tags, **options)
         self.dropout, self.head = Dropout(HEAD_DROPOUT), new_head(len(tags), self.HEAD)
@@ -72,6 +75,10 @@ class Tagger(EncoderTask):
     @property
     def fields(self) -> tuple[Field, ...]:
         return Field("words", "words"), Field("tags", "tags", is_answer=True)
+
+    @property
+    def input_fields(self) -> tuple[Field, ...]:
+        return self.fields[:1]
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -117,15 +124,18 @@ class Tagger(EncoderTask):
         is_first = tf.range(tf.size(word, tf.int64)) == tf.gather(pieces.row_starts(), word)
         edge = tf.zeros([rows.nrows(), 1], tf.int32)
         first = tf.concat([edge, rows.with_values(tf.cast(is_first, tf.int32)), edge], axis=1)
-        return words, self.frame(rows) | {"first": first}
+        example = tf.cast(tf.math.segment_max(sentence, row_of_word), tf.int32)
+        return words, self.frame(rows) | {"first": first, EXAMPLE: example}
 
     def plan_batches(self, examples: Iterable[Sequence[Any]], tokens: int) -> Batches:
-        examples = iter(examples)
+        examples = map(self._as_pair, examples)
         first = list(itertools.islice(examples, 1))
         is_taught = any(isinstance(example[-1], SoftAnswer) for example in first)
         names = self._taught_fields if is_taught else ["tags"]
 
         def fields(number: int, sentence: Sentence, tags: Any) -> list[str]:
+            if not all(isinstance(cell, Iterable) for cell in (sentence, tags)):
+                raise InputError(f"example {number} lacks its words or its tags.")
             if isinstance(tags, SoftAnswer) != is_taught:
                 raise InputError(f"example {number}: give all examples a SoftAnswer, or none.")
             line, rows = as_line(sentence), self._taught(tags) if is_taught else [self._ids(tags)]
@@ -149,6 +159,11 @@ class Tagger(EncoderTask):
         padding = self.padding | dict.fromkeys(names, -1)
         return Batches(texts, encode, padding, tokens, self.max_length)
 
+    def _as_pair(self, example: Sequence[Any]) -> Sequence[Any]:
+        if isinstance(example, str) or len(example) != 2:
+            raise InputError(f"a tagger learns from (words, tags), and not from {example!r}.")
+        return example
+
     def _ids(self, tags: Sentence) -> list[int]:
         tags = tags.split() if isinstance(tags, str) else tags
         return [label_id(self.labels, tag) for tag in tags]
@@ -171,7 +186,7 @@ class Tagger(EncoderTask):
         shares = np.rint(SHARE_UNITS * shares / shares.sum(1, keepdims=True)).astype(int)
         return [*likeliest.T, *shares.T]
 
-    def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
+    def call_on_batch(self, batch: Batch, training: bool = False) -> tf.Tensor:
         """Padded `ids` and `segments` -> logits [batch, time, tag]."""
         return self.logits(self.encode(batch, training).states, training)
 
@@ -183,19 +198,27 @@ class Tagger(EncoderTask):
             tags = tf.gather_nd(batch[name], firsts)
             return cross_entropy(logits, tags, self.label_smoothing * training)
 
+        outcome = Outcome("softmax", tf.gather_nd(batch["tags"], firsts), lambda: logits)
         if "share_0" not in batch:
-            return Loss.of(losses("tags"))
+            return Loss.of(self.losses_of(outcome, losses("tags")), outcome, firsts[:, 0])
         names = self._taught_fields
         tags, shares = names[: len(names) // 2], names[len(names) // 2 :]
         weights = (tf.cast(tf.gather_nd(batch[name], firsts), tf.float32) for name in shares)
         terms = [weight * losses(name) for name, weight in zip(tags, weights, strict=True)]
-        return Loss.of(tf.add_n(terms) / SHARE_UNITS)
+        return Loss.of(tf.add_n(terms) / SHARE_UNITS, outcome, firsts[:, 0])
+
+    def output_form(self) -> OutputForm:
+        return OutputForm("softmax", (len(self.labels),))
+
+    def own_metrics(self) -> list[keras.Metric]:
+        return [keras.metrics.Accuracy("accuracy")]
 
     def _word_probabilities(self, shared: EncoderSignatures, text: tf.Tensor) -> tf.RaggedTensor:
         words, framed = self.windows(text)
         batch = (padded(framed[name], value) for name, value in self.padding.items())
         states = shared.encode(*batch).states
-        logits = self.logits(tf.gather_nd(states, tf.where(padded(framed["first"], 0) == 1)))
+        firsts = tf.where(padded(framed["first"], 0) == 1)
+        logits = self.logits(tf.gather_nd(states, firsts), shared.training)
         return words.with_values(tf.nn.softmax(logits))
 
     @functools.cached_property
@@ -214,7 +237,14 @@ class Tagger(EncoderTask):
             found = self._probabilities(lines)
             return np.split(found.values.numpy(), found.row_splits.numpy()[1:-1])
 
-        return map_by_length(of_batch, [as_line(words) for words in as_texts(sentences)])
+        return map_by_length(of_batch, self._input_columns(sentences)[0])
+
+    def predictions(self, inputs: list[Any]) -> tf.RaggedTensor:
+        found = self.probabilities(inputs)
+        return tf.RaggedTensor.from_row_lengths(np.concatenate(found), list(map(len, found)))
+
+    def call_on_inputs(self, inputs: list[tf.Tensor], training: bool) -> tf.RaggedTensor:
+        return self._word_probabilities(DirectCalls(self, training), *inputs)
 
     def tag(self, sentences: Iterable[Sentence]) -> list[list[str]]:
         """Return exactly one tag for each word of each sentence."""

@@ -8,6 +8,7 @@ import keras
 import tensorflow as tf
 
 from zoo.text.listed import ListedTokenizer
+from zoo.text.sample import rows_with_text
 from zoo.text.tokenizer import Tokenizer
 from zoo_io.defaults import SPECIAL_PIECES
 from zoo_io.errors import InputError
@@ -34,7 +35,7 @@ class BracketTokenizer(ListedTokenizer):
 def learn_brackets(examples: Iterable[Sequence[str]]) -> Tokenizer:
     """Learn a parser's output vocabulary, from (sentence, tree) pairs."""
     symbols = set()
-    for _, tree in examples:
+    for _, tree in rows_with_text(examples):
         symbols.update(re.findall(r"\)|\(?[^ \t\n()]+", re.sub(TAGGED_WORD, r" \1 ", tree)))
     if not any(symbol.startswith("(") for symbol in symbols):
         raise InputError("there are no trees to learn from. Use zoo.data.read_trees(path).")

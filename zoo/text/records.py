@@ -10,7 +10,7 @@ import tensorflow as tf
 import tensorflow_text
 
 from zoo.text.listed import ListedTokenizer
-from zoo.text.sample import MIN_EXAMPLES, example_key, repeated
+from zoo.text.sample import MIN_EXAMPLES, example_key, repeated, rows_with_text
 from zoo.text.tokenizer import SPACE, Tokenizer
 from zoo_io.errors import InputError
 from zoo_io.text import numbers
@@ -155,6 +155,7 @@ def learn_records(
     A category of several characters is kept only if `min_examples` distinct examples have it, so
     that an export does not give away a name from a single row.
     """
+    records = rows_with_text(records)
     examples = [(record,) if isinstance(record, str) else tuple(record) for record in records]
     rows = [[" ".join(cell.split()) for cell in record.split("\t")] for record, *_ in examples]
     for number, row in enumerate(rows, 1):

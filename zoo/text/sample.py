@@ -10,7 +10,9 @@ import hashlib
 import random
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
+import pandas as pd
 import regex
 
 from zoo_io.errors import InputError
@@ -23,6 +25,14 @@ SAMPLE_SIZE = 1_000_000
 LONGEST_TEXT = 4000  # characters; SentencePiece skips lines of more than 65,536 bytes
 
 _SEPARATORS = regex.compile(r"[\pP\s]+")
+
+
+def rows_with_text(examples: Any) -> Iterable[Any]:
+    """Return the text in each of a DataFrame's rows, since iterating it gives only its header."""
+    if not isinstance(examples, pd.DataFrame):
+        return examples
+    rows = examples.itertuples(index=False)
+    return ([cell for cell in row if isinstance(cell, str | bytes)] for row in rows)
 
 
 def example_key(cells: Iterable[str | bytes]) -> bytes:
@@ -73,7 +83,7 @@ class Sample:
         self.min_examples = min_examples
         drawn: list[tuple[bytes, str]] = []
         chance, key_of = random.Random(0), functools.lru_cache(maxsize=1)(example_key)
-        for seen, (example, text) in enumerate(_texts_with_examples(examples)):
+        for seen, (example, text) in enumerate(_texts_with_examples(rows_with_text(examples))):
             if seen < SAMPLE_SIZE:
                 drawn.append((key_of(example), text))
             elif (place := chance.randrange(seen + 1)) < SAMPLE_SIZE:

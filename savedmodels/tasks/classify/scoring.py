@@ -13,9 +13,10 @@ from savedmodels.report.task_report import ExampleView, TaskReport
 from savedmodels.runtime.decoding import Decoding
 from savedmodels.runtime.evaluation_files import EvaluationFiles
 from savedmodels.runtime.exported import Exported
+from savedmodels.runtime.foreign import Outputs
 from savedmodels.systems import Output, TestSet
 from savedmodels.tasks.base import TERM_BASELINES, Details, TaskScoring
-from savedmodels.tasks.classify import charts
+from savedmodels.tasks.classify import charts, foreign
 from savedmodels.tasks.classify.abstaining import AbstainingPrediction
 from savedmodels.tasks.classify.calibration import calibration
 from savedmodels.tasks.classify.coverage import (
@@ -82,13 +83,17 @@ class ClassifyScoring(TaskScoring[TestSet]):
         check_some_label_is_known(labels, test.references, path)
         return labels
 
+    def adapt_outputs(self, outputs: Outputs, labels: Sequence[str], test: TestSet) -> Outputs:
+        return foreign.adapt(outputs, labels, test.references)
+
     def answer(self, model: Exported, test: TestSet) -> Output:
         answers, confidence = [], []
         for outputs in model.serve(test):
             answers.append(outputs["label"].decode())
-            confidence.append(outputs["probabilities"].max())
+            if "probabilities" in outputs:
+                confidence.append(outputs["probabilities"].max())
         labels = labels_like(answers, test.references, model.description["labels"])
-        return Output(labels, confidence=np.array(confidence))
+        return Output(labels, confidence=np.array(confidence) if confidence else None)
 
     def scorers(
         self,

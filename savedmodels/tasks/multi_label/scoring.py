@@ -13,6 +13,13 @@ from savedmodels.report.task_report import ExampleView, TaskReport, line_scores
 from savedmodels.runtime.decoding import Decoding
 from savedmodels.runtime.evaluation_files import EvaluationFiles
 from savedmodels.runtime.exported import Exported
+from savedmodels.runtime.foreign import (
+    Outputs,
+    as_probabilities,
+    check_width,
+    find_output,
+    missing_output,
+)
 from savedmodels.systems import Output, TestSet
 from savedmodels.tasks.base import TERM_BASELINES, Details, TaskScoring
 from savedmodels.tasks.labels import (
@@ -106,6 +113,13 @@ class MultiLabelScoring(TaskScoring[TestSet]):
         if unknown := sorted(set(all_labels(answers)).difference(tested)):
             log.warning(f"{path}: the test set has no {listed('label', [*map(repr, unknown)])}.")
         return answers
+
+    def adapt_outputs(self, outputs: Outputs, labels: Sequence[str], test: TestSet) -> Outputs:
+        scores = outputs.get("chosen", find_output(outputs, "probabilities", is_text=False))
+        if scores is None:
+            raise missing_output(outputs, "`chosen` or `probabilities`")
+        check_width(scores, labels)
+        return {"chosen": as_probabilities(scores.astype(float)) >= 0.5}
 
     def answer(self, model: Exported, test: TestSet) -> Output:
         labels = model.description["labels"]

@@ -11,6 +11,7 @@ from savedmodels.metrics.numbers import MAE, RMSE, MeanError
 from savedmodels.report.task_report import ExampleView, TaskReport
 from savedmodels.runtime.decoding import Decoding
 from savedmodels.runtime.exported import Exported
+from savedmodels.runtime.foreign import Outputs, single_output
 from savedmodels.systems import Output, TestSet
 from savedmodels.tasks.base import TERM_BASELINES, Details, TaskScoring
 from savedmodels.tasks.predicting import Inputs, NewColumns, Places
@@ -57,6 +58,9 @@ class RegressScoring(TaskScoring[TestSet]):
 
     def read_answers(self, path: PathLike, test: TestSet, encoding: str | None) -> list[str]:
         return values_of_lines(super().read_answers(path, test, encoding), path)
+
+    def adapt_outputs(self, outputs: Outputs, labels: Sequence[str], test: TestSet) -> Outputs:
+        return single_output(outputs, "value", is_text=False)
 
     def answer(self, model: Exported, test: TestSet) -> Output:
         return Output([repr(as_value(outputs["value"])) for outputs in model.serve(test)])

@@ -10,6 +10,7 @@ from savedmodels.metrics.labels import ACCURACY, EntityF1, TagAccuracy, entities
 from savedmodels.report.task_report import ExampleView, TaskReport, line_scores
 from savedmodels.runtime.decoding import Decoding
 from savedmodels.runtime.exported import Exported
+from savedmodels.runtime.foreign import Outputs, single_output
 from savedmodels.systems import Output, TestSet
 from savedmodels.tasks.base import Details, TaskScoring
 from savedmodels.tasks.labels import (
@@ -67,6 +68,9 @@ class TagScoring(TaskScoring[TestSet]):
         lines = tags_like(without_fasttext_prefix(lines, tested), test.references)
         check_some_label_is_known(all_tags(lines), tested, path)
         return lines
+
+    def adapt_outputs(self, outputs: Outputs, labels: Sequence[str], test: TestSet) -> Outputs:
+        return single_output(outputs, "tags", is_text=True)
 
     def answer(self, model: Exported, test: TestSet) -> Output:
         tags = [outputs["tags"].decode() for outputs in model.serve(test)]

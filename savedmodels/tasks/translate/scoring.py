@@ -21,6 +21,7 @@ from savedmodels.report.task_report import PER_TOKEN_LOSS, ExampleView, line_sco
 from savedmodels.results import Row
 from savedmodels.runtime.evaluation_files import EvaluationFiles
 from savedmodels.runtime.exported import Exported
+from savedmodels.runtime.foreign import Outputs, single_output
 from savedmodels.systems import Output, TestSet
 from savedmodels.tasks.base import Details, SideScore, TaskScoring
 from savedmodels.tasks.translate.faults import originals, ran_away, translation_faults
@@ -115,6 +116,9 @@ class TranslateScoring(TranslatePrediction, TaskScoring[TestSet]):
         if isinstance(test, SourcedSet):
             return dataclasses.replace(test, kinds=model.sources)
         return test
+
+    def adapt_outputs(self, outputs: Outputs, labels: Sequence[str], test: TestSet) -> Outputs:
+        return single_output(outputs, "text", is_text=True)
 
     def answer(self, model: Exported, test: TestSet) -> Output:
         return Output([outputs["text"].decode() for outputs in model.serve(test)])

@@ -20,6 +20,7 @@ from zoo_cli.launcher import free_addresses
 
 ROOT = Path(__file__).parents[3]
 BENCHMARK = runpy.run_path(str(ROOT / "benchmarks/equal_weights.py"))
+RAW_DATA = Path(__file__).with_name("raw_data.py")
 train, make = BENCHMARK["train"], BENCHMARK["make"]
 
 
@@ -97,6 +98,7 @@ numpy.save("weights.npy", runpy.run_path(sys.argv[1])["train"]("transformer-sgd"
 tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
 with strategy.scope():
     exec(sys.argv[2])
+runpy.run_path(sys.argv[3])["fit_on_raw_data"](strategy, "raw.json")
 """
 
 
@@ -105,7 +107,14 @@ def test_two_workers_give_the_weights_of_one_and_run_the_readmes_example(
     pairs, write_pairs, tmp_path
 ):
     example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
-    command = [sys.executable, "-c", SCRIPT, ROOT / "benchmarks/equal_weights.py", example]
+    command = [
+        sys.executable,
+        "-c",
+        SCRIPT,
+        ROOT / "benchmarks/equal_weights.py",
+        example,
+        RAW_DATA,
+    ]
     cluster, folders, workers = {"worker": free_addresses(2)}, [tmp_path / "0", tmp_path / "1"], []
     for index, folder in enumerate(folders):
         folder.mkdir()
@@ -123,6 +132,11 @@ def test_two_workers_give_the_weights_of_one_and_run_the_readmes_example(
         assert_allclose(
             np.load(folder / "weights.npy"), on_one_device("transformer-sgd"), atol=1e-4
         )
+    runpy.run_path(str(RAW_DATA))["fit_on_raw_data"](
+        tf.distribute.get_strategy(), tmp_path / "raw.json"
+    )
+    wanted, *found = (json.loads((one / "raw.json").read_text()) for one in (tmp_path, *folders))
+    assert_allclose(found, [wanted] * 2, atol=1e-5)
     assert [sorted(path.name for path in one.glob("en-de*")) for one in folders] == [
         ["en-de", "en-de.keras"],
         [],

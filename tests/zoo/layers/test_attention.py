@@ -129,7 +129,7 @@ def test_a_draw_answers_for_its_own_token_and_the_later_ones():
     weights = tf.Variable(tf.ones([1, 1, 3, 1]))
     with tf.GradientTape() as tape:
         reward = reward_for_draws(weights, tf.constant([[1.0, 2.0, 4.0]]))
-    assert reward == 0
+    assert not np.any(reward)
     assert_allclose(tf.squeeze(tape.gradient(reward, weights)), [7, 6, 4])
 
 

@@ -114,7 +114,7 @@ def test_a_decoder_takes_no_memory_or_several(decoder, names):
 def test_the_lean_loss_has_the_value_and_gradients_of_the_plain_one(smoothing):
     embedder, hidden, ids = TokenEmbedder(11, 4), tf.Variable(normal(3, 4) * 5), [0, 7, 7]
     with tf.GradientTape(persistent=True) as tape:
-        lean = embedder.cross_entropy(hidden * 1, tf.constant(ids), smoothing) * [1, 2, 3]
+        lean = embedder.score(hidden * 1, tf.constant(ids), smoothing).losses * [1, 2, 3]
         logits = tf.matmul(hidden, embedder.table, transpose_b=True)
         plain = keras.losses.categorical_crossentropy(tf.one_hot(ids, 11), logits, True, smoothing)
         plain *= [1, 2, 3]

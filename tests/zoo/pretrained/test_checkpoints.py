@@ -91,8 +91,8 @@ def test_a_classifier_with_old_names_loads_and_names_what_it_leaves_unused(tmp_p
     model = load_as(str(tmp_path), pairs=True)
     assert model.labels == ("NO", "MAYBE", "YES")
     assert_allclose(model.probabilities([PAIR, ("a b c a b c a b", "")])[0], expected, atol=1e-5)
-    assert "left unused: cls.seq_relationship.bias, cls.seq_relationship.weight.\n" in caplog.text
-    assert "random" not in caplog.text
+    assert "this task does not use its next-sentence head.\n" in caplog.text
+    assert "a new" not in caplog.text
 
 
 @pytest.mark.slow
@@ -123,13 +123,13 @@ def test_a_head_is_kept_for_the_same_labels_in_another_order(tmp_path, caplog):
     model = zoo.Classifier(encoder, labels=["maybe", "no", "yes"], pairs=True)
     assert_allclose(model.probabilities([PAIR])[0], expected[[1, 0, 2]], atol=1e-5)
     zoo.Classifier(encoder, labels=["cat", "dog"])
-    assert "left unused: classifier.bias, classifier.weight" in caplog.text
-    assert "starting random: classifier/kernel, classifier/bias." in caplog.text
+    assert "its classifier head" in caplog.text
+    assert "a new classifier head will be learnt from your data." in caplog.text
 
 
 def test_labels_that_differ_in_case_do_not_share_an_output(folder, caplog):
     zoo.Classifier(zoo.Encoder.from_pretrained(folder), labels=["NO", "no"])
-    assert "starting random: classifier/kernel, classifier/bias." in caplog.text
+    assert "a new classifier head will be learnt from your data." in caplog.text
 
 
 def test_the_next_sentence_head_is_loaded(tmp_path, caplog):
@@ -137,7 +137,7 @@ def test_the_next_sentence_head_is_loaded(tmp_path, caplog):
     model = zoo.Pretrainer(zoo.BertEncoder.from_pretrained(tmp_path))
     summary = model.encode({"ids": np.array([IDS]), "segments": np.array([SEGMENTS])}).summary
     assert_allclose(model.next_sentence(summary)[0], expected, atol=1e-4)
-    assert "starting random: masked_lm/bias" in caplog.text
+    assert "a new masked-LM head" in caplog.text
 
 
 @pytest.mark.slow
@@ -225,7 +225,7 @@ def test_a_classifier_does_not_take_a_head_without_a_softmax(folder, spoil, mess
     with pytest.raises(zoo.InputError, match=message):
         zoo.Classifier(encoder)
     zoo.Classifier(encoder, labels=["NO", "MAYBE", "YES"])
-    assert "starting random: classifier/kernel, classifier/bias." in caplog.text
+    assert "a new classifier head will be learnt from your data." in caplog.text
 
 
 def write_generic_tokenizer(folder, pair, normalizer):
@@ -346,3 +346,12 @@ def test_each_fault_of_a_download_has_its_message(served, monkeypatch):
     assert hub.locate("org/small", hub.EVERYTHING) == cached
     assert zoo.Encoder.from_pretrained("org/small").options.width == WIDTH
     refused("org/other", "not in the cache, and Hugging Face cannot be reached")
+
+
+def test_the_note_on_unused_weights_is_one_line(tiny_checkpoint, caplog):
+    folder, _ = tiny_checkpoint("bert", "pretraining")
+    zoo.Classifier(zoo.Encoder.from_pretrained(folder), labels="ab")
+    assert caplog.messages == [
+        f"{folder}: this task does not use its masked-LM head and its next-sentence head; a new "
+        "classifier head will be learnt from your data."
+    ]

@@ -42,7 +42,7 @@ def test_a_masked_lm_gives_the_probabilities_of_transformers(family, tiny_checkp
     model, cases = load_as(str(folder)), recorded["fill_mask"]
     for candidates, case in zip(model.fill_mask(column(cases, "text")), cases, strict=True):
         assert_close([probability for _, probability in candidates], case["probabilities"])
-    assert "unused" not in caplog.text and "starting random" not in caplog.text
+    assert "not use" not in caplog.text and "a new" not in caplog.text
 
 
 @pytest.mark.slow

@@ -55,6 +55,18 @@ def test_an_export_with_wordpiece_gives_the_outputs_of_transformers(recorded):
     assert all(gap < 1e-3 for gap in gaps.values()), gaps
 
 
+@pytest.mark.parametrize(
+    "name, scheme", [("bert_uncased_L-2_H-128_A-2", ""), ("albert-base-v2", "hf://")]
+)
+def test_a_text_encoder_gives_the_states_of_transformers(name, scheme, recorded):
+    measure, outputs = (
+        runpy.run_path(BENCHMARKS / "exactness.py")["measure_text_encoder"],
+        recorded(name),
+    )
+    gaps = measure(outputs, scheme + outputs["model"])
+    assert all(gap < 1e-3 for gap in gaps.values()), gaps
+
+
 def test_a_model_with_byte_level_bpe_gives_the_outputs_of_transformers(recorded, caplog):
     outputs = recorded("distilgpt2")
     model = load_as(outputs["model"])

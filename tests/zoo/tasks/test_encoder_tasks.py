@@ -53,9 +53,9 @@ def test_balanced_weights_make_each_label_weigh_the_same(words):
     model.compile()
     (batch,) = model.batches([("a", "x")] * 9 + [("a", "y")])
     expected = -np.log(model.probabilities(["a"])[0]).mean()
-    assert float(tf.divide(*model.batch_loss(batch, False))) != pytest.approx(expected, abs=1e-4)
+    assert float(model.batch_loss(batch, False).mean) != pytest.approx(expected, abs=1e-4)
     model.dropout.rate = 0.0
-    assert float(tf.divide(*model.batch_loss(batch, True))) == pytest.approx(expected, abs=1e-5)
+    assert float(model.batch_loss(batch, True).mean) == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.slow

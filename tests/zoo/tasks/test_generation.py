@@ -129,7 +129,8 @@ def test_links_and_their_loss_by_hand():
     assert alignment.links(weights, source, target).numpy().tolist() == [b"1-0 0-1 1-2"]
     links = alignment.packed(tf.constant(["1-0 0p1"])).to_tensor(-1, shape=[1, 3])
     expected = -np.log([0.3, 0.2, 0.2, 0.2]).sum() / 2 - np.log(0.2)
-    assert_allclose(alignment.guidance_loss(weights, links, source, target), expected, rtol=1e-5)
+    by_token = alignment.guidance_loss(weights, links, source, target)
+    assert_allclose(np.sum(by_token), expected, rtol=1e-5)
 
 
 @pytest.mark.slow

@@ -52,10 +52,10 @@ def test_a_new_head_starts_at_the_labels_frequencies_where_the_weighted_loss_is_
     model.batches([("a", ["y"])])  # Those for validation change nothing.
     assert_allclose(expit(model.head.bias.numpy()), [0.16, 0.1], atol=0.002)
     with tf.GradientTape() as tape:
-        loss = tf.divide(*model.batch_loss(batch, True))
+        loss = model.batch_loss(batch, True).mean
     assert_allclose(tape.gradient(loss, model.head.bias), 0, atol=0.01)
     entropy = -sum(p * np.log(p) for p in (0.16, 0.84, 0.1, 0.9))
-    assert float(tf.divide(*model.batch_loss(batch, False))) == pytest.approx(entropy, abs=1e-3)
+    assert float(model.batch_loss(batch, False).mean) == pytest.approx(entropy, abs=1e-3)
     assert loss > 1.5 * entropy
 
 

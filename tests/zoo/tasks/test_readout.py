@@ -35,6 +35,6 @@ def test_a_stored_head_is_kept_only_if_it_reads_the_same_vectors(tmp_path, caplo
     model.save(path)
     again = zoo.Classifier(zoo.Encoder.from_pretrained(path), pairs=True)
     assert_allclose(again.probabilities(PAIRS), model.probabilities(PAIRS), atol=1e-5)
-    assert "starting random" not in caplog.text
+    assert "a new" not in caplog.text
     zoo.Classifier(zoo.Encoder.from_pretrained(path), pairs=True, pair_reading="together")
-    assert "starting random: classifier/kernel" in caplog.text
+    assert "a new classifier head will be learnt from your data." in caplog.text

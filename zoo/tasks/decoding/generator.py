@@ -5,17 +5,21 @@ from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, cast
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from zoo.architectures import Decoded, Decoder
 from zoo.data.epochs import Epochs
+from zoo.data.fields import as_columns
+from zoo.data.too_long import warn_of_cuts
 from zoo.engine.objective import Loss, reward_for_draws
-from zoo.engine.task import Task, as_texts, warn_of_cuts
+from zoo.engine.outcomes import Outcome, OutputForm
+from zoo.engine.task import Task
 from zoo.export.savedmodel import Signature
 from zoo.layers.embedder import TokenEmbedder
 from zoo.search.length_cap import LengthCap
 from zoo.tasks.decoding.signatures import GeneratorSignatures
-from zoo.tasks.decoding.survey import WritingOptions, surveys_behind
+from zoo.tasks.decoding.survey import DataSummary, Survey, WritingOptions, surveys_behind
 from zoo.text import Tokenizer
 from zoo.text.words import framed
 from zoo.xla import unfused
@@ -34,6 +38,7 @@ class Generator(Task):
     """
 
     Signatures: ClassVar[type[GeneratorSignatures]]
+    PREDICTION = "text"
     OPEN_ENDED: ClassVar[bool] = False  # whether an output may simply be cut off
     FORMAT_1: ClassVar[Mapping[str, Any]] = {"cap_length": False}
 
@@ -43,6 +48,7 @@ class Generator(Task):
     decoder: Decoder
     target_embedder: TokenEmbedder
     head: TokenEmbedder
+    _streamed: Survey | None = None
 
     # Batches, and what they show of the training data.
 
@@ -50,32 +56,42 @@ class Generator(Task):
         """Return batches of any examples, with their `survey`. The model does not change."""
         raise NotImplementedError
 
+    def batches_to_learn_from(self, examples: Any, tokens: int) -> Epochs:
+        """Their pairs count as seen only once `fit` trains on them."""
+        return self.batches_of(examples, tokens)
+
+    def batches_to_score(self, examples: Any, tokens: int) -> Epochs:
+        return self.batches_of(examples, tokens)
+
     def plan_batches(self, examples: Any, tokens: int) -> Epochs:
         """Return batches of training examples, and count them among those the model has seen.
 
         A run may validate and save the model before any call to `fit`.
         """
         batches = self.batches_of(examples, tokens)
-        self._note_training_data(batches)
+        self.note_training_data(batches)
         return batches
 
-    def batches(
-        self, pairs: Iterable[Any], tokens: int | None = None, seed: int = 0
-    ) -> tf.data.Dataset:
-        """Return one epoch, as any task does. Its pairs count as seen once `fit` trains on it."""
-        return self.batches_of(pairs, tokens or self.default_batch_tokens).epoch(seed)
+    def note_training_data(self, batches: Any) -> None:
+        for survey in surveys_behind(batches):
+            self._note_summary(survey.summary())
 
-    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
-        self._note_training_data(x)
-        return super().fit(x, *args, **kwargs)
+    def note_training_batch(self, batch: Epochs) -> None:
+        """All the batches that come one by one count as one data set."""
+        for survey in surveys_behind(batch):
+            if self._streamed is None:
+                self._streamed, earlier = survey, None
+            else:
+                earlier = self._streamed.summary()
+                self._streamed.add(survey)
+            self._note_summary(self._streamed.summary(), in_place_of=earlier)
 
-    def _note_training_data(self, data: Any) -> None:
-        for survey in surveys_behind(data):
-            summary, options = survey.summary(), self.options
-            if isinstance(options, WritingOptions) and summary not in options.trained_on:
-                trained_on = (*options.trained_on, summary)
-                self.options = options.model_copy(update={"trained_on": trained_on})
-                self.__dict__.pop("_signatures", None)  # Their graphs hold the earlier values.
+    def _note_summary(self, summary: DataSummary, in_place_of: DataSummary | None = None) -> None:
+        options = self.options
+        if isinstance(options, WritingOptions) and summary not in options.trained_on:
+            others = (other for other in options.trained_on if other != in_place_of)
+            self.options = options.model_copy(update={"trained_on": (*others, summary)})
+            self.__dict__.pop("_signatures", None)  # Their graphs hold the earlier values.
 
     @property
     def length_cap(self) -> LengthCap | None:
@@ -108,7 +124,7 @@ class Generator(Task):
         start_id = self.target_tokenizer.start_id
         return tf.pad(target, [[0, 0], [1, 0]], constant_values=start_id)[:, :-1]
 
-    def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
+    def call_on_batch(self, batch: Batch, training: bool = False) -> tf.Tensor:
         """Padded sources and `target` ids -> each target id's logits [batch, time, vocabulary]."""
         decoded = self.decode(self.read(batch, training), batch["target"], training)
         return self.head.logits(decoded.hidden)
@@ -117,23 +133,37 @@ class Generator(Task):
         """Only training smooths labels, so `val_loss` is the log of the perplexity."""
         target, memory = batch["target"], self.read(batch, training)
         places = tf.where(tf.not_equal(target, self.target_tokenizer.pad_id))
+        ids = tf.gather_nd(target, places)
 
-        def token_losses(decoded: Decoded) -> tf.Tensor:
-            hidden, ids = tf.gather_nd(decoded.hidden, places), tf.gather_nd(target, places)
-            return self.head.cross_entropy(hidden, ids, self.label_smoothing if training else 0.0)
+        def token_losses(decoded: Decoded) -> tuple[tf.Tensor, Outcome]:
+            hidden = tf.gather_nd(decoded.hidden, places)
+            scores = self.head.score(hidden, ids, self.label_smoothing if training else 0.0)
+            # Accuracy asks only whether an id was the likeliest, which spares it the logits.
+            right_ids = tf.where(scores.is_likeliest, ids, -1)
+            outcome = Outcome("softmax", ids, lambda: self.head.logits(hidden), right_ids)
+            return self.losses_of(outcome, scores.losses), outcome
 
         decoded = self.decode(memory, target, training)
-        losses = token_losses(decoded)
-        total, items = Loss.of(losses)
+        losses, outcome = token_losses(decoded)
         if training and self.decoder.draws:
-            excess = losses - token_losses(self.decode(memory, target))
+            excess = losses - token_losses(self.decode(memory, target))[0]
             excess = tf.scatter_nd(places, excess, tf.shape(target, tf.int64))
-            total += reward_for_draws(decoded.cross_weights["source"][0], excess)
-        return Loss(total + self.attention_loss(batch, decoded) if training else total, items)
+            reward = reward_for_draws(decoded.cross_weights["source"][0], excess)
+            losses += tf.gather_nd(reward, places)
+        if training and (guidance := self.attention_loss(batch, decoded)) is not None:
+            losses += tf.gather_nd(guidance, places)
+        return Loss.of(losses, outcome, places[:, 0])
 
-    def attention_loss(self, batch: Batch, decoded: Decoded) -> tf.Tensor | float:
-        """Return what training adds to a batch's summed loss, to guide the decoder's attention."""
-        return 0.0
+    def attention_loss(self, batch: Batch, decoded: Decoded) -> tf.Tensor | None:
+        """Return what training adds to each token's loss [batch, time], to guide its attention."""
+        return None
+
+    def output_form(self) -> OutputForm:
+        return OutputForm("softmax", (self.target_tokenizer.size,))
+
+    def own_metrics(self) -> list[keras.Metric]:
+        """Return the share of tokens that it foresees, given the right ones before them."""
+        return [keras.metrics.Accuracy("accuracy")]
 
     # What a search needs.
 
@@ -202,6 +232,23 @@ class Generator(Task):
         found = self._answers(self._signatures.sample, texts, *scalars)
         return [row["text"].decode() for row in found]
 
+    def score(self, sources: Any, targets: Any = None) -> list[float]:
+        """Return the log-probability of each target, given its source. Pairs will do too.
+
+        A language model takes texts alone, and gives the total of each.
+        """
+        fields, examples = self.fields[:2], self.examples_of(sources, targets)
+        rows = examples if len(fields) == 1 else (example[:2] for example in examples)
+        found = call_by_length(self._signatures.score, *as_columns(fields, rows))
+        return [float(row["score"]) for row in found]
+
+    def predictions(self, inputs: list[Any]) -> np.ndarray:
+        return np.array(self.generate(inputs), object)
+
+    def call_on_inputs(self, inputs: list[tf.Tensor], training: bool) -> tf.Tensor:
+        """A search has no gradient, and uses no dropout."""
+        return self._signatures.serving_default(*inputs)["text"]
+
     def attention(self, texts: Iterable[str]) -> AttentionMaps:
         """Return each text's tokens and attention weights, which a notebook draws."""
         if not self._signatures.has_attention:
@@ -212,7 +259,8 @@ class Generator(Task):
         return call_by_length(lambda text: signature(text, *scalars), self._checked(texts))
 
     def _checked(self, texts: Iterable[str]) -> list[str]:
-        texts, limits = as_texts(texts), self.description()["limits"]
+        (texts,) = as_columns(self.input_fields, self.inputs_of(texts))
+        limits = self.description()["limits"]
         cut = self._signatures.tokenize(texts)["cut"].numpy()
         warn_of_cuts(cut, limits.get("prompt") or limits["max_length"])
         return texts

@@ -24,6 +24,7 @@ from zoo.text import Tokenizer
 from zoo.text.records import RecordTokenizer
 from zoo.text.words import sentence_positions
 from zoo_io.defaults import MAX_LENGTH
+from zoo_io.errors import InputError
 
 
 class TextToTextOptions(EncoderFeatureOptions, WritingOptions):
@@ -76,6 +77,7 @@ class TextSide:
         ids = tf.zeros([1, 2], tf.int32)
         self.encoder(self.embedder(ids))
         model(dict.fromkeys(batch_fields, ids))
+        model.decoder.reads_from(model.target_embedder)
         self.features.freeze(self.encoder, self.embedder)
         if self.encoder.brought is not None:
             self.encoder.brought.fill(self.encoder.summary_layers())
@@ -93,6 +95,11 @@ def add_sides(
 
     Stored files depend on the names of these attributes, and on the order in which they are set.
     """
+    if not isinstance(encoder, Encoder):
+        raise InputError(
+            f"a {type(encoder).__name__} is not one of the zoo's encoders. Load a KerasHub preset "
+            "with zoo.Encoder.from_pretrained(preset)."
+        )
     model.options = options = TextToTextOptions.parse(fine_tuning_by_default(encoder, given))
     model.encoder, model.decoder, model.features = encoder, decoder, EncoderFeatures(options)
     brought = encoder.brought

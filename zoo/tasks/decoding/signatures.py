@@ -41,6 +41,8 @@ class GeneratorSignatures:
     search, which keeps an export small and quick to write and load.
     """
 
+    score: Any  # Each subclass has its own.
+
     def __init__(self, *members: "Generator", xla: bool = False) -> None:
         self._members, self._model, self._xla = members, members[0], xla
         self._best = self._shared(self._search, **SEARCHING, **SAMPLING)

@@ -9,8 +9,8 @@ import pydantic
 import tensorflow as tf
 
 from zoo.data.batching import Batches
+from zoo.data.datasets import origins_of
 from zoo.data.epochs import Numbered
-from zoo.private_apis import upstream_datasets
 from zoo.search.length_cap import LengthCap
 from zoo.text.sentences import ends_like_a_sentence, may_be_a_sentence, split_sentences
 from zoo_io.exports.search_settings import Searching
@@ -68,6 +68,11 @@ class Survey:
         self._sentences += int(np.count_nonzero(are_sentences))
         self._paragraphs += int(np.count_nonzero(np.bincount(split_sentences(sources).rows) > 1))
 
+    def add(self, other: "Survey") -> None:
+        self._lengths += other._lengths
+        self._sentences += other._sentences
+        self._paragraphs += other._paragraphs
+
     def summary(self) -> DataSummary:
         return DataSummary(
             pairs=self._lengths.total(),
@@ -121,8 +126,6 @@ class SurveyedBatches(Batches):
 
 def surveys_behind(data: Any) -> Iterator[Survey]:
     """Yield the survey of batches, or those behind a data set, through `repeat` and the like."""
-    if survey := getattr(getattr(data, "origin", data), "survey", None):
-        yield survey
-    elif isinstance(data, tf.data.Dataset):
-        for upstream in upstream_datasets(data):
-            yield from surveys_behind(upstream)
+    for origin in (data, *origins_of(data)):
+        if survey := getattr(origin, "survey", None):
+            yield survey

@@ -32,8 +32,20 @@ class EncoderFeatureOptions(Options):
 
 def fine_tuning_by_default(encoder: Encoder, options: Mapping[str, Any]) -> dict[str, Any]:
     """Return a task's options, with `features` filled in for a pretrained encoder."""
+    if not encoder.shows_layers:
+        check_closed_encoder(options)
     unset = encoder.brought is not None and options.get("features") is None
     return {**options, "features": "fine-tune"} if unset else dict(options)
+
+
+def check_closed_encoder(options: Mapping[str, Any]) -> None:
+    if options.get("features") not in (None, "fine-tune", "probe", "last") or options.get(
+        "freeze_layers"
+    ):
+        raise InputError(
+            "a KerasHub backbone shows only its last layer. Fine-tune it whole, or give it the "
+            "`features` last or probe."
+        )
 
 
 def check_layer(features: Any, layers: int) -> None:
@@ -76,12 +88,20 @@ class EncoderFeatures(CompositeLayer):
 
     def freeze(self, encoder: Encoder, embedder: keras.Layer) -> None:
         """Stop the frozen layers from training. Their weights must exist already."""
+        encoder.reads_from(embedder)
         if self.frozen:
             encoder.trainable = False
         for layer in encoder.lower_layers(self.freeze_layers) if self.freeze_layers else ():
             layer.trainable = False
         if self.frozen or self.freeze_embeddings or self.freeze_layers:
             embedder.trainable = False
+
+    def check_frozen(self, encoder: Encoder) -> None:
+        if self.frozen and encoder.trainable_weights:
+            raise InputError(
+                f"with features={self.choice!r} no gradient reaches the encoder. Set its "
+                "`trainable` to False again, or make the model without `features`."
+            )
 
     def read(
         self,

@@ -1,16 +1,22 @@
 """The named labels of a task's outputs."""
 
-from collections.abc import Iterable, Sequence
+import numbers
+from collections.abc import Iterable
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from zoo.architectures import Encoder
 from zoo.pretrained.brought import SEQUENCE_HEADS
 from zoo_io.errors import InputError
-from zoo_io.options import unknown
 
 
 def labels_for(encoder: Encoder, head: str, given: Iterable[Any] | None) -> tuple[str, ...]:
-    """Return the distinct labels that are given, or else those of the encoder's own `head`."""
+    """Return the distinct labels that are given, or else those of the encoder's own `head`.
+
+    They keep their order. A column of whole numbers is sorted, so that output k stands for k.
+    """
     if given is None:
         brought = encoder.brought
         if brought is not None:
@@ -22,11 +28,12 @@ def labels_for(encoder: Encoder, head: str, given: Iterable[Any] | None) -> tupl
             instead = f" It brings {others[0]}." if others else ""
             raise InputError(f"this encoder brings no {head} head, so give `labels`.{instead}")
         given = brought.labels
-    return tuple(dict.fromkeys(map(str, given)))
-
-
-def label_id(labels: Sequence[str], label: Any) -> int:
-    """Return the label's place among a model's `labels`."""
-    if str(label) not in labels:
-        raise unknown("label", label, labels)
-    return labels.index(str(label))
+    is_table = isinstance(given, pd.DataFrame | np.ndarray)
+    cells = np.asarray(given).ravel().tolist() if is_table else list(given)
+    if any(pd.isna(cell) is True for cell in cells):
+        raise InputError("a label is missing. Leave out the rows without one, as by dropna().")
+    if len(set(map(str, cells))) < len(cells) and all(
+        isinstance(n, numbers.Integral) for n in cells
+    ):
+        cells.sort()
+    return tuple(dict.fromkeys(map(str, cells)))

@@ -20,6 +20,8 @@ Candidates = list[tuple[str, float]]  # tokens with their probabilities, the lik
 
 def tokenizer_with_mask(encoder: Encoder, tokenizer: Tokenizer | None) -> Tokenizer | None:
     """Give a learnt tokenizer a mask id, and check that a pretrained encoder's has one."""
+    if not getattr(encoder, "shows_layers", False):
+        raise InputError("a KerasHub backbone has no masked-LM head here. Choose another encoder.")
     if encoder.brought is not None and encoder.brought.tokenizer.mask_id is None:
         raise InputError(
             f"{encoder.brought.source} has no mask token. Give a model that was pretrained."

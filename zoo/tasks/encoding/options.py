@@ -69,12 +69,7 @@ class TextVectorOptions(EncoderTaskOptions):
     def for_encoder(cls, encoder: Encoder, given: Mapping[str, Any]) -> Self:
         brought = encoder.brought
         options = super().for_encoder(encoder, {"sentence": brought and brought.sentence, **given})
-        if options.prompt is None:
-            return options
-        if options.sentence is None:
-            raise InputError("`prompt` is for a sentence encoder that pools in its own way.")
-        text = brought.prompts.get(options.prompt, options.prompt) if brought else options.prompt
-        sentence = options.sentence.model_copy(update={"prompt": text})
+        sentence = prompted(encoder, options.sentence, options.prompt)
         return options.model_copy(update={"sentence": sentence, "prompt": None})
 
     @property
@@ -172,3 +167,15 @@ def second_segment_for(encoder: Encoder, options: Mapping[str, Any]) -> int:
     """
     usual = 1 if encoder.brought is None else encoder.brought.second_segment
     return options.get("second_segment", usual)
+
+
+def prompted(
+    encoder: Encoder, sentence: SentenceOptions | None, prompt: str | None
+) -> SentenceOptions | None:
+    """Return a sentence encoder's options with this prompt, or with its own prompt of that name."""
+    if prompt is None:
+        return sentence
+    if sentence is None:
+        raise InputError("`prompt` is for a sentence encoder that pools in its own way.")
+    text = encoder.brought.prompts.get(prompt, prompt) if encoder.brought else prompt
+    return sentence.model_copy(update={"prompt": text})

@@ -12,6 +12,7 @@ from zoo.architectures.interfaces import mean_state
 from zoo.data.batching import Batches, MinimumBatch
 from zoo.data.features import encode_features
 from zoo.data.fields import as_columns
+from zoo.engine.definition import MAY_ADAPT
 from zoo.layers.dropout import Dropout
 from zoo.layers.feature_head import FeatureHead
 from zoo.layers.heads import HEAD_DROPOUT, new_head
@@ -141,7 +142,7 @@ class TextReadout:
         texts = zip(*columns[:sides], strict=True)
         minimum = MinimumBatch(WINDOW, LONG_TEXTS_IN_A_BATCH) if self._reads_windows else None
         batches = Batches(texts, encode, task.padding, tokens, task.max_length, minimum, values)
-        if self.options.long_text_window is None:
+        if self.options.long_text_window is None and MAY_ADAPT.get():
             self._settle_long_text_window(batches.length_quantile(USUAL_SHARE))
         return batches
 
@@ -193,7 +194,9 @@ class TextReadout:
         ids, segments = shared.feed(*inputs[: len(self.options.text_fields)])
         names = (field.name for field in self._task.input_fields)
         features = self._encoded(dict(zip(names, inputs, strict=True)))
-        return self._read(shared.encode, {"ids": ids, "segments": segments, **features})
+        return self._read(
+            shared.encode, {"ids": ids, "segments": segments, **features}, shared.training
+        )
 
     def _read(
         self, encode: Encode, batch: Mapping[str, tf.Tensor], training: bool = False

@@ -22,6 +22,8 @@ Outputs = dict[str, tf.Tensor]
 class EncoderSignatures:
     """Each public attribute is a `tf.function` that is traced once, on first use."""
 
+    training = False
+
     def __init__(self, model: "EncoderTask", xla: bool = False) -> None:
         self._model = model
         self._inputs = {field.name: TEXTS for field in model.options.text_fields}
@@ -69,7 +71,7 @@ class EncoderSignatures:
         return batch["ids"], batch["segments"]
 
     def _encode(self, ids: tf.Tensor, segments: tf.Tensor) -> Encoded:
-        return self._model.encode({"ids": ids, "segments": segments})
+        return self._model.encode({"ids": ids, "segments": segments}, self.training)
 
     def _encode_compiled(self, ids: tf.Tensor, segments: tf.Tensor) -> Encoded:
         """Encode under XLA, which leaves out each layer's states and attention."""
@@ -117,3 +119,11 @@ class EncoderSignatures:
             starts = sentence_positions(self._model.tokenizer, ids) == 0
             outputs["encoder_sentences"] = tf.cumsum(tf.cast(starts, tf.int32), 1) - 1
         return outputs
+
+
+class DirectCalls(EncoderSignatures):
+    """What `serve` needs, without tracing: `model(texts)` may be training, and may add losses."""
+
+    def __init__(self, model: "EncoderTask", training: bool) -> None:
+        self._model, self.training = model, training
+        self.feed, self.encode = self._feed, self._encode

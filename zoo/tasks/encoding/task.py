@@ -10,16 +10,20 @@ import tensorflow as tf
 
 from zoo.architectures import Encoded, Encoder
 from zoo.architectures.interfaces import SequenceLayer
+from zoo.architectures.keras_hub import as_encoder
 from zoo.data.features import feature_fields
 from zoo.data.fields import Field, as_columns
-from zoo.engine.task import Task, describe_layer, warn_of_cuts
+from zoo.data.too_long import warn_of_cuts
+from zoo.engine.predicting import stacked
+from zoo.engine.task import Task, describe_layer
 from zoo.export.savedmodel import Signature
-from zoo.layers.sentence_pooling import SentenceOptions, SentencePooling
 from zoo.pretrained.brought import Brought, weight_name
+from zoo.tasks.encoding import framing
 from zoo.tasks.encoding.encoder_features import EncoderFeatures
 from zoo.tasks.encoding.options import EncoderTaskOptions, WholeTextOptions
+from zoo.tasks.encoding.parts import tokenizer_and_embedder
 from zoo.tasks.encoding.readout import ReadOut, TextReadout
-from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
+from zoo.tasks.encoding.signatures import DirectCalls, EncoderSignatures, Outputs
 from zoo.text import Tokenizer
 from zoo.text.words import sentence_positions
 from zoo_io.errors import InputError
@@ -59,6 +63,7 @@ class EncoderTask(Task):
         **options: Any,
     ) -> None:
         super().__init__(name=name)
+        encoder, tokenizer = as_encoder(encoder, tokenizer)
         brought = encoder.brought
         if brought and self.HEAD and brought.has_head(self.HEAD, options.get("labels", ())):
             trained_with = brought.head_options.get(self.HEAD, {})
@@ -66,23 +71,10 @@ class EncoderTask(Task):
                 options = {**trained_with, **options}
         self.options = self.Options.for_encoder(encoder, options)
         self.encoder, self.features = encoder, EncoderFeatures(self.options)
-        if brought is not None:
-            if tokenizer not in (None, brought.tokenizer):
-                raise InputError("a pretrained encoder brings its own tokenizer. Give no other.")
-            self.tokenizer, self.embedder = brought.tokenizer, brought.embedder
-        elif tokenizer is None:
-            raise InputError("this encoder needs a tokenizer, such as zoo.text.learn_bpe(texts).")
-        else:
-            self.tokenizer, self.embedder = tokenizer, encoder.make_embedder(tokenizer.size)
-        self.sentence_pooling = None
-        if sentence := self.options.sentence_options:
-            self.sentence_pooling = SentencePooling(sentence, self._unpooled_tokens(sentence))
-
-    def _unpooled_tokens(self, sentence: SentenceOptions) -> int:
-        """Count the start token and the prompt's tokens, if the pooling leaves them out."""
-        if sentence.pools_prompt or not sentence.prompt:
-            return 0
-        return 1 + int(self.pieces(tf.constant([""])).row_lengths()[0])
+        self.tokenizer, self.embedder = tokenizer_and_embedder(encoder, tokenizer)
+        self.sentence_pooling = framing.sentence_pooling(
+            self.tokenizer, self.options.sentence_options
+        )
 
     @classmethod
     def can_take_over(cls, layer: SequenceLayer) -> bool:
@@ -119,6 +111,7 @@ class EncoderTask(Task):
         """Set options that the training data decides."""
         self.options = self.options.model_copy(update=values)
         self.__dict__.pop("_signatures", None)  # Their graphs hold the earlier values.
+        self.graph_version += 1
 
     # What it reads and gives.
 
@@ -128,7 +121,6 @@ class EncoderTask(Task):
 
     @property
     def input_fields(self) -> tuple[Field, ...]:
-        """The fields of an example that the model reads."""
         return *self.options.text_fields, *feature_fields(self.feature_columns)
 
     @property
@@ -160,41 +152,11 @@ class EncoderTask(Task):
     # Text to states.
 
     def pieces(self, text: tf.Tensor) -> tf.RaggedTensor:
-        if sentence := self.options.sentence_options:
-            text = tf.strings.join([sentence.prompt, text]) if sentence.prompt else text
-            text = tf.strings.lower(text, "utf-8") if sentence.lower_case else text
-        return self.tokenizer.encode(text)
+        return framing.prompted_ids(self.tokenizer, text, self.options.sentence_options)
 
     def frame(self, *sides: tf.RaggedTensor, limit: int | None = None) -> dict[str, Any]:
-        """[start] A [end], or [start] A [end] B [end]: ragged `ids` and `segments`, and `cut`.
-
-        The longer side of a pair is cut first.
-        """
-        tokenizer, rows = self.tokenizer, sides[0].nrows()
-        first = sides[0].row_lengths()
-        second = sides[1].row_lengths() if sides[1:] else tf.zeros_like(first)
-        between = tokenizer.separators if sides[1:] else 0
-        room = (limit or self.max_length) - 2 - between
-        kept = tf.minimum(first, tf.maximum(room - second, (room + 1) // 2))
-
-        def marks(number: int, count: int) -> tuple[tf.Tensor, tf.Tensor]:
-            return tf.fill([rows, count], number), tf.ones([rows, count], tf.bool)
-
-        def words(side: tf.RaggedTensor, lengths: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            width = tf.maximum(tf.reduce_max(lengths), 0)
-            return side.to_tensor(shape=[rows, width]), tf.sequence_mask(lengths, width)
-
-        parts = [marks(tokenizer.start_id, 1), words(sides[0], kept), marks(tokenizer.end_id, 1)]
-        if sides[1:]:
-            parts.append(marks(tokenizer.end_id, between - 1))
-            parts += [words(sides[1], tf.minimum(second, room - kept)), marks(tokenizer.end_id, 1)]
-        ids, real = (tf.concat(columns, axis=1) for columns in zip(*parts, strict=True))
-        segments = tf.concat([tf.zeros_like(one) + n // 3 for n, (one, _) in enumerate(parts)], 1)
-        framed = tf.RaggedTensor.from_row_lengths(
-            ids[real], tf.math.count_nonzero(real, axis=1), validate=False
-        )
-        cut = first + second > room
-        return {"ids": framed, "segments": framed.with_values(segments[real]), "cut": cut}
+        """Return ragged `ids` and `segments` with the special tokens, and which rows were `cut`."""
+        return framing.frame(self.tokenizer, sides, limit or self.max_length)
 
     def tokenized(self, *texts: tf.Tensor) -> dict[str, Any]:
         """Return what the `tokenize` signature shows."""
@@ -214,7 +176,7 @@ class EncoderTask(Task):
             positions = sentence_positions(self.tokenizer, batch["ids"])
         return self.features.read(self.encoder, vectors, mask, training, positions)
 
-    def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
+    def call_on_batch(self, batch: Batch, training: bool = False) -> tf.Tensor:
         """A batch -> the readout's logits [batch, output], or without one the encoder's states."""
         if self.readout is None:
             return self.encode(batch, training).states
@@ -225,6 +187,9 @@ class EncoderTask(Task):
     @property
     def fine_tuning_rate(self) -> float | None:
         return self.features.fine_tuning_rate(self.encoder)
+
+    def check_trainable(self) -> None:
+        self.features.check_frozen(self.encoder)
 
     def fresh_weights(self) -> list[keras.Variable]:
         return self.readout.fresh_weights() if self.readout else []
@@ -278,26 +243,42 @@ class EncoderTask(Task):
         """Return the tokens and attention weights of each text or pair, which a notebook draws."""
         if not self._signatures.has_attention:
             raise InputError("this model's encoder has no attention to show.")
-        columns = as_columns(self.input_fields, texts)[: len(self.options.text_fields)]
+        columns = self._input_columns(texts)[: len(self.options.text_fields)]
         return AttentionMaps.from_signature(self._signatures.attention(*columns))
 
     def served(self, texts: Iterable[Any]) -> list[dict[str, Any]]:
         """Return `serving_default`'s outputs for each text, or each tuple of `input_fields`."""
-        columns = as_columns(self.input_fields, texts)
+        columns = self._input_columns(texts)
         sides = columns[: len(self.options.text_fields)]
         warn_of_cuts(self._signatures.tokenize_all(*sides)["cut"].numpy(), self.max_length)
         return self._by_length(self._signatures.serving_default, columns)
 
     def read_out(self, texts: Iterable[Any]) -> ReadOut:
         """Return what the `readout` makes of each text, or of each tuple of `input_fields`."""
-        rows = self._by_length(self._signatures.read_out, as_columns(self.input_fields, texts))
+        rows = self._by_length(self._signatures.read_out, self._input_columns(texts))
         return ReadOut(*(np.array([row[name] for row in rows]) for name in ReadOut._fields))
+
+    def predictions(self, inputs: list[Any]) -> Any:
+        return stacked(self.served(inputs), self.PREDICTION)
+
+    def call_on_inputs(self, inputs: list[tf.Tensor], training: bool) -> Any:
+        outputs = self.serve(DirectCalls(self, training), *inputs)
+        return outputs[self.PREDICTION] if self.PREDICTION else outputs
+
+    def input_arrays(self, inputs: list[Any]) -> list[np.ndarray]:
+        return self._arrays(as_columns(self.input_fields, inputs))
+
+    def _input_columns(self, texts: Any) -> list[list[Any]]:
+        return as_columns(self.input_fields, self.inputs_of(texts))
+
+    def _arrays(self, columns: list[list[Any]]) -> list[np.ndarray]:
+        sides = columns[: len(self.options.text_fields)]
+        features = feature_inputs(self.feature_columns, columns[len(sides) :])
+        return [*(np.array(side, object) for side in sides), *features.values()]
 
     def _by_length(self, function: Any, columns: list[list[Any]]) -> list[dict[str, Any]]:
         """Call a function of all `input_fields` on batches of about equally long texts."""
-        sides = columns[: len(self.options.text_fields)]
-        features = feature_inputs(self.feature_columns, columns[len(sides) :])
-        inputs = [*(np.array(side, object) for side in sides), *features.values()]
+        sides, inputs = columns[: len(self.options.text_fields)], self._arrays(columns)
         # Characters are a rough guide to tokens, and a fifth of a batch would be padding.
         tokens = self._signatures.tokenize_all(*sides)["length"].numpy()
         lengths = (CHARACTERS_PER_TOKEN * tokens).tolist()

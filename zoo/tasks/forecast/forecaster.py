@@ -12,9 +12,11 @@ import pandas as pd
 import tensorflow as tf
 
 from zoo.architectures import Decoded, Decoder, Encoded, Encoder
+from zoo.data.datasets import DATASETS
 from zoo.data.epochs import Numbered
 from zoo.data.fields import Field
 from zoo.engine.objective import Loss
+from zoo.engine.outcomes import Outcome, OutputForm
 from zoo.engine.task import Task, describe_layer
 from zoo.export.savedmodel import Signature
 from zoo.layers.linear import Linear
@@ -23,6 +25,7 @@ from zoo.tasks.forecast.signatures import ForecasterSignatures
 from zoo.tasks.registry import register_task
 from zoo_io.errors import InputError
 from zoo_io.exports.attention_maps import AttentionMaps
+from zoo_io.exports.by_length import call_in_batches
 from zoo_io.options import Count, Options
 from zoo_io.series.reading import check_steps, following_times, last_values, table_form
 from zoo_io.series.steps import Step
@@ -49,6 +52,7 @@ class Forecaster(Task):
     """
 
     TASK = "forecast"
+    PREDICTION = "forecast"
     LABEL_SMOOTHING = 0.0
     COMPILES = False
 
@@ -63,7 +67,7 @@ class Forecaster(Task):
         name: str | None = None,
         **options: Any,
     ) -> None:
-        super().__init__(name=name, autocast=False)  # bfloat16 would keep three digits of a value.
+        super().__init__(name=name)
         self.options = ForecasterOptions.parse(options)
         self.encoder, self.decoder = encoder, decoder
         scales = past if isinstance(past, Mapping) else _scales(past)
@@ -83,6 +87,8 @@ class Forecaster(Task):
 
         # One pass makes every weight, in the strategy's scope if there is one.
         self(tf.zeros([1, history + horizon, len(self.series)]))
+        encoder.reads_from(self.embed_past)
+        decoder.reads_from(self.embed_future)
         if decoder.draws:
             raise InputError("a forecaster cannot train hard attention by sampling.")
 
@@ -152,13 +158,31 @@ class Forecaster(Task):
         change = self._steps(self._next(decoded.hidden, before))
         return encoded, decoded, self._unscaled(change, history)
 
-    def call(self, window: tf.Tensor, training: bool = False) -> tf.Tensor:
+    def call_on_batch(self, window: tf.Tensor, training: bool = False) -> tf.Tensor:
         """Teacher forcing: [batch, history + horizon, series] -> [batch, horizon, series]."""
         return tf.cast(self.teach(window, training)[2], window.dtype)
 
     def batch_loss(self, window: tf.Tensor, training: bool) -> Loss:
         future = tf.cast(window[:, self.options.history :], tf.float64)
-        return Loss.of(tf.abs(self._scaled(self.teach(window, training)[2] - future)))
+        written = self.teach(window, training)[2]
+        outcome = Outcome("linear", tf.cast(future, tf.float32), lambda: written)
+        return Loss.of(self.losses_of(outcome, tf.abs(self._scaled(written - future))), outcome)
+
+    def output_form(self) -> OutputForm:
+        return OutputForm("linear", (self.options.horizon, len(self.series)))
+
+    def own_metrics(self) -> list[keras.Metric]:
+        """Return the error in the data's units, given the true steps before each patch."""
+        return [keras.metrics.MeanAbsoluteError("mae")]
+
+    def examples_of(self, x: Any, y: Any = None) -> pd.DataFrame:
+        if y is not None or np.ndim(x) > 2:
+            raise InputError("a forecaster cuts its own windows. Give one DataFrame, and no y.")
+        return self._frame(x)
+
+    def split_examples(self, examples: Any, end: int) -> tuple[Any, Any]:
+        """The first window to validate on has the last training steps as its history."""
+        return examples.iloc[:end], examples.iloc[max(end - self.options.history, 0) :]
 
     def plan_batches(self, past: Any, tokens: int) -> Numbered:
         """Return batches of every window. A token is a vector that the encoder reads."""
@@ -209,6 +233,22 @@ class Forecaster(Task):
         times = following_times(past, self.options.horizon, self.step, "the past")
         values = self.serving.forecast_float64(history)["forecast"][0].numpy()
         return pd.DataFrame(values, times, past.columns)
+
+    def inputs_of(self, x: Any) -> list[np.ndarray]:
+        """Return the histories in an array [example, history, series], or a DataFrame's last."""
+        history, series = self.options.history, len(self.series)
+        if isinstance(x, pd.DataFrame):
+            return [last_values(self._frame(x), history, "the past")]
+        if isinstance(x, DATASETS) or np.shape(x)[1:] != (history, series):
+            raise InputError(f"give a DataFrame, or an array [examples, {history}, {series}].")
+        return list(np.asarray(x, np.float64))
+
+    def predictions(self, inputs: list[Any]) -> np.ndarray:
+        """Return [example, horizon, series]."""
+        histories = {"history": np.array(inputs, np.float64)}
+        return call_in_batches(lambda history: self.serving.forecast_float64(history), histories)[
+            "forecast"
+        ]
 
     def attention(self, past: pd.DataFrame) -> AttentionMaps:
         """Return the attention weights behind the forecast, which a notebook draws."""

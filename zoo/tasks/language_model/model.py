@@ -12,8 +12,10 @@ from zoo.architectures.interfaces import SequenceLayer
 from zoo.data.batching import Batches
 from zoo.data.context_windows import windows
 from zoo.data.fields import Field
+from zoo.engine.measures import Perplexity
 from zoo.engine.objective import Loss
-from zoo.engine.task import as_texts, describe_layer
+from zoo.engine.outcomes import Outcome
+from zoo.engine.task import describe_layer
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.sampled_softmax import VocabularySample
 from zoo.pretrained import Brought
@@ -25,7 +27,6 @@ from zoo.text import Tokenizer
 from zoo.text.tokenizer import regrouped
 from zoo.text.words import never_empty
 from zoo_io.errors import InputError
-from zoo_io.exports.by_length import call_by_length
 from zoo_io.options import Count, Options
 from zoo_io.text.passages import join_lines
 
@@ -100,6 +101,7 @@ class LanguageModel(Generator):
         if self.is_two_way:
             self.encoder(self.embedder(ids))
         self({"ids": ids})
+        self.network.reads_from(self.embedder)
         if brought is not None:
             brought.fill({})
 
@@ -160,9 +162,6 @@ class LanguageModel(Generator):
         return never_empty(self.stream(text)[:, -room:], self.tokenizer.end_id)
 
     def batches_of(self, examples: Iterable[str | Sequence[str]], tokens: int) -> Batches:
-        if isinstance(examples, str):
-            raise InputError("expected lines of text, not one text. Use zoo.data.read_lines(path).")
-
         def encode(texts: tf.Tensor) -> dict[str, tf.RaggedTensor]:
             cut = windows(self.stream(texts[:, 0]), self.max_length, self.max_length)
             fields = {"ids": cut.ids, "next": cut.next}
@@ -179,7 +178,7 @@ class LanguageModel(Generator):
     def decode_ids(self, ids: tf.Tensor, training: bool = False) -> Decoded:
         return self.decoder(self.embedder(ids), {}, training=training)
 
-    def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
+    def call_on_batch(self, batch: Batch, training: bool = False) -> tf.Tensor:
         """Padded `ids` -> the logits of each one's successor [batch, time, vocabulary]."""
         return self.head.logits(self.decode_ids(batch["ids"], training).hidden)
 
@@ -197,8 +196,14 @@ class LanguageModel(Generator):
             for both in zip(*readings, strict=True)
         )
         sample = self.sampled(wanted) if training and self.sampled else None
-        losses = self.head.cross_entropy(hidden, wanted, self.label_smoothing * training, sample)
-        return Loss.of(losses)
+        scores = self.head.score(hidden, wanted, self.label_smoothing * training, sample)
+        outcome = Outcome(
+            "softmax", wanted, lambda: self.head.logits(hidden), scores.log_probabilities
+        )
+        return Loss.of(self.losses_of(outcome, scores.losses), outcome)
+
+    def own_metrics(self) -> list[keras.Metric]:
+        return [Perplexity()]
 
     # The search.
 
@@ -241,13 +246,6 @@ class LanguageModel(Generator):
         )
         start, end = (tf.strings.length(decoded, unit="UTF8_CHAR") for decoded in (known, whole))
         return tf.strings.substr(whole, tf.minimum(start, end), end, unit="UTF8_CHAR")
-
-    # Use.
-
-    def score(self, texts: Iterable[str]) -> list[float]:
-        """Return each text's total log-probability."""
-        found = call_by_length(self._signatures.score, as_texts(texts))
-        return [float(row["score"]) for row in found]
 
     # Saving.
 

@@ -10,11 +10,15 @@ import pydantic
 import tensorflow as tf
 
 from zoo.architectures import Encoder
+from zoo.architectures.keras_hub import as_encoder
 from zoo.data.batching import Batches
 from zoo.data.fields import Field, as_columns
+from zoo.data.labels import are_numbers, label_id
+from zoo.engine.definition import MAY_ADAPT
 from zoo.engine.distillation import blended, sigmoid_divergence, split_soft_answers
 from zoo.engine.objective import Loss
-from zoo.tasks.encoding.labels import label_id, labels_for
+from zoo.engine.outcomes import Outcome, OutputForm
+from zoo.tasks.encoding.labels import labels_for
 from zoo.tasks.encoding.options import WholeTextOptions
 from zoo.tasks.encoding.readout import TextReadout
 from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
@@ -37,8 +41,9 @@ class MultiLabelOptions(WholeTextOptions):
 class MultiLabelClassifier(EncoderTask):
     """probabilities = sigmoid(logits), and a label is chosen if it reaches its own threshold.
 
-    Examples are (text, a list of labels), and the list may be empty. Without `labels`, a
-    checkpoint's own head and labels are used. Its options are `WholeTextOptions`, and:
+    Examples are (text, a list of labels), and the list may be empty. A row of 0 and 1 may stand
+    for it. Without `labels`, a checkpoint's own head and labels are used. Its options are
+    `WholeTextOptions`, and:
 
     balance: in training, a label's positive examples weigh w = (negatives / positives) ^ balance
         times as much as its negative ones, so that the encoder heeds rare labels. The loss adds
@@ -51,6 +56,7 @@ class MultiLabelClassifier(EncoderTask):
     """
 
     TASK = "multi-label"
+    PREDICTION = "probabilities"
     HEAD: ClassVar[str] = "multi_label"
     ANSWER = Field("labels", "categories", is_answer=True)
     CHECKPOINT_PRIORITY = 2
@@ -67,6 +73,7 @@ class MultiLabelClassifier(EncoderTask):
         feature_columns: Sequence[FeatureColumn] = (),
         **options: Any,
     ) -> None:
+        encoder, tokenizer = as_encoder(encoder, tokenizer)
         labels = labels_for(encoder, self.HEAD, labels)
         super().__init__(
             encoder, tokenizer, labels=labels, feature_columns=feature_columns, **options
@@ -95,7 +102,7 @@ class MultiLabelClassifier(EncoderTask):
     def _targets(self, answers: list[Any]) -> dict[str, np.ndarray]:
         answers, soft = split_soft_answers(answers, len(self.labels), [])
         truth = self._truth(answers)
-        if not self.label_log_odds.numpy().any():
+        if MAY_ADAPT.get() and not self.label_log_odds.numpy().any():
             positives = (tf.sigmoid(soft["teacher"]).numpy() if soft else truth).sum(0)
             log_odds = np.log((positives + 1) / (len(truth) - positives + 1))
             self.label_log_odds.assign(log_odds)
@@ -112,8 +119,18 @@ class MultiLabelClassifier(EncoderTask):
                     f"example {row + 1}: its labels are {answer!r}. Give a list of them, even of "
                     "one or none."
                 )
-            truth[row, [label_id(labels, label) for label in answer]] = True
+            if self._is_indicator(answer):
+                truth[row] = answer
+            else:
+                truth[row, [label_id(labels, str(label)) for label in answer]] = True
         return truth
+
+    def _is_indicator(self, answer: Any) -> bool:
+        """Return whether this is a 0 or 1 for each label, and not a list of names."""
+        if not isinstance(answer, np.ndarray | list | tuple) or len(answer) != len(self.labels):
+            return False
+        may_be_names = are_numbers(self.labels) and not isinstance(answer, np.ndarray)
+        return not may_be_names and all(cell in (0, 1) for cell in answer)
 
     def batch_loss(self, batch: Batch, training: bool) -> Loss:
         """Return the binary cross-entropy, which each example adds up over its labels."""
@@ -123,11 +140,23 @@ class MultiLabelClassifier(EncoderTask):
         losses = tf.nn.weighted_cross_entropy_with_logits(
             truth * (1 - smoothing) + smoothing / 2, logits + log_weights, tf.exp(log_weights)
         )
-        losses = tf.reduce_sum(losses, 1)
+        calibrated = self._calibrated(logits)
+        chosen = tf.cast(tf.sigmoid(calibrated) >= self.thresholds.value, tf.float32)
+        outcome = Outcome("sigmoid", truth, lambda: calibrated, chosen)
+        losses = self.losses_of(outcome, tf.reduce_sum(losses, 1))
         if "teacher" in batch:
             taught = sigmoid_divergence(logits, batch["teacher"])
             losses = blended(losses, taught, batch["answer_share"])
-        return Loss.of(losses)
+        return Loss.of(losses, outcome)
+
+    def output_form(self) -> OutputForm:
+        return OutputForm("sigmoid", (len(self.labels),))
+
+    def own_metrics(self) -> list[keras.Metric]:
+        return [keras.metrics.F1Score("macro", threshold=0.5, name="f1")]
+
+    def _calibrated(self, logits: tf.Tensor) -> tf.Tensor:
+        return logits / self.options.temperature + self.options.logit_offset
 
     # Thresholds.
 
@@ -145,7 +174,7 @@ class MultiLabelClassifier(EncoderTask):
         self, examples: Iterable[Sequence[Any]], metric: ThresholdMetric = "f1"
     ) -> np.ndarray:
         """Set and return the thresholds that are best for `metric` on validation examples."""
-        *inputs, answers = as_columns(self.fields, examples)
+        *inputs, answers = as_columns(self.fields, self.examples_of(examples))
         probabilities = self.probabilities(zip(*inputs, strict=True))
         thresholds = choose_thresholds(probabilities, self._truth(answers), metric)
         self.set_thresholds(thresholds)
@@ -155,7 +184,7 @@ class MultiLabelClassifier(EncoderTask):
 
     def serve(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> Outputs:
         logits = self.readout.served_logits(shared, *inputs)
-        probabilities = tf.sigmoid(logits / self.options.temperature + self.options.logit_offset)
+        probabilities = tf.sigmoid(self._calibrated(logits))
         return {"probabilities": probabilities, "chosen": probabilities >= self.thresholds.value}
 
     def classify(self, texts: Iterable[Any]) -> list[list[str]]:

@@ -13,7 +13,7 @@ from zoo.architectures import Encoder
 from zoo.data.batching import Batches
 from zoo.data.fields import Field
 from zoo.engine.objective import Loss
-from zoo.engine.task import as_texts
+from zoo.engine.outcomes import Outcome, OutputForm
 from zoo.export.savedmodel import TEXTS, Signature, traced
 from zoo.layers.heads import cross_entropy
 from zoo.layers.linear import Linear
@@ -77,7 +77,7 @@ class Pretrainer(EncoderTask):
             return heads
         return heads | self.encoder.summary_layers() | {"next_sentence": self.next_sentence}
 
-    def call(self, batch: Batch, training: bool = False) -> tf.Tensor:
+    def call_on_batch(self, batch: Batch, training: bool = False) -> tf.Tensor:
         """Padded `ids` and `segments` -> logits [batch, time, vocabulary]."""
         encoded = self.encode(batch, training)
         if self.next_sentence is not None and not self.next_sentence.built:
@@ -86,8 +86,6 @@ class Pretrainer(EncoderTask):
 
     def plan_batches(self, examples: Iterable[str | Sequence[str]], tokens: int) -> Batches:
         objective, tokenizer = self.options.objective, self.tokenizer
-        if isinstance(examples, str):
-            raise InputError("expected lines of text, not one text. Use zoo.data.read_lines(path).")
 
         def lengths(sentences: list[str]) -> Sequence[int]:
             return (
@@ -123,11 +121,19 @@ class Pretrainer(EncoderTask):
         encoded, places = self.encode(inputs, training), tf.where(masked.chosen)
         logits = self.head(tf.gather_nd(encoded.states, places))
         answers = tf.gather_nd(batch["ids"], places)
-        losses = cross_entropy(logits, answers, self.label_smoothing * training)
+        outcome = Outcome("softmax", answers, lambda: logits)
+        own = cross_entropy(logits, answers, self.label_smoothing * training)
+        losses = self.losses_of(outcome, own)
         if self.next_sentence is not None:
             by_row = cross_entropy(self.next_sentence(encoded.summary), batch["is_random"], 0.0)
             losses += tf.gather(by_row, places[:, 0])
-        return Loss.of(losses)
+        return Loss.of(losses, outcome, places[:, 0])
+
+    def output_form(self) -> OutputForm:
+        return OutputForm("softmax", (self.tokenizer.size,))
+
+    def own_metrics(self) -> list[keras.Metric]:
+        return [keras.metrics.Accuracy("accuracy")]
 
     def serve(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> Outputs:
         return masked_lm.serve_first_mask(self.head, self.tokenizer, shared, *inputs)
@@ -163,7 +169,7 @@ class Pretrainer(EncoderTask):
 
     def masked_score(self, texts: Iterable[str], seed: int = 0) -> dict[str, float]:
         """Return the `count` of masked tokens, how many are `correct`, and their summed `loss`."""
-        found = call_by_length(lambda text: self._masked_score(text, seed), as_texts(texts))
+        found = call_by_length(lambda text: self._masked_score(text, seed), self.inputs_of(texts))
         return {key: float(sum(row[key] for row in found)) for key in ("correct", "count", "loss")}
 
     def signatures(self, xla: bool = False) -> dict[str, Signature]:

@@ -32,7 +32,8 @@ def guidance_loss(
 ) -> tf.Tensor:
     """-Σ A log weights, where a target piece's row of A is even over the pieces it is linked to.
 
-    Chen et al. 2016. A piece without a link costs nothing. `links` are packed, and padded with -1.
+    Chen et al. 2016. The result is [batch, target], and a piece without a link costs nothing.
+    `links` are packed, and padded with -1.
     """
 
     def belongs(words: tf.Tensor, ends: tf.Tensor) -> tf.Tensor:  # [batch, time, link]
@@ -41,7 +42,7 @@ def guidance_loss(
     source, target = belongs(source_words, links // STRIDE), belongs(target_words, links % STRIDE)
     linked = tf.minimum(tf.matmul(target, source, transpose_b=True), 1)
     wanted = tf.math.divide_no_nan(linked, tf.reduce_sum(linked, 2, keepdims=True))
-    return -tf.reduce_sum(wanted * tf.math.log(weights + 1e-9))
+    return -tf.reduce_sum(wanted * tf.math.log(weights + 1e-9), 2)
 
 
 def links(weights: tf.Tensor, source_words: tf.Tensor, target_words: tf.Tensor) -> tf.Tensor:

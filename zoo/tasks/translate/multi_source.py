@@ -1,7 +1,6 @@
 """Several sources to text: an encoder for each, and a decoder that attends to them all."""
 
 import functools
-import logging
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -11,9 +10,12 @@ import pydantic
 import tensorflow as tf
 
 from zoo.architectures import Decoded, Decoder, Encoded, Encoder
+from zoo.data.datasets import is_tokenized_batch
 from zoo.data.epochs import Numbered
+from zoo.data.examples import TABLES, from_columns, match_columns
 from zoo.data.fields import Field
-from zoo.engine.task import describe_layer, warn_of_cuts
+from zoo.data.too_long import LengthTally, warn_of_cuts
+from zoo.engine.task import describe_layer
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.source_embedders import ImageSource, SourceEmbedder, TextSource, VectorSource
 from zoo.tasks.decoding.generator import Batch, Generator
@@ -24,13 +26,12 @@ from zoo.text import Tokenizer
 from zoo.text.words import framed
 from zoo_io.errors import InputError
 from zoo_io.exports.attention_maps import AttentionMaps
+from zoo_io.exports.by_length import BATCH_SIZE
 from zoo_io.images import check_memory
 from zoo_io.tables.sources import Kind, Kinds, as_inputs, call_on_rows, fault_of, input_names
 
 MEASURED = 1000  # examples
 AT_ONCE = 256
-
-log = logging.getLogger(__name__)
 
 
 class MultiSourceOptions(WritingOptions):
@@ -73,7 +74,7 @@ class MultiSourceTranslator(Generator):
         if encoder.brought is not None:
             raise InputError("several sources need a new encoder, not a pretrained one.")
         given = MultiSourceOptions.parse({"sources": dict(sources), **options})
-        measures = given.measures or _measures(given, list(examples))
+        measures = given.measures or _measures(given, _listed(given.sources, examples))
         self.options = given.model_copy(update={"measures": measures})
         self.tokenizer = self.target_tokenizer = tokenizer
         limits = (given.max_length, encoder.max_positions, decoder.max_positions)
@@ -91,6 +92,9 @@ class MultiSourceTranslator(Generator):
 
         # One pass makes every weight, in the strategy's scope if there is one.
         self(self.feed(self.example_inputs()) | {"target": tf.zeros([2, 2], tf.int32)})
+        decoder.reads_from(self.target_embedder)
+        for source_encoder, embedder in zip(self.encoders, self.embedders, strict=True):
+            source_encoder.reads_from(embedder)
         if decoder.draws:
             raise InputError("hard attention to several sources cannot be trained by sampling.")
 
@@ -104,8 +108,7 @@ class MultiSourceTranslator(Generator):
 
     @property
     def fields(self) -> tuple[Field, ...]:
-        sources = map(Field, self.names, self.options.sources.values())
-        return *sources, Field("target", "text", is_answer=True)
+        return _fields_of(self.options.sources)
 
     # Inputs to batches.
 
@@ -140,20 +143,20 @@ class MultiSourceTranslator(Generator):
 
     def batches_of(self, examples: Iterable[Sequence[Any]], tokens: int) -> Numbered:
         """Return batches in memory. A token is a subword, a vector or a patch of an image."""
-        examples, chunks, size = self._checked(examples, 1, warn=False), [], 0
+        examples, chunks, size = _readable(self.options.sources, list(examples), 1), [], 0
+        kept: list[int] = []
         for start in range(0, len(examples), AT_ONCE):
-            chunks.append(self._fields(examples[start : start + AT_ONCE]))
+            chunk, fitting = self._fields(examples[start : start + AT_ONCE])
+            chunks.append(chunk)
+            kept += (start + fitting).tolist()
             size += sum(field.flat_values.numpy().nbytes for field in chunks[-1].values())
             check_memory(size, "the examples")
         fields = {
             key: tf.concat([chunk[key] for chunk in chunks], 0) for key in (*self.names, "target")
         }
-        kept = int(fields["target"].nrows())
-        said = f"{len(examples) - kept} of {len(examples)} examples are longer than max_length"
-        if not kept:
-            raise InputError(f"{said}, {self.max_length}. Raise it.")
-        if kept < len(examples):
-            log.warning(f"{said}, {self.max_length}, and are left out.")
+        left_out = sorted(set(range(len(examples))) - set(kept))
+        first = examples[left_out[0]][-1][:40] if left_out else None
+        LengthTally(self.max_length, len(examples), len(kept), 0, first).report()
 
         def take(rows: tf.Tensor, _: tf.Tensor) -> Batch:
             found = {key: tf.gather(field, rows) for key, field in fields.items()}
@@ -169,16 +172,17 @@ class MultiSourceTranslator(Generator):
         ]
         sources = tf.add_n([fields[name].row_lengths() for name in self.names]).numpy()
         targets = fields["target"].row_lengths().numpy()
-        return SurveyedNumbered(sources, targets, tokens // max(map(int, lengths)), take)
+        size = tokens // max(1, *map(int, lengths))
+        return SurveyedNumbered(sources, targets, size, take, np.array(kept))
 
-    def _fields(self, examples: Sequence[Sequence[Any]]) -> dict[str, tf.RaggedTensor]:
-        """Return the ragged fields of the examples that fit in `max_length`."""
+    def _fields(self, examples: Sequence[Any]) -> tuple[dict[str, tf.RaggedTensor], np.ndarray]:
+        """Return the ragged fields of the examples that fit in `max_length`, and their places."""
         fed = self._signatures.feed(as_inputs(self.options.sources, self.widths, examples))
         fields = {n: tf.RaggedTensor.from_tensor(fed[n], fed[f"{n}_length"]) for n in self.names}
         pieces = self.tokenizer.encode(tf.constant([example[-1] for example in examples]))
         fields["target"] = framed(self.tokenizer, pieces)
         fitting = np.flatnonzero(~fed["cut"] & (pieces.row_lengths() < self.max_length))
-        return {key: tf.gather(field, fitting) for key, field in fields.items()}
+        return {key: tf.gather(field, fitting) for key, field in fields.items()}, fitting
 
     # Batches to probabilities.
 
@@ -213,11 +217,26 @@ class MultiSourceTranslator(Generator):
         maps = AttentionMaps.from_signature(found)
         return maps.with_images(kinds, rows, self.options.exif_orientation)
 
-    def _checked(self, texts: Iterable[Any], targets: int = 0, warn: bool = True) -> list[Any]:
-        rows = _readable(self.options.sources, list(texts), targets)
-        if warn:
-            found = self._call(self._signatures.tokenize, rows)
-            warn_of_cuts((row["cut"] for row in found), self.max_length)
+    def score(self, sources: Any, targets: Any = None) -> list[float]:
+        kinds = self.options.sources
+        examples = _readable(kinds, list(self.examples_of(sources, targets)), 1)
+        scores: list[float] = []
+        for start in range(0, len(examples), BATCH_SIZE):
+            rows = examples[start : start + BATCH_SIZE]
+            inputs = *as_inputs(kinds, self.widths, rows).values(), [row[-1] for row in rows]
+            scores += self._signatures.score(*inputs)["score"].numpy().tolist()
+        return scores
+
+    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        if not is_tokenized_batch(inputs):
+            raise InputError("a model of several sources is called on a batch. Use `predict`.")
+        return super().__call__(inputs, *args, **kwargs)
+
+    def _checked(self, texts: Iterable[Any]) -> list[Any]:
+        inputs = self.inputs_of(texts)
+        rows = _readable(self.options.sources, inputs if self.names[1:] else list(zip(inputs)), 0)
+        found = self._call(self._signatures.tokenize, rows)
+        warn_of_cuts((row["cut"] for row in found), self.max_length)
         return rows
 
     # Saving.
@@ -238,6 +257,20 @@ class MultiSourceTranslator(Generator):
 
     def parts(self) -> dict[str, keras.Layer]:
         return {"encoder": self.encoders[0], "decoder": self.decoder, "tokenizer": self.tokenizer}
+
+
+def _fields_of(kinds: Kinds) -> tuple[Field, ...]:
+    names = input_names(kinds)
+    sources = (Field(names[column], kind, column=column) for column, kind in kinds.items())
+    return *sources, Field("target", "text", is_answer=True)
+
+
+def _listed(kinds: Kinds, examples: Any) -> list[Any]:
+    if not isinstance(examples, TABLES):
+        return list(examples)
+    fields = _fields_of(kinds)
+    columns = match_columns(fields, fields, examples, {}).values()
+    return from_columns(fields, [examples[name] for name in columns])
 
 
 def _readable(kinds: Kinds, rows: list[Any], targets: int) -> list[Any]:

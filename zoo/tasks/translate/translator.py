@@ -10,7 +10,7 @@ import tensorflow as tf
 from zoo.architectures import Decoded, Decoder, Encoded, Encoder
 from zoo.data.batching import Batches, padded
 from zoo.data.fields import Field
-from zoo.engine.task import warn_of_cuts
+from zoo.data.too_long import warn_of_cuts
 from zoo.pretrained import Brought
 from zoo.search.beam import BeamSearch, Hypotheses
 from zoo.tasks.decoding.generator import Batch, Generator
@@ -75,6 +75,9 @@ class Translator(Generator):
     @property
     def fine_tuning_rate(self) -> float | None:
         return self.source.fine_tuning_rate
+
+    def check_trainable(self) -> None:
+        self.features.check_frozen(self.encoder)
 
     def fresh_weights(self) -> list[keras.Variable]:
         return self.source.weights_beside(self)
@@ -156,9 +159,9 @@ class Translator(Generator):
         vectors = self.target_embedder(self.shifted(target))
         return self.decoder(vectors, {"source": encoded}, training=training)
 
-    def attention_loss(self, batch: Batch, decoded: Decoded) -> tf.Tensor | float:
+    def attention_loss(self, batch: Batch, decoded: Decoded) -> tf.Tensor | None:
         if "links" not in batch:
-            return 0.0
+            return None
         words = batch["source_words"], batch["target_words"]
         weights = alignment.aligning_weights(decoded, guided=True)
         guidance = alignment.guidance_loss(weights, batch["links"], *words)
@@ -193,7 +196,7 @@ class Translator(Generator):
         """Return each (source, target)'s word alignments in Pharaoh format: `0-0 2-1`."""
         if not self._signatures.aligns:
             raise InputError("this model does not attend to a source's words, and has no links.")
-        sides = list(zip(*(pair[:2] for pair in pairs), strict=True)) or [(), ()]
+        sides = list(zip(*(pair[:2] for pair in self.examples_of(pairs)), strict=True)) or [(), ()]
         found = call_by_length(self._signatures.align, *sides)
         warn_of_cuts((row["cut"] for row in found), self.max_length)
         return [row["links"].decode() for row in found]
