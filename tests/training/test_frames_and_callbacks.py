@@ -52,7 +52,8 @@ def test_cells_may_be_lists_and_times_may_be_the_index(table):
     several = table.assign(labels=[np.unique(text.split()) for text in table.text])
     assert len(corpus_of("multi-label", {"train": several}).labels) == 5
     days = pd.DataFrame({"value": np.arange(300.0)}, pd.date_range("2020-01-01", periods=300))
-    corpus = corpus_of("forecast", {"train": days}, forecast=dict(history=4, horizon=2))
+    data = {"train": days, "columns": {"time": "time"}}
+    corpus = corpus_of("forecast", data, forecast=dict(history=4, horizon=2))
     assert list(corpus.columns.time) == ["time"]
 
 

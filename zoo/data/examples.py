@@ -50,7 +50,8 @@ def match_columns(
         needed = [field.column or field.name for field in wanted]
         raise InputError(
             f"this model needs the columns {needed}, and the table has {names}. Rename them, or "
-            "select one column for each, in that order, as in frame[[...]]."
+            "select one column for each, in that order, as in frame[[...]]. A column for each "
+            "label goes into y."
         )
     found |= {field.name: name for field, name in zip(missing, left, strict=False)}
     return {field.name: found[field.name] for field in wanted}
@@ -102,7 +103,9 @@ def from_columns(fields: Sequence[Field], columns: Sequence[Any]) -> list[Any]:
     return cells[0] if len(fields) == 1 else list(zip(*cells, strict=True))
 
 
-def with_answers(fields: Sequence[Field], inputs: Iterable[Any], answers: Any) -> list[Any]:
+def with_answers(
+    fields: Sequence[Field], inputs: Iterable[Any], answers: Any, labels: Sequence[str]
+) -> list[Any]:
     """Join Keras's `x`, as rows, and `y` to examples."""
     wanted = [field for field in fields if field.is_answer]
     read = len(fields) - len(wanted)
@@ -110,11 +113,29 @@ def with_answers(fields: Sequence[Field], inputs: Iterable[Any], answers: Any) -
         raise InputError("y holds the answers, and not a column's name. Give frame[name].")
     rows = _checked_rows(fields[:read], inputs)
     if isinstance(answers, pd.DataFrame):
-        answers = answers.to_numpy()
+        answers = _in_order(answers, wanted, labels).to_numpy()
     given = _checked_rows(wanted, rows_of(wanted, answers))
     if len(rows) != len(given):
         raise InputError(f"x has {len(rows)} examples, but y has {len(given)} answers.")
     return [(*row, *answer) for row, answer in zip(rows, given, strict=True)]
+
+
+def _in_order(frame: pd.DataFrame, wanted: Sequence[Field], labels: Sequence[str]) -> pd.DataFrame:
+    """Return a table of answers with its columns in the model's order, if they have names."""
+    if frame.shape[1] == 1 or isinstance(frame.columns, pd.RangeIndex):
+        return frame
+    if wanted[0].kind != "categories":
+        is_for_fields = frame.shape[1] == len(wanted)
+        return (
+            frame[[*match_columns(wanted, wanted, frame, {}).values()]] if is_for_fields else frame
+        )
+    frame = frame.rename(columns=str)
+    if sorted(frame.columns) != sorted(labels):
+        raise InputError(
+            f"y has the columns {list(frame.columns)}, and the model's labels are {list(labels)}. "
+            "Name them alike, or give y.to_numpy() if they stand in that order."
+        )
+    return frame[list(labels)]
 
 
 def _checked_rows(fields: Sequence[Field], examples: Iterable[Any]) -> list[Sequence[Any]]:

@@ -31,7 +31,7 @@ class Field(NamedTuple):
 
 def as_columns(fields: Sequence[Field], examples: Iterable[Any]) -> list[list[Any]]:
     """Return the examples' cells for each field. With one field, an example is that cell."""
-    rows = [(example,) if isinstance(example, str) else example for example in examples]
+    rows = [(row,) if isinstance(row, str | float | None) else row for row in examples]
     for number, row in enumerate(rows, 1):
         if not isinstance(row, Sized) or len(row) != len(fields):
             names = ", ".join(field.name for field in fields)
@@ -44,5 +44,8 @@ def as_columns(fields: Sequence[Field], examples: Iterable[Any]) -> list[list[An
     for field, cells in zip(fields, columns, strict=True):
         for number, cell in enumerate(cells if field.kind == "text" else (), 1):
             if not isinstance(cell, str | bytes):
-                raise InputError(f"example {number}: its {field.name} is {cell!r}, not a string.")
+                raise InputError(
+                    f"example {number}: its {field.name} is {cell!r:.60}, not a string. Leave out "
+                    "empty cells, as by dropna(), and give whole batches as a tf.data.Dataset."
+                )
     return columns

@@ -41,6 +41,7 @@ from zoo_io.defaults import Precision
 from zoo_io.errors import InputError
 
 PARTS = ("encoder", "decoder", "tokenizer", "target_tokenizer")
+TABLE_COLUMNS = "table_columns"  # in a config: where the model's last table had each field
 
 
 @without_symbolic_build
@@ -68,7 +69,7 @@ class Task(keras.Model, TaskDefinition):
             return self._rows_of(self.fields, x)
         if not self.is_supervised:
             raise InputError(f"a {type(self).__name__} learns from x alone. Leave out y.")
-        return with_answers(self.fields, self._rows_of(self.input_fields, x), y)
+        return with_answers(self.fields, self._rows_of(self.input_fields, x), y, self.labels)
 
     def inputs_of(self, x: Any) -> list[Any]:
         """Return what the model is to answer: a text each, or a tuple of its `input_fields`."""
@@ -362,13 +363,19 @@ class Task(keras.Model, TaskDefinition):
     def get_config(self) -> dict[str, Any]:
         serialize = keras.saving.serialize_keras_object
         saved = {key: serialize(layer) for key, layer in self.parts().items()}
+        columns = {field: name for field, name in self._columns.items() if isinstance(name, str)}
+        saved |= {TABLE_COLUMNS: columns} if columns else {}
         return {"name": self.name, **saved, **self.options.model_dump(mode="json")}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         load = keras.saving.deserialize_keras_object
         parts = {key: load(config[key]) for key in PARTS if key in config}
-        return cls(**{**cls.FORMAT_1, **config, **parts})
+        arguments = {**cls.FORMAT_1, **config, **parts}
+        columns = arguments.pop(TABLE_COLUMNS, {})
+        model = cls(**arguments)
+        model._columns.update(columns)
+        return model
 
     def get_build_config(self) -> None:
         """Store nothing, since a task is built when it is made."""

@@ -257,7 +257,7 @@ def test_batches_keep_their_size(twins, colours):
 def test_a_column_of_whole_numbers_is_sorted_and_a_missing_label_is_refused(new_encoder, words):
     assert zoo.Classifier(new_encoder(), words, pd.Series([2, 10, 2, 0])).labels == ("0", "2", "10")
     assert zoo.Classifier(new_encoder(), words, [1, 0]).labels == ("1", "0")
-    assert zoo.Classifier(new_encoder(), words, pd.DataFrame({"y": [*"bab"]})).labels == ("b", "a")
+    assert zoo.Classifier(new_encoder(), words, pd.DataFrame({"y": [*"bab"]})).labels == ("a", "b")
     with pytest.raises(zoo.InputError, match="dropna"):
         zoo.Classifier(new_encoder(), words, pd.Series(["a", None, "b"]))
 

@@ -73,6 +73,7 @@ def test_a_frame_is_read_by_the_columns_of_training_or_else_refused(
         model.classify(frame)
     model.batches(frame)
     assert_allclose(model.probabilities(frame[["colour", "review"]]), wanted, atol=1e-5)
+    assert type(model).from_config(model.get_config()).inputs_of(frame) == list(colours[0])
 
 
 def test_a_call_on_strings_trains_in_a_loop_of_ones_own_and_in_a_functional_model(

@@ -18,6 +18,7 @@ from tiny_models import TINY_FAMILIES, make_model
 HERE = Path(__file__).parent
 # One for each kind of tokenizer: WordPiece, byte-level BPE and unigram.
 REAL_MODELS = (
+    "albert/albert-base-v2",
     "google/bert_uncased_L-2_H-128_A-2",
     "distilbert/distilgpt2",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
