@@ -30,6 +30,8 @@ TASK_OF_OUTPUT = {
     "multi_label": "multi-label",
     "tag": "tag",
     "language_model": "language-model",
+    "seq2seq": "translate",
+    "answer": "answer",
 }
 
 
@@ -61,6 +63,17 @@ def language_model_gap(model: Exported, tokenizer: Any, case: dict[str, Any]) ->
     return abs(float(found["score"] + found["length"] * case["mean_negative_log_likelihood"]))
 
 
+def translator_gap(model: Exported, original: Any, case: dict[str, Any]) -> float:
+    """Return the gap in a target's log-probability, or infinity if the greedy tokens differ."""
+    search = {"beam": 1, "length_penalty": 0.0, "n_best": 1, "max_length": original.max_length}
+    (found,) = model.call("generate", [case["text"]], **search)
+    wanted = original.lines(np.array([case["greedy_ids"]]), None).numpy()[0]
+    if found["text"][0] != wanted or wanted.decode() != case["greedy"].strip():
+        return np.inf
+    (found,) = model.call("score", [case["text"]], [case["target"]])
+    return abs(float(found["score"]) - case["log_probability"])
+
+
 def export_gaps(
     reference: dict[str, Any], kind: str, cases: list[dict[str, Any]], pairs: bool
 ) -> tuple[int, float]:
@@ -77,6 +90,14 @@ def export_gaps(
     if kind == "language_model":
         gaps = [language_model_gap(model, original.tokenizer, case) for case in cases]
         return other_ids, float(np.max(gaps))  # Unlike Python's `max`, NumPy's keeps a NaN.
+    if kind == "seq2seq":
+        return other_ids, float(np.max([translator_gap(model, original, case) for case in cases]))
+    if kind == "answer":
+        columns = ([case[name] for case in cases] for name in ("question", "context"))
+        spans = [(row["start"], row["end"]) for row in model.call("serving_default", *columns)]
+        return other_ids, 0.0 if spans == [
+            (case["start"], case["end"]) for case in cases
+        ] else np.inf
     inputs = ["text", "text_pair"] if pairs else ["text"]
     columns = [[case[name] for case in cases] for name in inputs]
     lengths = [found["length"] for found in model.call("tokenize", columns[0])]

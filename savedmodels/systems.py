@@ -131,4 +131,5 @@ class Output:
     continuations: Sequence[str] = ()  # a language model's, after the test set's prompts
     images: np.ndarray | None = None  # the first that were generated
     links: Sequence[str] | None = None  # between the words of each source and its reference
+    spans: Sequence[tuple[int, int]] = ()  # where each answer stands in its context
     features: Sequence[str] = ()  # the columns that the model reads beside the text

@@ -87,7 +87,7 @@ def tiny_checkpoint(tmp_path_factory):
     def copy(family, head):
         stored = Path(__file__).parent / "zoo/pretrained/recorded/tiny" / family
         folder = tmp_path_factory.mktemp(f"{family}-{head}")
-        for path in [*stored.glob("*.json"), *(stored / head).iterdir()]:
+        for path in [*stored.glob("*.*"), *(stored / head).iterdir()]:
             shutil.copy(path, folder)
         return folder, json.loads((folder / "outputs.json").read_bytes())
 

@@ -14,9 +14,12 @@ from zoo.architectures import (
     Encoder,
     GPTDecoder,
     HierarchicalEncoder,
+    ModernBertEncoder,
     RNNDecoder,
     RNNEncoder,
     RobertaEncoder,
+    T5Decoder,
+    T5Encoder,
     TransformerDecoder,
     TransformerEncoder,
 )
@@ -27,6 +30,7 @@ from zoo.engine.outcomes import Outcome, OutputForm
 from zoo.engine.task import Task
 from zoo.optimizers.schedule import Schedule
 from zoo.registry import register_attention, register_decoder, register_encoder
+from zoo.tasks.answer.answerer import QuestionAnswerer
 from zoo.tasks.classify import Classifier
 from zoo.tasks.embed import TextEmbedder
 from zoo.tasks.encoding.options import WholeTextOptions
@@ -66,12 +70,14 @@ __all__ = [
     "InputError",
     "LanguageModel",
     "Loss",
+    "ModernBertEncoder",
     "MultiLabelClassifier",
     "MultiSourceTranslator",
     "Outcome",
     "OutputForm",
     "Parser",
     "Pretrainer",
+    "QuestionAnswerer",
     "RNNDecoder",
     "RNNEncoder",
     "Regressor",
@@ -79,6 +85,8 @@ __all__ = [
     "RunError",
     "Schedule",
     "SoftAnswer",
+    "T5Decoder",
+    "T5Encoder",
     "Tagger",
     "Task",
     "TextEmbedder",

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import hashlib
 import types
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
@@ -19,6 +20,17 @@ ModelClass = TypeVar("ModelClass", bound=type[keras.Model])
 def nested_layers(layer: keras.Layer) -> list[keras.Layer]:
     """Return the layer and all the layers within it, each once."""
     return layer._flatten_layers()
+
+
+def named_after_its_model(tokenizer: Any) -> Any:
+    """Return keras-nlp's SentencePiece tokenizer, with an op that has a name of its own.
+
+    A loaded SavedModel shares resources by their ops' names, so two vocabularies would become one.
+    """
+    tokenizer._maybe_initialized_tf()
+    digest = hashlib.sha256(tokenizer.proto).hexdigest()[:16]
+    tokenizer._sentence_piece._model_resource._name = f"sentencepiece_{digest}"
+    return tokenizer
 
 
 def seed_states(layer: keras.Layer) -> list[keras.Variable]:

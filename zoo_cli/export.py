@@ -29,7 +29,7 @@ def command(
         str | None,
         typer.Option(
             metavar="TEXT",
-            help="What a sentence encoder puts before each text, or that prompt's name.",
+            help="What a T5 or a sentence encoder puts before each text, or that prompt's name.",
         ),
     ] = None,
     precision: Annotated[

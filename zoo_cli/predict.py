@@ -45,6 +45,9 @@ def command(
     align: Annotated[
         bool, typer.Option("--align", help="Word links for lines of `source ||| translation`.")
     ] = False,
+    entities: Annotated[
+        bool, typer.Option("--entities", help="A tagger's entities in raw text, as JSON.")
+    ] = False,
     images: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write each seed's image there, as PNG.")
     ] = None,
@@ -74,6 +77,8 @@ def command(
     task = PREDICTION[job.description["task"]]
     if threshold is not None:
         task = task.abstaining(threshold)
+    if entities:
+        task = task.finding_entities()
     for output in task.predict(job):
         sys.stdout.buffer.write(output)
         sys.stdout.buffer.flush()

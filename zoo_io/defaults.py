@@ -21,3 +21,4 @@ KERAS_HUB_PREFIX = "keras_hub:"  # marks a source as KerasHub's to load, also wh
 # Ids 0 to 3 of every learnt vocabulary. No text is ever read as one of these.
 SPECIAL_PIECES = ("<pad>", "<unk>", "<s>", "</s>")
 RESERVED = len(SPECIAL_PIECES) + 256  # SentencePiece vocabularies also hold every byte.
+ANSWER_WINDOW = 384  # the tokens of a question and its context that are read at once

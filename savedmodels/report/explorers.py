@@ -47,6 +47,7 @@ def _example(
         "scores": view.scores,
         "notes": view.notes,
         "runaway": view.runaway if any(view.runaway) else None,
+        "surroundings": view.surroundings,
         "images": test.images(line),
     }
     return {key: value for key, value in row.items() if value or key == "source"}

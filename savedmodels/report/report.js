@@ -48,16 +48,21 @@ function examples(section, { models, rows, numeric }, form) {
       element("tr", { className }, element("th", { scope: "row", dir: "auto" }, name), element("td", { dir: "auto" }, ...content));
     const images = (row.images ?? []).map((src) => element("img", { src, alt: "the source image" }));
     const nearest = (text) => [...row.references].sort((x, y) => distance(text, x) - distance(text, y))[0];
+    // A span is marked within the text around it.
+    const inContext = (text, n) => row.surroundings[n]
+      ? [row.surroundings[n][0], element("mark", { className: "span" }, text), row.surroundings[n][1]] : [text];
     const answers = models.map((name, n) => {
       const note = `${row.notes[n]}${row.runaway?.[n] ? ", runaway" : ""}`;
       const reference = nearest(row.outputs[n]), against = form.against.value === "a" ? row.outputs[form.a.value] : reference;
-      const answer = line("", name, ...(numeric ? [row.outputs[n]] : marked(row.outputs[n], against)), " ", element("small", { dir: "ltr" }, note));
+      const shown = row.surroundings ? inContext(row.outputs[n], row.references.length + n)
+        : numeric ? [row.outputs[n]] : marked(row.outputs[n], against);
+      const answer = line("", name, ...shown, " ", element("small", { dir: "ltr" }, note));
       answer.lastChild.classList.toggle("exact", row.outputs[n].trim() === reference.trim());
       return answer;
     });
     return element("table", { className: "example" },
       line("source", `Line ${row.line}`, ...images, row.source), ...(row.features ? [line("", "Features", row.features)] : []),
-      ...row.references.map((one) => line("reference", "Reference", one)), ...answers);
+      ...row.references.map((one, n) => line("reference", "Reference", ...(row.surroundings ? inContext(one, n) : [one]))), ...answers);
   }
 
   function show(from) {

@@ -33,6 +33,8 @@ class ExampleView(NamedTuple):
     scores: Sequence[float]  # to sort by; higher is better
     notes: list[str]  # shown after each output
     runaway: Sequence[bool] = ()
+    # For each reference and then each output that is a span: the text before it, and after it.
+    surroundings: Sequence[tuple[str, str] | None] = ()
 
 
 class TaskReport:

@@ -164,7 +164,8 @@ class Exported:
     def _call(self, signature: str, *columns: Any, **scalars: float) -> dict[str, Any]:
         features = self.features if signature == "serving_default" else []
         texts = len(columns) - len(features)
-        names = "text", "text_pair" if self.takes_pairs else "target"
+        usual = "text", "text_pair" if self.takes_pairs else "target"
+        names = self.description.get("inputs", usual) if texts > 1 else usual
         inputs = dict(zip(names, columns[:texts], strict=False))
         return self._call_named(
             signature, inputs | feature_inputs(features, columns[texts:]), **scalars

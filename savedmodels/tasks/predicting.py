@@ -40,6 +40,7 @@ class TaskPrediction:
     name: ClassVar[str]  # as in recipes and in `zoo.json`
     ColumnKeys: ClassVar[type[Columns]] = Columns  # what a recipe's `data.columns` may hold
     cut_consequence: ClassVar[str] = ""  # ends the note on an input that was cut
+    keeps_outer_spaces: ClassVar[bool] = False  # of a cell, since the answers are places in it
 
     def new_columns(self, model: Exported, inputs: Inputs, decoding: Decoding | None) -> NewColumns:
         """Return the columns that are added to a table. A line gets only the first of them."""
@@ -55,6 +56,10 @@ class TaskPrediction:
             f"--threshold is for a classifier, and a model for {self.name} does not choose one "
             "label for a text. Leave it out."
         )
+
+    def finding_entities(self) -> "TaskPrediction":
+        """Return a prediction of the entities in raw texts."""
+        raise InputError(f"--entities is for a tagger, and this is a model for {self.name}.")
 
     def predict(self, job: PredictionJob) -> Iterator[bytes]:
         """Yield the command's output, piece by piece."""
@@ -115,7 +120,12 @@ class TaskPrediction:
         self, model: Exported, table: Table, columns: Columns
     ) -> tuple[list[int], Inputs]:
         """Return the numbers of the rows that can be read, and the model's inputs from them."""
-        texts = [table.text(names) for names in self.input_columns(columns)]
+        texts = [
+            list(map(as_text, table.cells(names[0])))
+            if self.keeps_outer_spaces and len(names) == 1
+            else table.text(names)
+            for names in self.input_columns(columns)
+        ]
         return [number for number, _ in table.rows], [*texts, *feature_cells(table, columns)]
 
     def inputs_of_lines(self, model: Exported, lines: Sequence[str], places: Places) -> Inputs:

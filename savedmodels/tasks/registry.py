@@ -2,6 +2,7 @@
 
 from typing import Any, NoReturn, TypeVar
 
+from savedmodels.tasks.answer.scoring import AnswerScoring
 from savedmodels.tasks.base import TaskScoring
 from savedmodels.tasks.classify.scoring import ClassifyScoring
 from savedmodels.tasks.embed import EmbedPrediction
@@ -14,6 +15,7 @@ from savedmodels.tasks.parse import ParseScoring
 from savedmodels.tasks.predicting import TaskPrediction
 from savedmodels.tasks.pretrain.scoring import PretrainScoring
 from savedmodels.tasks.regress.scoring import RegressScoring
+from savedmodels.tasks.summarize import SummarizeScoring
 from savedmodels.tasks.tag.scoring import TagScoring
 from savedmodels.tasks.translate.scoring import TranslateScoring
 from zoo_io.errors import InputError
@@ -57,6 +59,8 @@ for _task_class in (
     GenerateImagesScoring,
     RegressScoring,
     MultiLabelScoring,
+    AnswerScoring,
+    SummarizeScoring,
     FillMaskPrediction,
     EmbedPrediction,
 ):

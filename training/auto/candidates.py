@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from training.auto.encoder_choice import EncoderChoice
+from training.auto.encoders import DRAFTED, UnavailableError, fetch
 from training.auto.offers import PROBE, STUDENT, STUDENT_SHARE, TUNED, TUNED_LARGE, offer
 from training.auto.probe_offer import PROBES, offer_probe
 from training.auto.schedule import Schedule
@@ -15,20 +16,25 @@ from training.recipe.reading import read_yaml
 
 # Shares of the total.
 FROM_NOTHING_SHARE = 0.04  # for the steps of each such model, where a pretrained one will follow
+DRAFTED_PRETRAINED_SHARE = 0.3  # for the steps of a model such as T5
 CHECKING_TESTS_SHARE = 0.02  # the most in which the label check embeds the test files too
 UNMEASURED_ANSWER_SECONDS = 0.01  # of a teacher from nothing, where no export is scored
 
 
-def from_nothing(job: ComparisonJob) -> dict[str, Any]:
-    """Return the entries of the models that `auto` always holds."""
+def drafted(job: ComparisonJob) -> dict[str, Any]:
+    """Return the entries of the task's own models for this data, which `auto` always offers."""
     lines = job.recipe.task.drafting.model_lines(job.corpus)
     return dict(read_yaml("\n".join(lines)))
+
+
+def from_nothing(job: ComparisonJob) -> dict[str, Any]:
+    return {name: entry for name, entry in drafted(job).items() if "pretrained" not in entry}
 
 
 def candidate_names(job: ComparisonJob) -> list[str]:
     task = job.recipe.task
     further = [PROBE] * task.has_probes + [TUNED, TUNED_LARGE] * task.drafting.tries_pretrained
-    return [*from_nothing(job), *further, *[STUDENT] * bool(task.drafting.student)]
+    return [*drafted(job), *further, *[STUDENT] * bool(task.drafting.student)]
 
 
 def choose_and_run(schedule: Schedule) -> None:
@@ -42,6 +48,7 @@ def choose_and_run(schedule: Schedule) -> None:
             if name in wanted and name not in schedule.record.entries:
                 schedule.leave_out(name, kind, why, is_gap=True)
 
+    _offer_drafted_pretrained(schedule, wanted)
     _offer_from_nothing(schedule, wanted, has_encoder=bool(choice.sources))
     if not choice.sources:
         schedule.run_label_check()
@@ -57,6 +64,22 @@ def choose_and_run(schedule: Schedule) -> None:
     offer_tuned(schedule, wanted, choice, encoder, cost)
     if STUDENT in wanted:
         offer_student(schedule, cost.reading(1))
+
+
+def _offer_drafted_pretrained(schedule: Schedule, wanted: Collection[str]) -> None:
+    """Such a model goes first, since it is the likeliest to win and the slowest to score."""
+    for name, entry in drafted(schedule.job).items():
+        if name not in wanted or "pretrained" not in entry:
+            continue
+        try:
+            source = fetch(DRAFTED[entry["pretrained"]])
+        except UnavailableError as error:
+            if name not in schedule.record.entries:
+                schedule.leave_out(name, "pretrained models", str(error), is_gap=True)
+            continue
+        seconds = DRAFTED_PRETRAINED_SHARE * schedule.clock.total / schedule.runs()
+        entry = entry | {"pretrained": source, "training": {"validations": 2, "refit": False}}
+        offer(schedule, name, entry, seconds, "Fine-tuned")
 
 
 def _offer_from_nothing(schedule: Schedule, wanted: Collection[str], has_encoder: bool) -> None:

@@ -19,7 +19,7 @@ class Pretrained(NamedTuple):
     name: str
     megabytes: float
     licence: str
-    cost: float  # of a token, as a multiple of the English encoder's
+    cost: float = 1.0  # of a token, as a multiple of the English encoder's
 
 
 ENGLISH = Pretrained("sentence-transformers/all-MiniLM-L6-v2", 91, "apache-2.0", 1.0)
@@ -27,6 +27,16 @@ MULTILINGUAL = Pretrained(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 480, "apache-2.0", 2.0
 )
 LARGER_ENGLISH = Pretrained("sentence-transformers/all-distilroberta-v1", 331, "apache-2.0", 3.6)
+# Those that a task's drafting may name.
+DRAFTED = {
+    model.name: model
+    for model in (
+        MULTILINGUAL,
+        Pretrained("google-t5/t5-small", 242, "apache-2.0"),
+        Pretrained("google/flan-t5-small", 308, "apache-2.0"),
+        Pretrained("distilbert/distilbert-base-cased-distilled-squad", 261, "apache-2.0"),
+    )
+}
 
 
 class UnavailableError(Exception):

@@ -32,6 +32,7 @@ class DataSet(NamedTuple):
     parallel: bool = False  # A part's two files are its source and its target.
     phrases: bool = False  # The training examples are all the phrases of some sentences.
     most_words: int | None = None  # Longer sentences are not in it, and its test files are one set.
+    most_examples: int | None = None  # Only the first so many of its training files are in it.
     generate: Callable[..., Mapping[str, Sequence[Example]]] | None = None  # from its files, if any
 
 
@@ -60,6 +61,7 @@ DATA_SETS = {
     ),
     "mnist": DataSet(("generate-images",), {"train": digits.FILES}),
     **{f"multi30k-{pair}": _multi30k(pair) for pair in ("en-de", "de-en", "en-fr", "fr-en")},
+    "multi30k-2000-en-de": _multi30k("en-de")._replace(most_examples=2000),
     # Lower-cased and tokenised, as papers score it.
     "multi30k-tok-en-de": _multi30k("en-de", "multi30k-tok/{}.lc.norm.tok.{}"),
     # SST-2's test labels are not public, so papers report on its development set.
@@ -109,6 +111,17 @@ DATA_SETS = {
         ),
     ),
     "uner-en": DataSet(("tag",), _parts("ner/en_ewt-ud-{}.iob2", train="dev", test="test")),
+    # Its training file is left out, to show what a few hundred summaries teach.
+    "dialogsum": DataSet(
+        ("summarize",),
+        _parts("dialogsum/dialogsum.{}.jsonl", train="dev", test="test"),
+        {
+            "source": "dialogue",
+            "target": "summary",
+            "references": ["summary1", "summary2", "summary3"],
+        },
+    ),
+    "xquad": DataSet(("answer",), {"train": ["xquad/xquad.en.json"]}),
     "wikitext2": DataSet(
         ("pretrain", "language-model"),
         _parts("wikitext2/{}.txt", train="train", valid="valid", test="test"),

@@ -14,10 +14,12 @@ from zoo.engine.exporting import check_plain_export
 from zoo.engine.task import Task
 from zoo.keras_file import load_task
 from zoo.pretrained import open_source
+from zoo.pretrained.encoder_decoder import EncoderDecoderCheckpoint
 from zoo.pretrained.presets import Preset
 from zoo.tasks.encoding.encoder_features import check_closed_encoder, check_layer
 from zoo.tasks.ensemble import Ensemble
 from zoo.tasks.fewer_layers import with_encoder_layers
+from zoo.tasks.translate.translator import Translator
 from zoo.text import Tokenizer
 from zoo_io.errors import InputError, at_key
 
@@ -57,6 +59,11 @@ def check_model(recipe: ModelRecipe, corpus: Corpus, export: Export, where: str)
                     f"{recipe.source} brings the {source.side} of a model of text, and this "
                     f"recipe needs the {side}. Choose another model."
                 )
+            if isinstance(source, EncoderDecoderCheckpoint) and not recipe.brings_decoder:
+                raise InputError(
+                    f"{recipe.source} is an encoder-decoder, and is for a translator. For this "
+                    "task, choose an encoder such as a BERT."
+                )
             if isinstance(source, Preset):
                 source.check()
                 check_closed_encoder(recipe.options)
@@ -91,6 +98,9 @@ def build_model(
         own = dict(given)
         return task.architectures(side)[own.pop("architecture")](**own)
 
+    if recipe.brings_decoder:
+        encoder = open_source(str(recipe.pretrained), recipe.sides["encoder"]).load()
+        return Translator.around(encoder, **{**recipe.options, **options})
     model_class = task.model_class(corpus)
     sides = {side: make_side(side, given) for side, given in recipe.sides.items()}
     arguments = task.new_model_arguments(recipe, corpus, tokenizer) | options

@@ -24,6 +24,12 @@ class ModelRecipe:
     teacher_layers: tuple[int, ...] | None = None
     augment: int | None = None  # how many new texts a student gets
     given: frozenset[str] = dataclasses.field(default=frozenset(), compare=False)  # of `training`
+    names_decoder: bool = dataclasses.field(default=False, compare=False)  # or its tokenizer
+
+    @property
+    def brings_decoder(self) -> bool:
+        """Whether `with_defaults` has found it to be a pretrained encoder-decoder."""
+        return self.pretrained is not None and self.sides.get("decoder") == {}
 
     @property
     def is_probe(self) -> bool:

@@ -112,6 +112,7 @@ def parse_model(
         sides=sides,
         tokenizer=learnt if task.learns_target_vocabulary else None,
         pretrained=entry.pretrained,
+        names_decoder=bool(entry.architecture or entry.decoder or entry.tokenizer or shared),
         options=options,
     )
 

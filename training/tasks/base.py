@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import dataclasses
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -92,6 +93,7 @@ class TaskTraining(abc.ABC, Generic[CorpusType, ModelType]):
     one_file: ClassVar[str | None] = None  # what to give instead of two files of parallel lines
 
     sides: ClassVar[tuple[str, ...]] = ("encoder",)  # the parts that a recipe chooses
+    takes_encoder_decoders: ClassVar[bool] = False  # whether `pretrained` may bring both
     reads_text: ClassVar[bool] = True
     learns_target_vocabulary: ClassVar[bool] = False  # even beside a pretrained encoder
     # Whether `answering` works, which folds, `refit` and students need.
@@ -153,6 +155,9 @@ class TaskTraining(abc.ABC, Generic[CorpusType, ModelType]):
             data = files_of(shared.data, self.scoring)
             data = data.model_copy(update={"columns": self.learn_columns(data)})
             parts = self.cleaned(read_parts(data, self.scoring))
+        if entry.most_examples:
+            first = list(itertools.islice(parts.train, entry.most_examples))
+            parts = dataclasses.replace(parts, train=first)
         if entry.most_words:
             parts = with_short_sentences(parts, entry.most_words, name)
         folds = fold_count(shared, parts) if self.answers_texts else 0

@@ -40,6 +40,7 @@ class Evidence(enum.IntEnum):
     ONE_HOT_LABELS = 65
     TIMES_WITHOUT_TEXT = 70
     NAMED_TARGET = 80
+    NAMED_TASK = 85  # The columns have the names of one task, such as `summary`.
     MEDIA = 90
 
 

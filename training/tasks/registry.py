@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import NoReturn, TypeVar
 
+from training.tasks.answer import AnswerTraining
 from training.tasks.base import AnyTask
 from training.tasks.classify.training import ClassifyTraining
 from training.tasks.forecast.training import ForecastTraining
@@ -12,6 +13,7 @@ from training.tasks.multi_label.training import MultiLabelTraining
 from training.tasks.parse import ParseTraining
 from training.tasks.pretrain import PretrainTraining
 from training.tasks.regress.training import RegressTraining
+from training.tasks.summarize import SummarizeTraining
 from training.tasks.tag import TagTraining
 from training.tasks.translate.training import TranslateTraining
 from zoo_io.errors import InputError
@@ -47,6 +49,8 @@ for _task_class in (
     GenerateImagesTraining,
     RegressTraining,
     MultiLabelTraining,
+    AnswerTraining,
+    SummarizeTraining,
 ):
     register_task(_task_class)
 

@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from savedmodels.tasks.tag.scoring import all_tags
+from training.auto.user_files import UserFiles
 from training.data.corpus import AnnotatedCorpus
 from training.data.parts import Parts
 from training.recipe.model_recipe import ModelRecipe
 from training.tasks.answering import Answering
 from training.tasks.base import TaskTraining, Validation, evenly_spaced
-from training.tasks.drafting import TaskDrafting, steps_for_epochs
+from training.tasks.drafting import Evidence, Guess, TaskDrafting, steps_for_epochs
 from training.tasks.labels import check_no_new_label, learn_labels, mean_cross_entropy
+from zoo_io.annotations.spans import SPAN_FILES, seems_to_hold_spans
 from zoo_io.files import write_lines
 from zoo_io.tables.cells import Example
 
@@ -47,6 +49,11 @@ class TagDrafting(TaskDrafting):
     is_automatic = tries_pretrained = True
     student = {"architecture": "rnn", "cell": "gru"}
     suffixes = (".conllu", ".conll", ".iob", ".iob2", ".bio")
+
+    def guess_from_name(self, files: UserFiles) -> Guess | None:
+        if files.suffix in SPAN_FILES and seems_to_hold_spans(files.first, files.encoding):
+            return Guess(Evidence.NAMED_TARGET, why="texts with spans of characters")
+        return super().guess_from_name(files)
 
     def enough_steps(self, corpus: AnnotatedCorpus) -> int | None:
         return steps_for_epochs(corpus, 12)

@@ -13,7 +13,7 @@ import numpy as np
 from training.recipe.model_recipe import ModelRecipe
 from training.recipe.schema import Export, TokenizerSettings
 from training.tasks.answering import Answering
-from training.tasks.base import CorpusType, TaskTraining, Validation, evenly_spaced
+from training.tasks.base import MOST_VALIDATED, CorpusType, TaskTraining, Validation, evenly_spaced
 from zoo_io.errors import InputError
 from zoo_io.options import Options
 from zoo_io.tables.cells import Example
@@ -47,6 +47,7 @@ class WritingTraining(TaskTraining[CorpusType, "Generator"]):
     ModelKeys: ClassVar[type[Options]] = WritingKeys
     sides = ("encoder", "decoder")
     answers_texts = True
+    most_validated: ClassVar[int] = MOST_VALIDATED
 
     def answering(
         self,
@@ -71,14 +72,16 @@ class WritingTraining(TaskTraining[CorpusType, "Generator"]):
     def run_options(
         self, recipe: ModelRecipe, corpus: CorpusType, export: Export
     ) -> dict[str, Any]:
-        search = export.model_dump(include={"beam", "length_penalty"})
+        # Where the recipe is silent, a pretrained decoder keeps the search that it brings.
+        keys = {"beam", "length_penalty"}
+        search = export.model_dump(include=keys, exclude_unset=recipe.brings_decoder)
         return super().run_options(recipe, corpus, export) | search
 
     def validation(
         self, model: Generator, corpus: CorpusType, metric: str, batch_tokens: int
     ) -> Callable[[], Validation]:
         """The score is that of greedy output."""
-        examples = evenly_spaced(corpus.valid)
+        examples = evenly_spaced(corpus.valid, self.most_validated)
         batches = model.batches_of(examples, batch_tokens)
         scored = self.scored_examples(model, examples, corpus)
 

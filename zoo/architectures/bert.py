@@ -6,10 +6,14 @@ from typing import Any, ClassVar, Literal
 import pydantic
 import tensorflow as tf
 
-from zoo.architectures.transformer import TransformerDecoder, TransformerEncoder, TransformerOptions
+from zoo.architectures.transformer import (
+    Positions,
+    TransformerDecoder,
+    TransformerEncoder,
+    TransformerOptions,
+)
 from zoo.layers.block import Activation
 from zoo.layers.linear import Linear
-from zoo.layers.norm import LayerNorm
 from zoo.registry import register_decoder, register_encoder
 from zoo_io.options import Count, Probability
 
@@ -33,7 +37,7 @@ class BertStackOptions(TransformerOptions):
     layers: Count = 2
     heads: Count = 2
     norm: Literal["pre", "post"] = "post"
-    positions: Literal["sinusoidal", "learned"] = "learned"
+    positions: Positions = "learned"
     activation: Activation = "gelu"
     attention_dropout: Probability = 0.1
     epsilon: pydantic.PositiveFloat = 1e-12
@@ -67,7 +71,7 @@ class BertEncoder(TransformerEncoder):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.embedding_norm = LayerNorm(self.options.epsilon)
+        self.embedding_norm = self.options.make_norm()
         self.pooler = Linear(self.options.width, activation=self.options.pooler, name="pooler")
 
     @property
@@ -103,7 +107,7 @@ class BertDecoder(TransformerDecoder):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.embedding_norm = LayerNorm(self.options.epsilon)
+        self.embedding_norm = self.options.make_norm()
 
     @property
     def embedder_options(self) -> dict[str, Any]:

@@ -1,10 +1,10 @@
 """GPT (Radford et al. 2018, 2019): settings of the Transformer decoder."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 from zoo.architectures.bert import SIZES
-from zoo.architectures.transformer import TransformerDecoder, TransformerOptions
+from zoo.architectures.transformer import Positions, TransformerDecoder, TransformerOptions
 from zoo.layers.block import Activation
 from zoo.registry import register_decoder
 from zoo_io.options import Count
@@ -13,7 +13,7 @@ from zoo_io.options import Count
 class GPTOptions(TransformerOptions):
     layers: Count = 2
     heads: Count = 2
-    positions: Literal["sinusoidal", "learned"] = "learned"
+    positions: Positions = "learned"
     max_positions: Count = 1024
     activation: Activation = "gelu-tanh"
     scaled_embeddings: bool = True  # by sqrt(width), which GPT-2's own are not

@@ -38,6 +38,7 @@ def mean_state(states: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
 class SequenceLayer(ConfiguredLayer):
     """A layer that reads a sequence of embedded inputs."""
 
+    RATE_TIMES_WIDTH = 0.04  # of fine-tuning: 5e-5 for BERT-base and 3e-4 for BERT-Tiny
     brought: Brought | None = None
     origin: str | None = None  # `NAME@COMMIT`, if its weights began as a Hugging Face model's
     licence: str | None = None  # of the pretrained weights, as their model card names it

@@ -1,6 +1,8 @@
 """Reading users' files, and turning examples into batches."""
 
 from zoo_io.annotations.links import read_linked
+from zoo_io.annotations.questions import read_questions
+from zoo_io.annotations.spans import read_spans
 from zoo_io.annotations.tagged import read_tagged
 from zoo_io.annotations.trees import read_trees
 from zoo_io.documents.translations import read_translations
@@ -19,8 +21,10 @@ __all__ = [
     "read_lines",
     "read_linked",
     "read_parallel",
+    "read_questions",
     "read_series",
     "read_sources",
+    "read_spans",
     "read_tagged",
     "read_translations",
     "read_trees",

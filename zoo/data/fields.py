@@ -12,6 +12,7 @@ FieldKind = Literal[
     "category",  # one name among several, such as a label
     "categories",  # a list of such names
     "tags",  # a category for each word
+    "span",  # a part of another field's text
     "tree",
     "links",  # word alignments
     "image",

@@ -13,7 +13,7 @@ from zoo.layers.composite import CompositeLayer
 from zoo.layers.dropout import Dropout
 from zoo.layers.linear import Linear
 from zoo.layers.multi_head import KeysAndValues, MultiHeadAttention, check_heads
-from zoo.layers.norm import LayerNorm
+from zoo.layers.norm import make_norm
 from zoo.xla import written
 from zoo_io.options import Count, Options, Probability
 
@@ -34,12 +34,20 @@ class BlockOptions(Options):
     dropout: Probability = 0.1
     attention_dropout: Probability = 0.0
     activation: Activation = "relu"
-    epsilon: pydantic.PositiveFloat = 1e-5  # of layer normalisation
+    epsilon: pydantic.PositiveFloat = 1e-5  # of the normalisation
+    normalization: Literal["layer", "rms"] = "layer"
+    gated: bool = False  # whether the feed-forward network has a gate
+    biases: bool = True  # of linear layers and norms
+    head_width: Count | None = None  # null: width / heads
 
     @pydantic.model_validator(mode="after")
     def _heads_share_the_width(self) -> Self:
-        check_heads(self.width, self.heads)
+        if self.head_width is None:
+            check_heads(self.width, self.heads)
         return self
+
+    def make_norm(self) -> keras.Layer:
+        return make_norm(self.normalization, self.epsilon, self.biases)
 
 
 class BlockMemory(NamedTuple):
@@ -62,10 +70,10 @@ class Residual(CompositeLayer):
     The first is Vaswani et al.'s; the second trains with less warm-up (Xiong et al. 2020).
     """
 
-    def __init__(self, options: BlockOptions, **kwargs: Any) -> None:
+    def __init__(self, options: BlockOptions, has_norm: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.pre_norm = options.norm == "pre"
-        self.norm = LayerNorm(options.epsilon)
+        self.norm = options.make_norm() if has_norm else keras.layers.Identity()
         self.dropout = Dropout(options.dropout)
 
     def enter(self, x: tf.Tensor) -> tf.Tensor:
@@ -79,6 +87,8 @@ class Residual(CompositeLayer):
 class TransformerBlock(CompositeLayer):
     """Self-attention, attention to each named memory in turn, and a feed-forward network.
 
+        feed-forward = W₃ f(W₁ x), or with a gate W₃ (f(W₁ x) ⊙ W₂ x)      (Shazeer 2020)
+
     With `across`, it attends to the memories side by side, and then across them.
     The last matrix of each starts at zero, so a new block passes its input on, and learns sooner.
     """
@@ -88,17 +98,24 @@ class TransformerBlock(CompositeLayer):
         options: BlockOptions,
         memories: Sequence[str] = (),
         across: bool = False,
+        rotary_base: float | None = None,
+        norms_input: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         sizes = options.width, options.heads, options.attention_dropout
-        self.self_attention = MultiHeadAttention(*sizes)
-        self.around_self = Residual(options)
-        self.cross_attention = {name: MultiHeadAttention(*sizes) for name in memories}
+        attention = functools.partial(
+            MultiHeadAttention, *sizes, options.head_width, options.biases
+        )
+        self.self_attention = attention(rotary_base)
+        self.around_self = Residual(options, norms_input)
+        self.cross_attention = {name: attention() for name in memories}
         self.across = AcrossSources(memories, options.width) if across else None
         self.around_cross = {name: Residual(options) for name in ([ACROSS] if across else memories)}
-        self.expand = Linear(options.feed_forward, ACTIVATIONS[options.activation])
-        self.contract = Linear(options.width, kernel_initializer="zeros")
+        linear = functools.partial(Linear, use_bias=options.biases)
+        self.expand = linear(options.feed_forward, ACTIVATIONS[options.activation])
+        self.gate = linear(options.feed_forward) if options.gated else None
+        self.contract = linear(options.width, kernel_initializer="zeros")
         self.around_feed_forward = Residual(options)
 
     def prepare(self, name: str, states: tf.Tensor, mask: tf.Tensor) -> BlockMemory:
@@ -112,21 +129,28 @@ class TransformerBlock(CompositeLayer):
         cache: KeysAndValues | None = None,
         training: bool = False,
         place: tf.Tensor | None = None,
+        positions: tf.Tensor | None = None,
+        bias: tf.Tensor | None = None,
     ) -> BlockOutput:
         """x is [batch, time, width]; `allowed` says which positions may see which.
 
         In a search x is [batch x beam, 1, width], and `cache` holds the earlier positions. The
-        new one is appended, or written over the cache from `place` on.
+        new one is appended, or written over the cache from `place` on. Rotary self-attention needs
+        x's `positions`, and a `bias` is added to its scores.
         """
         inputs = self.around_self.enter(x)
-        seen = self.self_attention.prepare(inputs)
+        seen = self.self_attention.prepare(inputs, positions)
         if cache is not None:
             seen = tf.nest.map_structure(functools.partial(_joined, place), cache, seen)
-        update, self_weights = self.self_attention(inputs, seen, allowed, training=training)
+        update, self_weights = self.self_attention(
+            inputs, seen, allowed, training=training, positions=positions, bias=bias
+        )
         x = self.around_self(x, update, training=training)
 
         x, cross_weights = self._read(x, memories or {}, training)
-        update = self.contract(self.expand(self.around_feed_forward.enter(x)))
+        inputs = self.around_feed_forward.enter(x)
+        hidden = self.expand(inputs)
+        update = self.contract(hidden if self.gate is None else hidden * self.gate(inputs))
         x = self.around_feed_forward(x, update, training=training)
         return BlockOutput(x, seen, self_weights, cross_weights)
 

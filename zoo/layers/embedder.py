@@ -25,6 +25,7 @@ class TokenEmbedder(keras.layers.Layer):
     vector = sqrt(width) E[id]        logits = hidden Eᵀ
 
     BERT's is not `scaled`, and adds one of `segments` vectors to tell the texts of a pair apart.
+    A `biased` one adds a fixed vector to the logits, as Marian's does.
     """
 
     lowered: Matrix | None = None
@@ -35,6 +36,7 @@ class TokenEmbedder(keras.layers.Layer):
         width: int,
         scaled: bool = True,
         segments: int = 0,
+        biased: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -48,6 +50,11 @@ class TokenEmbedder(keras.layers.Layer):
 
         self.table = table(vocabulary_size, "embedding")
         self.segments = table(segments, "segment_embedding") if segments else None
+        self.bias = None
+        if biased:
+            self.bias = self.add_weight(
+                (vocabulary_size,), "zeros", trainable=False, autocast=False, name="bias"
+            )
         self.built = True
 
     def call(self, ids: tf.Tensor, segments: tf.Tensor | None = None) -> tf.Tensor:
@@ -66,6 +73,7 @@ class TokenEmbedder(keras.layers.Layer):
             logits = _logits(rows, self.table)
         else:
             logits = self.lowered.affine(rows, None, keras.activations.linear)
+        logits = logits if self.bias is None else logits + self.bias
         return tf.reshape(logits, [*leading_sizes(hidden), self.table.shape[0]])
 
     def score(
@@ -83,6 +91,9 @@ class TokenEmbedder(keras.layers.Layer):
         `sample` from `VocabularySample`, that term is estimated, and `is_likeliest` means nothing.
         """
         table = tf.convert_to_tensor(self.table)
+        if self.bias is not None:  # It is the table's column for a constant input.
+            table = tf.concat([table, tf.convert_to_tensor(self.bias)[:, None]], 1)
+            hidden = tf.pad(hidden, [[0, 0], [0, 1]], constant_values=1)
         states, rows = tf.cast(hidden, tf.float32), tf.gather(table, ids)
         wanted = (1 - smoothing) * rows + smoothing * tf.reduce_mean(table, axis=0)
         wanted_logit, own_logit = (tf.reduce_sum(states * row, axis=-1) for row in (wanted, rows))

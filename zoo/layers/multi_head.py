@@ -8,6 +8,7 @@ from zoo.layers.attention.base import masked_softmax
 from zoo.layers.composite import CompositeLayer
 from zoo.layers.dropout import Dropout
 from zoo.layers.linear import Linear, leading_sizes
+from zoo.layers.positions import RotaryPositions
 
 
 class KeysAndValues(NamedTuple):
@@ -41,35 +42,58 @@ class MultiHeadAttention(CompositeLayer):
     Kernels are 2-D, unlike those of Keras's layer, because Muon takes only those for matrices.
     """
 
-    def __init__(self, width: int, heads: int, dropout: float = 0.0, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        width: int,
+        heads: int,
+        dropout: float = 0.0,
+        head_width: int | None = None,
+        biases: bool = True,
+        rotary_base: float | None = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
-        self.width, self.heads = width, heads
-        self.query = Linear(width)
-        self.key = KeyProjection(width)
-        self.value = Linear(width)
-        self.combine = Linear(width, kernel_initializer="zeros")
+        self.heads, self.head_width = heads, head_width or width // heads
+        self.inner = heads * self.head_width
+        self.query = Linear(self.inner, use_bias=biases)
+        # A bias that is turned with its key differs from place to place, and so does count.
+        self.key = (Linear if rotary_base else KeyProjection)(self.inner, use_bias=biases)
+        self.value = Linear(self.inner, use_bias=biases)
+        self.combine = Linear(width, use_bias=biases, kernel_initializer="zeros")
         self.dropout = Dropout(dropout)
+        self.rotary = RotaryPositions(rotary_base) if rotary_base else None
 
-    def prepare(self, vectors: tf.Tensor) -> KeysAndValues:
-        return KeysAndValues(self._split(self.key(vectors)), self._split(self.value(vectors)))
+    def prepare(self, vectors: tf.Tensor, positions: tf.Tensor | None = None) -> KeysAndValues:
+        keys = self._turned(self._split(self.key(vectors)), positions)
+        return KeysAndValues(keys, self._split(self.value(vectors)))
 
     def call(
-        self, vectors: tf.Tensor, memory: KeysAndValues, allowed: tf.Tensor, training: bool = False
+        self,
+        vectors: tf.Tensor,
+        memory: KeysAndValues,
+        allowed: tf.Tensor,
+        training: bool = False,
+        positions: tf.Tensor | None = None,
+        bias: tf.Tensor | None = None,
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """vectors [batch, query, width] -> the same shape, and weights [batch, head, query, key].
 
-        `allowed` is boolean and broadcasts to the weights.
+        `allowed` is boolean and broadcasts to the weights, as does a `bias` of the scores.
         """
-        queries = self._split(self.query(vectors)) * (self.width // self.heads) ** -0.5
-        weights = masked_softmax(tf.matmul(queries, memory.keys, transpose_b=True), allowed)
+        queries = self._turned(self._split(self.query(vectors)), positions) * self.head_width**-0.5
+        scores = tf.matmul(queries, memory.keys, transpose_b=True)
+        weights = masked_softmax(scores if bias is None else scores + bias, allowed)
         heads = tf.matmul(self.dropout(weights, training=training), memory.values)
         if vectors.shape[1] != 1:
             heads = tf.transpose(heads, [0, 2, 1, 3])
-        return self.combine(tf.reshape(heads, [*leading_sizes(vectors), self.width])), weights
+        return self.combine(tf.reshape(heads, [*leading_sizes(vectors), self.inner])), weights
+
+    def _turned(self, heads: tf.Tensor, positions: tf.Tensor | None) -> tf.Tensor:
+        return heads if self.rotary is None else self.rotary(heads, positions)
 
     def _split(self, vectors: tf.Tensor) -> tf.Tensor:
-        """[batch, time, width] -> [batch, head, time, width / heads]."""
+        """[batch, time, inner width] -> [batch, head, time, head width]."""
         if vectors.shape[1] == 1:  # In a search's step nothing has to move.
-            return tf.reshape(vectors, [-1, self.heads, 1, self.width // self.heads])
-        heads = tf.reshape(vectors, [*leading_sizes(vectors), self.heads, self.width // self.heads])
+            return tf.reshape(vectors, [-1, self.heads, 1, self.head_width])
+        heads = tf.reshape(vectors, [*leading_sizes(vectors), self.heads, self.head_width])
         return tf.transpose(heads, [0, 2, 1, 3])

@@ -1,6 +1,6 @@
-"""Layer normalisation."""
+"""Normalisation over a vector's entries."""
 
-from typing import Any
+from typing import Any, Literal
 
 import keras
 import tensorflow as tf
@@ -14,20 +14,29 @@ class LayerNorm(keras.layers.Layer):
     The same values as Keras's layer, in fewer passes over the data.
     """
 
-    def __init__(self, epsilon: float = 1e-5, **kwargs: Any) -> None:
+    def __init__(self, epsilon: float = 1e-5, use_bias: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.epsilon = epsilon
+        self.epsilon, self.use_bias = epsilon, use_bias
 
     def build(self, input_shape: tuple[int, ...]) -> None:
         self.gain = self.add_weight(input_shape[-1:], "ones", name="gain", autocast=False)
-        self.bias = self.add_weight(input_shape[-1:], "zeros", name="bias", autocast=False)
+        if self.use_bias:
+            self.bias = self.add_weight(input_shape[-1:], "zeros", name="bias", autocast=False)
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
         rows = tf.reshape(tf.cast(inputs, tf.float32), [-1, inputs.shape[-1]])
         centred = rows - _mean(rows)
         standard = centred * tf.math.rsqrt(_mean(tf.square(centred)) + self.epsilon)
-        outputs = tf.nn.bias_add(standard * self.gain, self.bias)
+        outputs = standard * self.gain
+        outputs = tf.nn.bias_add(outputs, self.bias) if self.use_bias else outputs
         return tf.reshape(tf.cast(outputs, inputs.dtype), [*leading_sizes(inputs), rows.shape[1]])
+
+
+def make_norm(kind: Literal["layer", "rms"], epsilon: float, use_bias: bool) -> keras.Layer:
+    """rms: y = gain x / sqrt(mean(x²) + epsilon), not centred (Zhang and Sennrich 2019)."""
+    if kind == "rms":
+        return keras.layers.RMSNormalization(epsilon=epsilon)
+    return LayerNorm(epsilon, use_bias)
 
 
 def _mean(x: tf.Tensor) -> tf.Tensor:

@@ -1,8 +1,9 @@
-"""Where a vector stands in its sentence, as a vector to add to it."""
+"""Where a vector stands in its sentence: added to it, or told to its attention."""
 
 from typing import Any
 
 import keras
+import keras_hub
 import numpy as np
 import tensorflow as tf
 
@@ -39,3 +40,51 @@ class LearnedPositions(CompositeLayer):
 
     def call(self, vectors: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
         return vectors + tf.cast(tf.gather(self.table, positions), vectors.dtype)
+
+
+class RotaryPositions(CompositeLayer):
+    """Turns entries i and i + d/2 of a head by the angle t / base^(2i / d) (Su et al. 2021).
+
+    The product of a query and a key then depends only on how far apart they stand.
+    """
+
+    def __init__(self, base: float) -> None:
+        super().__init__()
+        self.turn = keras_hub.layers.RotaryEmbedding(base, sequence_axis=2)
+
+    def call(self, heads: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
+        """heads [batch, head, time, d], and positions [batch or 1, time]."""
+        return self.turn(heads, positions=positions)
+
+
+class RelativeBias(CompositeLayer):
+    """score += B[bucket(key's position - query's), head] (Raffel et al. 2020).
+
+    Half of the buckets hold one distance each, and the others ever wider ranges up to
+    `max_distance`. Unless it is `causal`, the two directions share the buckets between them.
+    """
+
+    def __init__(self, heads: int, buckets: int, max_distance: int, causal: bool) -> None:
+        super().__init__()
+        # Muon leaves a weight to Adam when "embedding" is in its name. This one is no linear map.
+        self.table = self.add_weight(
+            (buckets, heads), "zeros", name="bias_embedding", autocast=False
+        )
+        distances = np.arange(-max_distance, max_distance + 1)
+        each_way = buckets if causal else buckets // 2
+        exact, far = each_way // 2, np.maximum(-distances, 0) if causal else np.abs(distances)
+        share = np.log(np.float32(np.maximum(far, 1) / exact)) / np.float32(
+            np.log(max_distance / exact)
+        )
+        wide = np.minimum(exact + (share * (each_way - exact)).astype(int), each_way - 1)
+        self._buckets = np.where(far < exact, far, wide) + (
+            0 if causal else each_way * (distances > 0)
+        )
+        self.max_distance = max_distance
+
+    def call(self, distances: tf.Tensor) -> tf.Tensor:
+        """[batch or 1, query, key] -> [batch or 1, head, query, key]."""
+        by_distance = tf.gather(tf.convert_to_tensor(self.table), self._buckets)
+        places = tf.clip_by_value(distances, -self.max_distance, self.max_distance)
+        bias = tf.gather(by_distance, places + self.max_distance)
+        return tf.cast(tf.transpose(bias, [0, 3, 1, 2]), self.compute_dtype)

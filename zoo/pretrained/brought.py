@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -26,6 +26,7 @@ PART_NAMES = {
     "masked_lm": "masked-LM head",
     "next_sentence": "next-sentence head",
     "multi_label": "multi-label head",
+    "reader": "question-answering head",
     "head": "head",
 }
 NAMED_WEIGHTS = 3  # of those that belong to no known head
@@ -38,11 +39,21 @@ def weight_name(weight: keras.Variable) -> str:
     return "/".join(weight.path.split("/")[-2:])
 
 
+class DecoderSide(NamedTuple):
+    """The rest of an encoder-decoder. Its decoder reads with the encoder's embedder."""
+
+    decoder: Any
+    tokenizer: Tokenizer
+    head: TokenEmbedder
+    options: Mapping[str, Any]  # of a translator
+
+
 @dataclasses.dataclass(frozen=True)
 class Brought:
     """`heads` holds, by kind, each head's arrays under their stored names, in Keras's order.
 
-    The kinds are `pooler`, `sentence`, `masked_lm`, `next_sentence`, `tagger` and `SEQUENCE_HEADS`.
+    The kinds are `pooler`, `sentence`, `masked_lm`, `next_sentence`, `tagger`, `reader` and
+    `SEQUENCE_HEADS`.
     """
 
     source: str
@@ -59,6 +70,7 @@ class Brought:
     is_cross_encoder: bool = False  # whether its config says that it reads pairs
     sentence: SentenceOptions | None = None  # how it pools, if it is a sentence encoder
     prompts: Mapping[str, str] = dataclasses.field(default_factory=dict)  # a sentence encoder's
+    decoder_side: DecoderSide | None = None
 
     def check_head(self, kind: str | None) -> None:
         """Raise if the checkpoint has a head of this kind that the zoo would misread."""

@@ -1,23 +1,22 @@
 """A Hugging Face checkpoint, read into the zoo's layers."""
 
 import dataclasses
-import math
-import operator
 from collections.abc import Mapping
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 
 from zoo.pretrained import hub
 from zoo.pretrained.brought import SEQUENCE_HEADS, Brought
-from zoo.pretrained.families import ACTIVATIONS, FAMILIES, CheckpointFamily
+from zoo.pretrained.families import FAMILIES
+from zoo.pretrained.family import ZEROS, CheckpointFamily
 from zoo.pretrained.sentence_modules import (
     SentenceModules,
     UnsupportedModuleError,
     read_sentence_modules,
 )
+from zoo.pretrained.stacks import StackLoader, assign, check_memory, stack_options
 from zoo.pretrained.tensors import Tensors, quantized
 from zoo.pretrained.tokenizer_files import TokenizerFiles
 from zoo.registry import ENCODERS
@@ -44,15 +43,13 @@ class Checkpoint:
         changes: Mapping[str, Any],
     ) -> None:
         self.name, self.origin, self.config = name, origin, config
-        self.family = family = _family(name, self.config)
-        self.skipped = self.config.get("pad_token_id", 1) + 1 if family.skips_positions else 0
-        found = {our: self.config[key] for our, key in family.options.items() if key in self.config}
-        found["activation"] = ACTIVATIONS.get(act := found.get("activation", "gelu"), act)
-        found["max_positions"] = found.get("max_positions", 512) - self.skipped
-        self.layer = ENCODERS[family.architecture]
+        self.family = family = family_of(name, config)
+        self.layer = ENCODERS[family.encoder.architecture]
         with at_key(name):
-            self.options = self.layer.Options.parse({**family.defaults, **found, **changes})
+            found = stack_options(family, family.encoder, config)
+            self.options = self.layer.Options.parse({**found, **changes})
         self.layers: int = self.options.layers
+        check_memory(name, config, self.options)
         self.tokenizer_files, self.tensors = open_files(origin or name, family.prefix)
         self.sentence: SentenceModules | None = None
         self._refused: dict[str, str] = {}
@@ -66,28 +63,18 @@ class Checkpoint:
         family, tensors = self.family, self.tensors
         encoder = self.layer(**self.options.model_dump())
         encoder(tf.zeros([1, 1, encoder.embedding_width]))
-        table = tensors.read(f"embeddings.word_embeddings.weight|{family.tied}")
+        table = tensors.read(f"{family.embeddings}|{family.output_table}")
         embedder = encoder.make_embedder(len(table))
         assign(self.name, embedder.table, table)
-        if embedder.segments is not None:
-            assign(
-                self.name,
-                embedder.segments,
-                tensors.read("embeddings.token_type_embeddings.weight"),
-            )
-        positions = tensors.read("embeddings.position_embeddings.weight")
-        assign(self.name, encoder.positions.table, positions[self.skipped :])
-        self._assign_layer(encoder.embedding_norm, "embeddings.LayerNorm")
-        for number, block in enumerate(encoder.blocks):
-            for ours, stored in family.block_layers.items():
-                layer = operator.attrgetter(ours)(block)
-                self._assign_layer(layer, f"{family.block}.{number}.{stored}")
+        if embedder.segments is not None and family.segments:
+            assign(self.name, embedder.segments, tensors.read(family.segments))
+        StackLoader(self.name, family, self.config, tensors).load(encoder, family.encoder)
 
         heads = {kind: head for kind in family.heads if (head := self._head(kind))}
         if "pooler" in heads:
             encoder.pooler.set_weights(list(heads["pooler"].values()))
         tokenizer = self.tokenizer_files.build(len(table))
-        refused = {}
+        refused = {kind: why for kind, why in family.refused_heads.items() if kind in heads}
         if "classifier" in heads:
             head = heads.pop("classifier")
             heads[kind := self._sequence_head_kind(head)] = head
@@ -107,29 +94,36 @@ class Checkpoint:
             sorted(unused),
             refused | self._refused,
             self.tokenizer_files.second_segment,
+            family.window,
             head_options=dict.fromkeys(SEQUENCE_HEADS, SEQUENCE_HEAD_OPTIONS),
             is_cross_encoder=any(key in self.config for key in CROSS_ENCODER_KEYS),
         )
         if self.sentence is not None:
+            limits = self.sentence.max_length, encoder.max_positions
             encoder.brought = dataclasses.replace(
                 encoder.brought,
                 heads=usable | {"sentence": self.sentence.weights},
                 sentence=self.sentence.options,
                 prompts=self.sentence.prompts,
-                window=min(self.sentence.max_length or math.inf, encoder.max_positions),
+                window=min(filter(None, limits), default=family.window),
             )
         return encoder
 
     def _head(self, kind: str) -> dict[str, np.ndarray]:
         tensors, classes = self.tensors, self.config.get("architectures")
-        keys = [tensors.find(key) or "" for key in self.family.heads[kind]]
+        wanted = self.family.heads[kind]
+        keys = [key if key.startswith(ZEROS) else tensors.find(key) or "" for key in wanted]
         if not all(keys) or (kind in LABELLING and classes and LABELLING[kind] not in classes[0]):
             return {}
-        if kind == "masked_lm" and tensors.find(self.family.tied):
+        if kind == "masked_lm" and tensors.find(self.family.output_table):
             if not self.config.get("tie_word_embeddings", True):
                 return {}  # The zoo's head has no table of its own.
-            tensors.read(self.family.tied)
-        return {tensors.name(key): tensors.read(key).T for key in keys}
+            tensors.read(self.family.output_table)
+        zeros = np.zeros(self.options.width, np.float32)
+        return dict(
+            (key, zeros) if key.startswith(ZEROS) else (tensors.name(key), tensors.read(key).T)
+            for key in keys
+        )
 
     def _sequence_head_kind(self, head: Mapping[str, np.ndarray]) -> str:
         """Return which of `SEQUENCE_HEADS` this is, by the rules of Transformers."""
@@ -146,11 +140,6 @@ class Checkpoint:
         names = self.config.get("id2label") or {}
         return [str(names.get(str(number), f"LABEL_{number}")) for number in range(count)]
 
-    def _assign_layer(self, layer: keras.Layer, stored: str) -> None:
-        """Load a layer's weight and bias. PyTorch keeps a matrix as [outputs, inputs]."""
-        for weight, part in zip(layer.weights, ("weight", "bias"), strict=True):
-            assign(self.name, weight, self.tensors.read(f"{stored}.{part}").T)
-
 
 def _count_outputs(head: Mapping[str, np.ndarray]) -> int:
     return len(list(head.values())[-1])
@@ -160,15 +149,6 @@ def open_files(source: str, prefix: str) -> tuple[TokenizerFiles, Tensors]:
     """Open the tokenizer and then the weights, which are not fetched if it is refused."""
     tokenizer_files = TokenizerFiles(hub.locate(source, hub.WITHOUT_WEIGHTS))
     return tokenizer_files, Tensors(hub.locate(source, hub.EVERYTHING), prefix)
-
-
-def assign(name: str, weight: keras.Variable, array: np.ndarray) -> None:
-    if tuple(weight.shape) != array.shape:
-        raise InputError(
-            f"{name}: a stored weight has the shape {array.shape}, but config.json and "
-            f"the options given call for {tuple(weight.shape)}. Leave the sizes as they were."
-        )
-    weight.assign(array)
 
 
 def refuse_unusual(name: str, config: Mapping[str, Any], usual: Mapping[str, Any]) -> None:
@@ -183,7 +163,7 @@ def refuse_unusual(name: str, config: Mapping[str, Any], usual: Mapping[str, Any
             )
 
 
-def _family(name: str, config: Mapping[str, Any]) -> CheckpointFamily:
+def family_of(name: str, config: Mapping[str, Any]) -> CheckpointFamily:
     if not config:
         raise InputError(
             f"{name} has no config.json. Give a folder that Transformers' `save_pretrained` wrote, "
@@ -196,5 +176,5 @@ def _family(name: str, config: Mapping[str, Any]) -> CheckpointFamily:
             f"Choose one of: {', '.join(FAMILIES)}, gpt2."
         )
     usual = {"position_embedding_type": "absolute", "is_decoder": False, "auto_map": None}
-    refuse_unusual(name, config, usual)
+    refuse_unusual(name, config, {**usual, **FAMILIES[kind].usual})
     return FAMILIES[kind]

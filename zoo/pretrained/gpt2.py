@@ -9,8 +9,9 @@ import tensorflow as tf
 
 from zoo.pretrained import hub
 from zoo.pretrained.brought import Brought
-from zoo.pretrained.checkpoint import assign, open_files, refuse_unusual
-from zoo.pretrained.families import ACTIVATIONS
+from zoo.pretrained.checkpoint import open_files, refuse_unusual
+from zoo.pretrained.family import ACTIVATIONS
+from zoo.pretrained.stacks import assign, check_memory
 from zoo.registry import DECODERS
 from zoo_io.errors import at_key
 
@@ -65,6 +66,7 @@ class GPT2Checkpoint:
             usual = {"preset": "base", "scaled_embeddings": False}
             self.options = DECODERS["gpt"].Options.parse({**usual, **found, **changes})
         self.layers: int = self.options.layers
+        check_memory(name, config, self.options)
         self.tokenizer_files, self.tensors = open_files(origin or name, "transformer.")
 
     def load(self) -> Any:

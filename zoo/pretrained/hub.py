@@ -1,4 +1,4 @@
-"""Finding a Hugging Face model's files. Only JSON, text and safetensors are ever fetched."""
+"""Finding a Hugging Face model's files. Only JSON, vocabularies and safetensors are fetched."""
 
 import contextlib
 from pathlib import Path
@@ -21,6 +21,9 @@ WITHOUT_WEIGHTS = [
     "vocab.txt",
     "vocab.json",
     "merges.txt",
+    "source.spm",
+    "target.spm",
+    "generation_config.json",
 ]
 SENTENCE_FILES = ["modules.json", "sentence_bert_config.json", "config_sentence_transformers.json"]
 EVERYTHING = [*WITHOUT_WEIGHTS, "model*.safetensors"]

@@ -11,6 +11,8 @@ import tensorflow as tf
 from zoo.keras_file import load_task, read_config
 from zoo.pretrained import hub
 from zoo.pretrained.checkpoint import Checkpoint
+from zoo.pretrained.encoder_decoder import EncoderDecoderCheckpoint
+from zoo.pretrained.families import FAMILIES
 from zoo.pretrained.gpt2 import GPT2Checkpoint
 from zoo.pretrained.presets import Preset, preset_in
 from zoo.pretrained.tokenizer_files import read_json
@@ -48,7 +50,7 @@ class OwnModel:
 
 def open_source(
     source: str | os.PathLike[str], changes: Mapping[str, Any]
-) -> Checkpoint | GPT2Checkpoint | OwnModel | Preset:
+) -> Checkpoint | EncoderDecoderCheckpoint | GPT2Checkpoint | OwnModel | Preset:
     """Check a Hugging Face `NAME` or `NAME@REVISION`, a folder in that layout, or a `.keras` file.
 
     A KerasHub preset will do too. `load()` then gives its encoder, or GPT-2's decoder, with
@@ -60,8 +62,22 @@ def open_source(
         return OwnModel(path, changes)
     origin = hub.origin_of(str(source))
     config = read_json(hub.locate(origin or str(source), hub.CONFIG) / "config.json")
+    if _has_both_sides(config):
+        return EncoderDecoderCheckpoint(str(source), origin, config, changes)
     layout = GPT2Checkpoint if config.get("model_type") == "gpt2" else Checkpoint
     return layout(str(source), origin, config, changes)
+
+
+def is_encoder_decoder(source: str) -> bool:
+    """Return whether it brings both sides of a translator. Only its config is fetched."""
+    if preset_in(source) or _keras_file(source):
+        return False
+    return _has_both_sides(read_json(hub.locate(source, hub.CONFIG) / "config.json"))
+
+
+def _has_both_sides(config: Mapping[str, Any]) -> bool:
+    family = FAMILIES.get(config.get("model_type", "bert"))
+    return family is not None and family.decoder is not None
 
 
 def pinned(source: str) -> str:

@@ -3,40 +3,22 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from zoo.pretrained.families import FAMILIES
+from zoo.pretrained.family import TokenizerClass
 from zoo_io.errors import InputError
 
-REMEDY = "Choose a model with the tokenizer of BERT, RoBERTa, XLM-RoBERTa or GPT-2."
+REMEDY = "Choose a model that has the usual tokenizer of its family."
 
-
-class TokenizerClass(NamedTuple):
-    kind: str | None  # of its subword model; None if tokenizer.json alone defines the tokenizer
-    gives_token_types: bool  # whether `token_type_ids` is among its `model_input_names`
-
-
-# By name, without the suffix `Fast`.
-CLASSES = {
-    "BertTokenizer": TokenizerClass("WordPiece", True),
-    "ConvBertTokenizer": TokenizerClass("WordPiece", True),
-    "ElectraTokenizer": TokenizerClass("WordPiece", True),
-    "MobileBertTokenizer": TokenizerClass("WordPiece", True),
-    "SqueezeBertTokenizer": TokenizerClass("WordPiece", True),
-    "DistilBertTokenizer": TokenizerClass("WordPiece", False),
-    "RobertaTokenizer": TokenizerClass("BPE", False),
-    "GPT2Tokenizer": TokenizerClass("BPE", False),
-    "XLMRobertaTokenizer": TokenizerClass("Unigram", False),
-    "CamembertTokenizer": TokenizerClass("Unigram", False),
-    # The generic class as Transformers 4 and 5 save it. Only version 4 gave token types.
-    "PreTrainedTokenizer": TokenizerClass(None, True),
-    "TokenizersBackend": TokenizerClass(None, False),
-}
 # The class of a checkpoint that names none, by config.json's `model_type`.
-USUAL_CLASSES = {
-    "bert": "BertTokenizer",
-    "distilbert": "DistilBertTokenizer",
-    "roberta": "RobertaTokenizer",
-    "xlm-roberta": "XLMRobertaTokenizer",
-    "camembert": "CamembertTokenizer",
-    "gpt2": "GPT2Tokenizer",
+USUAL_CLASSES = {kind: family.model_types[kind] for kind, family in FAMILIES.items()} | {
+    "gpt2": TokenizerClass("GPT2Tokenizer", "BPE")
+}
+BERT_ALIASES = ("ConvBert", "Electra", "MobileBert", "SqueezeBert")
+CLASSES = {
+    **{usual.name: usual for usual in USUAL_CLASSES.values()},
+    **{f"{alias}Tokenizer": USUAL_CLASSES["bert"] for alias in BERT_ALIASES},
+    # The generic class of Transformers 4. Unlike `TokenizersBackend`, it gives token types.
+    "PreTrainedTokenizer": TokenizerClass("PreTrainedTokenizer", None, gives_token_types=True),
 }
 
 

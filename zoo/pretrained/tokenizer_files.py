@@ -10,6 +10,7 @@ from zoo.pretrained.tokenizer_classes import REMEDY, USUAL_CLASSES, read_frame, 
 from zoo.text import Tokenizer
 from zoo.text.bert import BertTokenizer
 from zoo.text.byte_level import ByteLevelTokenizer
+from zoo.text.marian import MarianTokenizer
 from zoo.text.special import SpecialTokens
 from zoo.text.unigram import UnigramTokenizer
 from zoo_io.errors import InputError, at_key
@@ -24,18 +25,20 @@ ROLES = {
     "mask": ("mask_token", "[MASK]", "<mask>"),
 }
 # The steps before the subword model that each kind of tokenizer here takes.
-STEPS = {
+STEPS: dict[str, set[str]] = {
     "WordPiece": {"BertNormalizer", "BertPreTokenizer"},
-    "BPE": {"ByteLevel"},
+    "BPE": {"NFC", "ByteLevel"},
+    "Marian": set(),
     "Unigram": {"Precompiled", "Replace", "Strip", "WhitespaceSplit", "Metaspace"},
 }
 # The steps that it always takes. A named class brings them; a generic one must list them.
-NEEDED_STEPS = {"WordPiece": STEPS["WordPiece"], "BPE": STEPS["BPE"], "Unigram": {"Metaspace"}}
+NEEDED_STEPS = {**STEPS, "BPE": {"ByteLevel"}, "Unigram": {"Metaspace"}}
 # The settings of the subword model that it has built in.
 FIXED_SETTINGS: dict[str, dict[str, Any]] = {
     "WordPiece": {"continuing_subword_prefix": "##"},
     "BPE": {"continuing_subword_prefix": "", "end_of_word_suffix": "", "ignore_merges": False},
     "Unigram": {"byte_fallback": False},
+    "Marian": {},
 }
 
 
@@ -59,17 +62,21 @@ class TokenizerFiles:
         self.config |= read_json(folder / "tokenizer_config.json")
         model_config = read_json(folder / "config.json")
         named = self.config.get("tokenizer_class") or model_config.get("tokenizer_class")
-        usual = USUAL_CLASSES.get(model_config.get("model_type", "bert"), "BertTokenizer")
+        usual = USUAL_CLASSES.get(model_config.get("model_type", "bert"), USUAL_CLASSES["bert"])
         with at_key(folder):
-            self.tokenizer_class = tokenizer_class(named or usual)
+            self.tokenizer_class = tokenizer_class(named) if named else usual
         if self.config.get("auto_map"):
             raise self._unsupported("a tokenizer that comes with its own code")
+        if self.config.get("separate_vocabs"):
+            raise self._unsupported("a tokenizer with `separate_vocabs`")
+        self.has_a_target_side = self.tokenizer_class.kind == "Marian"
         stored = read_json(folder / "tokenizer.json")
         whole = stored or self._from_older_files()
         self.model, self.added = whole["model"], whole["added_tokens"]
         self.steps = _steps(whole.get("normalizer")) | _steps(whole.get("pre_tokenizer"))
         self.kind = "BPE" if "merges" in self.model else "WordPiece"
         self.kind = "Unigram" if "unk_id" in self.model else self.kind
+        self.kind = "Marian" if self.has_a_target_side else self.kind
         self.frame = read_frame(whole.get("post_processor"))
         if named and not stored and self.kind != self.tokenizer_class.kind:
             raise self._unsupported(f"a {named} without its tokenizer.json")
@@ -102,7 +109,9 @@ class TokenizerFiles:
     def _unsupported(self, what: str) -> InputError:
         return InputError(f"{self.folder}: {what} is not supported. {REMEDY}")
 
-    def build(self, size: int, only_special_id: int | None = None) -> SpecialTokens:
+    def build(
+        self, size: int, only_special_id: int | None = None, side: str = "source"
+    ) -> SpecialTokens:
         """Return the tokenizer for a table of `size` rows. GPT-2 has one id for every role."""
         vocabulary = self.model["vocab"]
         if self.kind == "Unigram":
@@ -115,19 +124,24 @@ class TokenizerFiles:
                 "Put the tokenizer files that the model was trained with beside it."
             )
         only = [content for content, number in ids.items() if number == only_special_id]
-        spelling = {role: only[0] if only else self._spelling(role, ids) for role in ROLES}
+        opens = self.tokenizer_class.opens
+        known = ROLES if opens else ("pad", "unknown", "end")
+        spelling = {role: only[0] if only else self._spelling(role, ids) for role in known}
         for content in spelling.values():
             default = {"content": content, "id": ids[content], "lstrip": content == "<mask>"}
             tokens.setdefault(content, default)
-        roles = {role: ids[content] for role, content in spelling.items()}
+        roles = {"start": ids[spelling["pad"]], "mask": None}
+        roles |= {role: ids[content] for role, content in spelling.items()}
         # An id without a piece of its own gets one that no word can spell.
         by_id = {number: piece for piece, number in vocabulary.items() if piece}
         pieces = [by_id.get(number, f" {number}") for number in range(max(by_id) + 1)]
-        subwords = self._subwords(pieces, spelling["unknown"])
+        subwords = self._subwords(pieces, spelling["unknown"], side)
         separators = 1 if self.kind == "WordPiece" else 2
-        if self.tokenizer_class.kind is None and only_special_id is None:
+        if self.tokenizer_class.kind == self.kind:
+            separators = self.tokenizer_class.separators
+        elif self.tokenizer_class.kind is None and only_special_id is None:
             separators = self._framed_separators(spelling["start"], spelling["end"]) or separators
-        return SpecialTokens(subwords, list(tokens.values()), roles, size, separators)
+        return SpecialTokens(subwords, list(tokens.values()), roles, size, separators, opens)
 
     def _framed_separators(self, start: str, end: str) -> int | None:
         """Return how many end tokens tokenizer.json puts within a pair, if it frames pairs."""
@@ -143,9 +157,11 @@ class TokenizerFiles:
                 return separators
         raise self._unsupported(f"a tokenizer that frames a pair as {' '.join(frame.pair)}")
 
-    def _subwords(self, pieces: list[str], unknown: str) -> Tokenizer:
+    def _subwords(self, pieces: list[str], unknown: str, side: str) -> Tokenizer:
         """As in Transformers, tokenizer_config.json overrules tokenizer.json."""
         config, model = self.config, self.model
+        if self.kind == "Marian":
+            return MarianTokenizer((self.folder / f"{side}.spm").read_bytes(), pieces, unknown)
         if self.kind == "Unigram":
             compiled = self.steps.get("Precompiled", {}).get("precompiled_charsmap") or ""
             character_map = base64.b64decode(compiled)
@@ -156,7 +172,7 @@ class TokenizerFiles:
             ]
             space = self.steps.get("ByteLevel", {}).get("add_prefix_space", False)
             space = config.get("add_prefix_space", space)
-            return ByteLevelTokenizer.from_merges(pieces, merges, space)
+            return ByteLevelTokenizer.from_merges(pieces, merges, space, "NFC" in self.steps)
         stored = self.steps.get("BertNormalizer", {})
         lowercase = config.get("do_lower_case", stored.get("lowercase", True))
         accents = config.get("strip_accents", stored.get("strip_accents"))
@@ -176,9 +192,15 @@ class TokenizerFiles:
 
     def _from_older_files(self) -> dict[str, Any]:
         folder = self.folder
-        if (folder / "vocab.txt").exists():
+        model: dict[str, Any]
+        if self.has_a_target_side:
+            for name in ("source.spm", "target.spm", "vocab.json"):
+                if not (folder / name).exists():
+                    raise InputError(f"{folder} has no {name}. Fetch the whole model again.")
+            model = {"vocab": read_json(folder / "vocab.json")}
+        elif (folder / "vocab.txt").exists():
             lines = read_lines(folder / "vocab.txt")
-            model: dict[str, Any] = {"vocab": {line: n for n, line in enumerate(lines)}}
+            model = {"vocab": {line: n for n, line in enumerate(lines)}}
         elif (folder / "vocab.json").exists():
             merges = [m for m in read_lines(folder / "merges.txt") if not m.startswith("#version")]
             model = {"vocab": read_json(folder / "vocab.json"), "merges": merges}

@@ -8,10 +8,9 @@ import tensorflow as tf
 
 from zoo.loops import loop
 from zoo.private_apis import is_compiling
+from zoo.search.rules import IMPOSSIBLE, OutputRules
 from zoo.search.top import best_candidates
 from zoo.xla import InPlace
-
-IMPOSSIBLE = float("-inf")
 
 # (last ids [batch, beam], position, fixed, state) -> log-probabilities [batch, beam, ids], state
 Step = Callable[[tf.Tensor, tf.Tensor, Any, Any], tuple[tf.Tensor, Any]]
@@ -54,6 +53,7 @@ class BeamSearch:
     length_penalty: Any
     constraint: Constraint | None = None
     open_ended: bool = False  # Then a forced end costs nothing: the text is merely cut off.
+    rules: OutputRules = dataclasses.field(default_factory=OutputRules)
 
     def nothing(self, batch: Any, length: Any) -> Hypotheses:
         shape = [batch, self.beam]
@@ -79,6 +79,7 @@ class BeamSearch:
         if self.open_ended:
             log_probs = tf.where(has_room, log_probs, 0.0)
         log_probs += tf.where(allowed, 0.0, IMPOSSIBLE)
+        log_probs = self.rules.apply(log_probs, beams.live.ids, position, beams.limits, self.end_id)
         must_end = has_room & (position + 1 >= beams.limits)
 
         def ended() -> tf.Tensor:

@@ -38,6 +38,11 @@ class LengthCap(Options):
         return cls(ratio=ratio, extra=_with_margin(extra), longest=_with_margin(targets.max()))
 
     @classmethod
+    def constant(cls, longest: int) -> Self:
+        """Return a cap that is the same for every source."""
+        return cls(ratio=1e-6, extra=longest, longest=longest)
+
+    @classmethod
     def covering(cls, *caps: Self) -> Self:
         """Return a cap that allows every output that one of `caps` allows."""
         return cls(**{name: max(getattr(cap, name) for cap in caps) for name in cls.model_fields})

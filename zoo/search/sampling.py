@@ -5,7 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from zoo.search.beam import IMPOSSIBLE, Beams, BeamSearch
+from zoo.search.beam import Beams, BeamSearch
+from zoo.search.rules import IMPOSSIBLE
 
 BUCKETS = 2**24  # as many as a float32 tells apart
 

@@ -1,5 +1,6 @@
 """One Keras model for each task. Importing a task's module registers it."""
 
+from zoo.tasks.answer.answerer import QuestionAnswerer
 from zoo.tasks.classify import Classifier
 from zoo.tasks.embed import TextEmbedder
 from zoo.tasks.fill_mask import MaskFiller
@@ -22,6 +23,7 @@ __all__ = [
     "MultiLabelClassifier",
     "Parser",
     "Pretrainer",
+    "QuestionAnswerer",
     "Regressor",
     "Tagger",
     "TextEmbedder",

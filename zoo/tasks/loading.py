@@ -7,6 +7,7 @@ from zoo.keras_file import load_task
 from zoo.pretrained import open_source
 from zoo.tasks.embed import TextEmbedder
 from zoo.tasks.registry import TASK_CLASSES
+from zoo.tasks.translate.translator import Translator
 from zoo_io.errors import InputError
 
 
@@ -25,13 +26,18 @@ def load_as(
     for kind in () if wanted in ready else layer.brought.refused.keys() - {"sentence"}:
         layer.brought.check_head(kind)
     if wanted is not None and wanted not in ready:
-        names = " or ".join(candidate.TASK for candidate in ready)
+        names = " or ".join(dict.fromkeys(candidate.TASK for candidate in ready))
         raise InputError(
             f"{source} has no trained head to {task} with. Choose --task {names}, or "
             f"train one with a recipe that says `pretrained: {source}`."
         )
+    if (wanted or ready[0]) is Translator:
+        return Translator.around(layer, task=task or Translator.TASK, prefix=prompt or "")
     if prompt is not None:
         if (wanted or ready[0]) is not TextEmbedder:
-            raise InputError("--prompt is for --task embed. A trained head keeps its own prompt.")
+            raise InputError(
+                "--prompt is for --task embed, or for an encoder-decoder from Hugging Face. A "
+                "trained head keeps its own prompt."
+            )
         return TextEmbedder(layer, prompt=prompt)
     return (wanted or ready[0]).from_pretrained_layer(layer, pairs)

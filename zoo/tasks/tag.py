@@ -19,20 +19,24 @@ from zoo.data.labels import label_id
 from zoo.engine.distillation import ANSWER_SHARE, SoftAnswer, blended
 from zoo.engine.objective import Loss
 from zoo.engine.outcomes import Outcome, OutputForm
-from zoo.export.savedmodel import TEXTS, traced
+from zoo.export.savedmodel import TEXTS, Signature, traced
 from zoo.layers.dropout import Dropout
 from zoo.layers.heads import HEAD_DROPOUT, cross_entropy, new_head
 from zoo.tasks.encoding.labels import labels_for
 from zoo.tasks.encoding.options import EncoderTaskOptions
 from zoo.tasks.encoding.signatures import DirectCalls, EncoderSignatures, Outputs
 from zoo.tasks.encoding.task import Batch, EncoderTask
+from zoo.tasks.entities import entity_spans
 from zoo.tasks.registry import register_task
 from zoo.text import Tokenizer
+from zoo.text.offsets import locate_words
 from zoo.text.tokenizer import regrouped
 from zoo.text.words import word_pieces
-from zoo_io.annotations.tagged import as_line, split_words
+from zoo_io.annotations.tagged import are_entities, as_line, split_words
 from zoo_io.errors import InputError
-from zoo_io.exports.by_length import map_by_length
+from zoo_io.exports.by_length import call_by_length, map_by_length
+from zoo_io.exports.entities import entities_in
+from zoo_io.text.raw_words import WORD
 
 TAUGHT_TAGS = 3  # of a word: the teacher's likeliest, which hold nearly all of its probability
 SHARE_UNITS = 10_000  # Token fields hold whole numbers, so probabilities are counted in these.
@@ -229,6 +233,35 @@ class Tagger(EncoderTask):
         found = self._word_probabilities(shared, *inputs)
         tags = tf.gather(tf.constant(self.labels), tf.argmax(found.values, axis=1))
         return {"tags": tf.strings.reduce_join(found.with_values(tags), axis=1, separator=" ")}
+
+    def _entities_signature(self, shared: EncoderSignatures) -> Any:
+        def find(text: tf.Tensor) -> Outputs:
+            words = locate_words(text, WORD)
+            lines = tf.strings.reduce_join(words.parts, axis=1, separator=" ")
+            return entity_spans(words, self._word_probabilities(shared, lines).values, self.labels)
+
+        return traced(find, text=TEXTS)
+
+    @functools.cached_property
+    def _entities(self) -> Any:
+        return self._entities_signature(self._signatures)
+
+    def signatures(self, xla: bool = False) -> dict[str, Signature]:
+        shared = self.shared_signatures(xla)
+        signatures = shared.for_export()
+        if are_entities(self.labels):
+            example = signatures["tokenize"].example
+            signatures["entities"] = Signature(self._entities_signature(shared), example)
+        return signatures
+
+    def entities(self, texts: Iterable[str]) -> list[list[dict[str, Any]]]:
+        """Return each raw text's entities, with `text`, `start`, `end`, `type` and `score`."""
+        if not are_entities(self.labels):
+            raise InputError(
+                "this tagger's labels, unlike B-PER and O, mark no entities. Use `tag`."
+            )
+        (texts,) = self._input_columns(texts)
+        return list(map(entities_in, texts, call_by_length(self._entities, texts)))
 
     def probabilities(self, sentences: Iterable[Sentence]) -> list[np.ndarray]:
         """Return each sentence's probabilities [word, tag], in the order of `labels`."""

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import keras
 import tensorflow as tf
+import tensorflow_text
 from sentencepiece import sentencepiece_model_pb2
 
 from zoo.text.sentencepiece import SentencePieceTokenizer
@@ -28,13 +29,19 @@ class ByteLevelTokenizer(SentencePieceTokenizer):
     strips = False
     word_prefix = " "
 
-    def __init__(self, proto: bytes, add_prefix_space: bool, name: str | None = None) -> None:
+    def __init__(
+        self, proto: bytes, add_prefix_space: bool, nfc: bool = False, name: str | None = None
+    ) -> None:
         super().__init__(proto, name=name)
-        self.add_prefix_space = add_prefix_space
+        self.add_prefix_space, self.nfc = add_prefix_space, nfc
 
     @classmethod
     def from_merges(
-        cls, vocabulary: Sequence[str], merges: Sequence[Sequence[str]], add_prefix_space: bool
+        cls,
+        vocabulary: Sequence[str],
+        merges: Sequence[Sequence[str]],
+        add_prefix_space: bool,
+        nfc: bool = False,
     ) -> Self:
         """SentencePiece ranks a pair by what it spells; for learnt merges that is the same."""
         model = sentencepiece_model_pb2.ModelProto()  # type: ignore[attr-defined]
@@ -49,9 +56,11 @@ class ByteLevelTokenizer(SentencePieceTokenizer):
             model.pieces.add(piece=piece, score=-ranks.get(piece, 0), type=kind)
         # Every text has a spelling in bytes, but SentencePiece insists on an unknown piece.
         model.pieces.add(piece=" unknown", type="UNKNOWN")
-        return cls(model.SerializeToString(), add_prefix_space)
+        return cls(model.SerializeToString(), add_prefix_space, nfc)
 
     def _encode(self, text: tf.Tensor) -> tf.RaggedTensor:
+        if self.nfc:
+            text = tensorflow_text.normalize_utf8(text, "NFC")
         if self.add_prefix_space:
             text = tf.strings.regex_replace(text, "^[^ ]", r" \0")
         # RE2 cannot look ahead, so a first pass gives the last of several spaces to the next word.
@@ -71,4 +80,4 @@ class ByteLevelTokenizer(SentencePieceTokenizer):
     def get_config(self) -> dict[str, Any]:
         config = super().get_config()
         del config["escape"]
-        return config | {"add_prefix_space": self.add_prefix_space}
+        return config | {"add_prefix_space": self.add_prefix_space, "nfc": self.nfc}

@@ -10,6 +10,7 @@ import keras_nlp
 import sentencepiece
 import tensorflow as tf
 
+from zoo.private_apis import named_after_its_model
 from zoo.text.tokenizer import Tokenizer
 from zoo_io.errors import InputError
 
@@ -26,7 +27,9 @@ class SentencePieceTokenizer(Tokenizer):
         super().__init__(name)
         processor = sentencepiece.SentencePieceProcessor(model_proto=proto)
         self.escape = escape
-        self.subwords = keras_nlp.tokenizers.SentencePieceTokenizer(proto=proto)
+        self.subwords = named_after_its_model(
+            keras_nlp.tokenizers.SentencePieceTokenizer(proto=proto)
+        )
         vocabulary = self.subwords.get_vocabulary()
 
         def own_or_added(special_id: int, piece: str) -> int:

@@ -22,27 +22,28 @@ class SpecialTokens(Tokenizer):
     """
 
     strips = False
-    opens = True
 
     def __init__(
         self,
         subwords: Tokenizer,
         tokens: Sequence[Mapping[str, Any]],
-        roles: Mapping[str, int],
+        roles: Mapping[str, Any],
         size: int,
         separators: int = 1,
+        opens: bool = True,
         name: str | None = None,
     ) -> None:
         super().__init__(name)
-        self.subwords, self.separators = subwords, separators
+        self.subwords, self.separators, self.opens = subwords, separators, opens
         self.word_prefix = subwords.word_prefix
         self.pad_id, self.unknown_id, self.start_id, self.end_id, self.mask_id = (
             roles[role] for role in ROLES
         )
-        longest_first = sorted(tokens, key=lambda token: -len(token["content"]))
+        # A run of spaces is a token only where no other token swallows it.
+        ordered = sorted(tokens, key=lambda one: (one["content"].isspace(), -len(one["content"])))
         self.tokens = tuple(
             (token["content"], token["id"], bool(token.get("lstrip")), bool(token.get("rstrip")))
-            for token in longest_first
+            for token in ordered
         )
         vocabulary = list(subwords.vocabulary[:size])
         vocabulary += [f"<unused {number}>" for number in range(len(vocabulary), size)]
@@ -66,7 +67,8 @@ class SpecialTokens(Tokenizer):
         parts = split_around(text, pattern)
         is_token = tf.strings.regex_full_match(parts.values, pattern)
         spelt = tf.strings.regex_replace(parts.values[is_token], f"^{spaces}|{spaces}$", "")
-        contents = tf.constant([token[0].strip() for token in self.tokens])
+        spelt = tf.where(spelt == "", parts.values[is_token], spelt)
+        contents = tf.constant([token[0].strip() or token[0] for token in self.tokens])
         which = tf.argmax(spelt[:, None] == contents, axis=1)
         tokens = tf.RaggedTensor.from_row_lengths(
             tf.gather([token[1] for token in self.tokens], which),
@@ -88,6 +90,7 @@ class SpecialTokens(Tokenizer):
             "roles": {role: getattr(self, f"{role}_id") for role in ROLES},
             "size": self.size,
             "separators": self.separators,
+            "opens": self.opens,
         }
 
     @classmethod

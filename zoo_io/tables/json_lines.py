@@ -1,4 +1,4 @@
-"""The rows of a JSON Lines file, which has one object on each line."""
+"""The rows of a JSON file: an object on each line, one list of them, or SQuAD's layout."""
 
 import json
 import re
@@ -21,7 +21,7 @@ def read_json_lines(
 
     Keys that differ only in letter case are one column, unless some line has both.
     """
-    records = {
+    records = _whole_file(path, lines) or {
         number: _record(line, f"{path}, line {number}")
         for number, line in enumerate(lines, 1)
         if line.strip()
@@ -42,6 +42,45 @@ def read_json_lines(
         cells = {column_of[name]: value for name, value in record.items()}
         rows.append((number, [cells.get(name) for name in header]))
     return header, rows
+
+
+def _whole_file(path: PathLike, lines: Sequence[str]) -> dict[int, dict[str, Any]]:
+    """Return the numbered rows of a file that is one JSON value, or else nothing."""
+    text = "\n".join(lines)
+    if not (text.lstrip().startswith("[") or '"paragraphs"' in text):
+        return {}
+    try:
+        rows = _record(f'{{"rows": {text}}}', str(path))["rows"]
+    except InputError:  # The lines are read one by one, which names the faulty one.
+        return {}
+    if isinstance(rows, dict):
+        rows = _squad_rows(path, rows["data"]) if isinstance(rows.get("data"), list) else []
+    return dict(enumerate(rows, 1)) if all(isinstance(row, dict) for row in rows) else {}
+
+
+def _squad_rows(path: PathLike, articles: Sequence[Any]) -> list[dict[str, Any]]:
+    """Return a row for each question, with the keys that Hugging Face's copy of SQuAD has."""
+    try:
+        return [
+            {
+                "id": asked.get("id"),
+                "title": article.get("title") or f"article {number}",
+                "context": paragraph["context"],
+                "question": asked["question"],
+                "answers": {
+                    key: [answer.get(key) for answer in asked.get("answers", ())]
+                    for key in ("text", "answer_start")
+                },
+            }
+            for number, article in enumerate(articles, 1)
+            for paragraph in article["paragraphs"]
+            for asked in paragraph["qas"]
+        ]
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{path} is not in SQuAD's layout ({error!r}). Each of its `paragraphs` needs a "
+            "`context`, and `qas` with a `question` and `answers`."
+        ) from error
 
 
 def _record(line: str, where: str) -> dict[str, Any]:

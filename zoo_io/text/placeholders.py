@@ -12,6 +12,8 @@ USUAL = (
     r"%(?:\(\w+\)|\d+\$)?[-+#0]?\d*(?:\.\d+)?l{0,2}[sdifuxg@]|(?<!\d)%\d\b",  # %s, %(n)d, %1$s, %1
     r"&(?:[a-z]+|#\d+);",
 )
+# RE2 cannot look behind. There a % must not follow a letter or a digit, as it does in `100%ig`.
+IN_THE_GRAPH = "|".join(USUAL).replace(r"|%(?:", r"|\B%(?:").replace(r"(?<!\d)", r"\B")
 
 Protect = bool | Sequence[str]  # the usual ones, or these regular expressions
 

@@ -20,12 +20,14 @@ from savedmodels.tasks.labels import (
     spellings_like,
     without_fasttext_prefix,
 )
-from savedmodels.tasks.predicting import Inputs, NewColumns
+from savedmodels.tasks.predicting import Inputs, NewColumns, TaskPrediction
+from savedmodels.tasks.tag.entities import EntityPrediction
+from zoo_io.annotations.spans import SPAN_FILES, read_spans
 from zoo_io.annotations.tagged import are_entities, read_tagged, standard_tag
 from zoo_io.columns import Columns
 from zoo_io.errors import InputError
 from zoo_io.tables.cells import Example
-from zoo_io.tables.table import FileSettings
+from zoo_io.tables.table import FileSettings, suffix
 from zoo_io.text.lines import PathLike
 
 
@@ -51,6 +53,8 @@ class TagScoring(TaskScoring[TestSet]):
         self, path: PathLike, columns: Columns, settings: FileSettings
     ) -> Iterable[Example]:
         word = columns.text[0] if columns.text else None
+        if suffix(path) in SPAN_FILES:
+            return read_spans(path, word, columns.label, encoding=settings.encoding)
         return read_tagged(path, word, columns.label, encoding=settings.encoding)
 
     def check_export(self, test: TestSet, description: Mapping[str, Any], path: Path) -> None:
@@ -98,6 +102,9 @@ class TagScoring(TaskScoring[TestSet]):
         if are_entities(right):
             found["entity_f1"] = _f1_by_entity_type(output.lines, test.references)
         return found
+
+    def finding_entities(self) -> TaskPrediction:
+        return EntityPrediction()
 
     def new_columns(self, model: Exported, inputs: Inputs, decoding: Decoding | None) -> NewColumns:
         return {"predicted_tags": model.texts("tags", *inputs)}

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import sacrebleu
 
@@ -17,7 +17,7 @@ from savedmodels.metrics.translation import (
     real_references,
     too_short_for_bleu,
 )
-from savedmodels.report.task_report import PER_TOKEN_LOSS, ExampleView, line_scores
+from savedmodels.report.task_report import PER_TOKEN_LOSS, ExampleView, TaskReport, line_scores
 from savedmodels.results import Row
 from savedmodels.runtime.evaluation_files import EvaluationFiles
 from savedmodels.runtime.exported import Exported
@@ -69,13 +69,13 @@ class TranslateReport(WritingReport):
 
 
 class TranslateScoring(TranslatePrediction, TaskScoring[TestSet]):
-    metrics = (
+    metrics: ClassVar[Sequence[Metric]] = (
         Metric("bleu", "BLEU", POINTS),
         Metric("chrf", "chrF", POINTS),
         Metric("exact_match", "Exact match", POINTS, percent=True),
         Metric("aer", "Alignment error", POINTS._replace(direction=-1), decides=False),
     )
-    report = TranslateReport()
+    report: ClassVar[TaskReport] = TranslateReport()
     unit = "lines"
 
     def read_examples(
@@ -162,7 +162,7 @@ class TranslateScoring(TranslatePrediction, TaskScoring[TestSet]):
             return []
         return [SideScore("aer", AlignmentError(), output.links, test.links, ".links")]
 
-    def details(self, test: TestSet, output: Output) -> Details:
+    def details(self, test: TestSet, output: Output) -> Details | None:
         return translation_faults(test, output.lines)
 
     def warnings(self, test: TestSet, details: Mapping[str, Mapping[str, Any]]) -> list[str]:

@@ -56,6 +56,18 @@ SAMPLES = {
         instance=[[float(step)] for step in range(30)],
     ),
     "generate-images": Sample("images", None, "7\n", 7),
+    "answer": Sample(
+        "a.csv",
+        table("context,question,answer", lambda words: f"what follows {words[0]} here,{words[1]}"),
+        "what follows red here\tred blue small\n",
+        {"question": "what follows red here", "context": "red blue small"},
+    ),
+    "summarize": Sample(
+        "a.csv",
+        "\n".join(
+            ["text,summary", *(f"{text}. {text[::-1]}. {text}.,{text}" for text in SENTENCES)]
+        ),
+    ),
     "regress": Sample(
         "a.csv",
         table("text,score", lambda words: SIZES[words[0]] * SIZES[words[1]] + SIZES[words[2]]),
@@ -98,7 +110,11 @@ def test_a_task_goes_from_a_users_file_to_a_served_model(task, tmp_path, draft, 
     recipe = draft(path, task if sample.named else None)
     assert recipe["task"] == task
 
-    name = "gru" if recipe["models"] == "auto" else next(iter(recipe["models"]))
+    name = (
+        "gru"
+        if recipe["models"] == "auto" or "gru" in recipe["models"]
+        else next(iter(recipe["models"]))
+    )
     scoring = SCORING[task]
     brief = {
         "budget.steps": 2,

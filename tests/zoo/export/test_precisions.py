@@ -94,7 +94,7 @@ def test_an_export_leaves_the_live_model_alone_while_it_is_written(trained, tmp_
         assert (description["precision"], description["xla"]) == ("int8", True)
         assert signatures["serving_default"].function is not traced
 
-    monkeypatch.setattr("zoo.engine.task.write_savedmodel", write)
+    monkeypatch.setattr("zoo.engine.exporting.write_savedmodel", write)
     model.export(tmp_path, precision="int8", xla=True)
     assert_array_equal(meanwhile, [before])
     assert model.signatures()["serving_default"].function is traced

@@ -14,6 +14,7 @@ import zoo
 from zoo.pretrained.families import FAMILIES
 from zoo.tasks.loading import load_as
 
+ENCODERS = [kind for kind, family in FAMILIES.items() if family.decoder is None]
 TOLERANCE = 2e-5
 EXACTNESS = Path(__file__).parents[3] / "benchmarks/exactness.py"
 
@@ -26,17 +27,19 @@ def assert_close(found, expected):
     assert_allclose(found, expected, rtol=0, atol=TOLERANCE)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", ENCODERS)
 def test_an_encoder_gives_the_states_of_transformers(family, tiny_checkpoint):
     folder, recorded = tiny_checkpoint(family, "masked-lm")
     model = zoo.TextEmbedder(zoo.Encoder.from_pretrained(folder))
+    pieces = model.tokenizer.encode(column(recorded["ids"], "text")).to_list()
+    assert pieces == [ids[1:-1] for ids in column(recorded["ids"], "ids")]
     for case in recorded["hidden"]:
         last_layer = model.hidden_states(case["text"])[-1]
         assert_close(last_layer[[0, -1]], [case["first_token"], case["last_token"]])
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", ENCODERS)
 def test_a_masked_lm_gives_the_probabilities_of_transformers(family, tiny_checkpoint, caplog):
     folder, recorded = tiny_checkpoint(family, "masked-lm")
     model, cases = load_as(str(folder)), recorded["fill_mask"]
@@ -47,7 +50,7 @@ def test_a_masked_lm_gives_the_probabilities_of_transformers(family, tiny_checkp
 
 @pytest.mark.slow
 @pytest.mark.parametrize("pairs", [False, True], ids=["texts", "pairs"])
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", ENCODERS)
 def test_a_classifier_gives_the_probabilities_of_transformers(family, pairs, tiny_checkpoint):
     folder, recorded = tiny_checkpoint(family, "classifier")
     cases = [case for case in recorded["classify"] if ("text_pair" in case) == pairs]
@@ -58,7 +61,7 @@ def test_a_classifier_gives_the_probabilities_of_transformers(family, pairs, tin
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", [kind for kind in ENCODERS if not FAMILIES[kind].refused_heads])
 def test_a_tagger_gives_the_tags_of_transformers(family, tiny_checkpoint):
     folder, recorded = tiny_checkpoint(family, "tagger")
     model, cases = load_as(str(folder)), recorded["tag"]
@@ -86,7 +89,7 @@ def test_gpt2_gives_the_likelihoods_and_continuations_of_transformers(tiny_check
     mean_loss = -np.array(model.score(texts)) / predicted_tokens
     assert_close(mean_loss, column(cases, "mean_negative_log_likelihood"))
     assert model.generate(texts) == column(cases, "greedy_text")
-    assert "unused" not in caplog.text
+    assert "not use" not in caplog.text
 
 
 @pytest.mark.slow
@@ -96,6 +99,8 @@ def test_gpt2_gives_the_likelihoods_and_continuations_of_transformers(tiny_check
         ("distilbert", "classifier", ["classify"]),
         ("bert", "tagger", ["tag"]),
         ("roberta", "masked-lm", ["hidden", "fill_mask"]),
+        ("modernbert", "masked-lm", ["hidden", "fill_mask"]),
+        ("marian", "translator", ["seq2seq"]),
         ("gpt2", "language-model", ["language_model"]),
     ],
 )

@@ -65,8 +65,8 @@ def test_a_few_misaligned_pairs_do_not_lift_the_cap_of_a_large_corpus():
 @pytest.mark.slow
 def test_searching_sampling_and_xla_stop_at_each_sources_own_cap():
     model, expected = repeating(translator(PAIRS), "b"), list(MOST_WORDS.values())
-    assert count_words(model.translate(MOST_WORDS)) == expected
-    assert count_words(model.sample(MOST_WORDS)) == expected
+    assert count_words(model.translate(list(MOST_WORDS))) == expected
+    assert count_words(model.sample(list(MOST_WORDS))) == expected
     compiled = model.signatures(xla=True)["serving_default"].function(["a"])
     assert count_words(compiled["text"].numpy()) == expected[:1]
 

@@ -59,8 +59,8 @@ def copy_of(model, *, without=(), **options):
 
 @pytest.mark.slow
 def test_every_sentence_is_translated_and_only_a_long_sentence_is_cut(model, caplog):
-    assert model.translate(EXPECTED) == list(EXPECTED.values())
-    assert model.sample(EXPECTED, temperature=0) == list(EXPECTED.values())
+    assert model.translate(list(EXPECTED)) == list(EXPECTED.values())
+    assert model.sample(list(EXPECTED), temperature=0) == list(EXPECTED.values())
     assert "was cut" not in caplog.text
     found = model.translate(["Dogs run.", "Dogs " * 20 + "run. Cats sleep."])
     assert found[1].endswith(" Katzen schlafen.")
@@ -89,7 +89,7 @@ def test_a_compiled_int8_export_splits_and_opens_from_a_folder_with_brackets(mod
 @pytest.mark.slow
 def test_an_ensemble_splits_if_one_of_its_members_must(model):
     ensemble = zoo.Ensemble([copy_of(model, split_sentences=False), model])
-    assert ensemble.translate(EXPECTED) == list(EXPECTED.values())
+    assert ensemble.translate(list(EXPECTED)) == list(EXPECTED.values())
 
 
 @pytest.mark.slow

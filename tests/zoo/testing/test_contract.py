@@ -110,6 +110,9 @@ PAIRS = {
 SPARE_KINDS = {options["attention"]: options for _, options in DECODINGS[len(PAIRS) :]}
 
 POST_NORM = dict(layers=2, norm="post", positions="learned", attention_dropout=0.1)
+MODERN = dict(
+    layers=2, positions="rotary", sliding_window=2, global_every=2, gated=True, head_width=6
+)
 VARIANTS = {
     "stacked": maker(
         "rnn", "rnn", {"layers": 2, "width": 12, "cell": "gru"}, layers=2, attention="dot"
@@ -117,6 +120,7 @@ VARIANTS = {
     "one-way": maker("rnn", "rnn", {"bidirectional": False, "embedding_width": 8, "cell": "elman"}),
     "narrow": maker("sum", "rnn", attention="local-predictive", attention_options={"radius": 1}),
     "post-norm-learned": maker("transformer", "transformer", POST_NORM, **POST_NORM),
+    "rotary-windowed": maker("transformer", "transformer", MODERN, **MODERN),
 }
 
 

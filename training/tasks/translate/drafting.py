@@ -1,10 +1,12 @@
 """Telling whether files are for a translator, and drafting its recipe."""
 
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from training.auto.column_kinds import LABEL_NAMES, TARGET_NAMES
+from training.auto.languages import NAMES, language_of
 from training.auto.table_columns import TableColumns
 from training.auto.user_files import UserFiles
 from training.tasks.drafting import Evidence, Guess, TaskDrafting, steps_for_epochs, tokenizer_lines
@@ -15,6 +17,8 @@ from zoo_io.tables.table import suffix
 from zoo_io.text.scripts import split_words
 
 SHORT = 4  # words, under which BLEU is blind
+T5_TARGETS = ("de", "fr", "ro")  # It has learnt to translate English into these.
+MOST_PAIRS_FOR_T5 = 20_000  # With more, a model from nothing catches up, and is far smaller.
 
 
 class TranslateDrafting(TaskDrafting):
@@ -58,7 +62,7 @@ class TranslateDrafting(TaskDrafting):
             yield Guess(
                 Evidence.MEDIA, {"columns": {"sources": sources, "target": answers[-1].name}}
             )
-        if columns := _text_columns(table):
+        if columns := text_columns(table):
             is_named = re.search(TARGET_NAMES, columns["target"], re.IGNORECASE)
             yield Guess(
                 Evidence.NAMED_TARGET if is_named else Evidence.TWO_TEXTS, {"columns": columns}
@@ -72,23 +76,34 @@ class TranslateDrafting(TaskDrafting):
         )
         return [*metric, *tokenizer_lines(corpus.train, targets)]
 
+    def model_lines(self, corpus: ParallelCorpus) -> Sequence[str]:
+        """A small corpus in languages that T5 knows gets that too."""
+        pairs = list(itertools.islice(corpus.train, MOST_PAIRS_FOR_T5 + 1))
+        if len(pairs) > MOST_PAIRS_FOR_T5 or corpus.columns.sources or corpus.columns.record:
+            return self.models
+        source, target = (language_of(pair[side] for pair in pairs) for side in (0, 1))
+        if source != "en" or target not in T5_TARGETS:
+            return self.models
+        prefix = f"translate English to {NAMES[target]}: "
+        return (f't5: {{pretrained: google-t5/t5-small, prefix: "{prefix}"}}', *self.models)
+
     def enough_steps(self, corpus: ParallelCorpus) -> int | None:
         has_one_text = not (corpus.columns.sources or corpus.columns.record)
         return steps_for_epochs(corpus, 40) if has_one_text else super().enough_steps(corpus)
 
 
-def _text_columns(table: TableColumns) -> dict[str, Any] | None:
+def text_columns(table: TableColumns, target_names: str = TARGET_NAMES) -> dict[str, Any] | None:
     """Name the source, the target and any further references among the columns of text."""
     texts, lists = table.texts, table.of_kind("several texts")
     listed_references = [
-        column.name for column in lists if column.is_named(f"{TARGET_NAMES}|reference")
+        column.name for column in lists if column.is_named(f"{target_names}|reference")
     ]
     if len(texts) == 1 and listed_references:
         sides = {"source": texts[0].name, "target": listed_references[0]}
         return {**sides, "references": listed_references}
     if len(texts) < 2:
         return None
-    targets = table.of_kind("text", named=[TARGET_NAMES])
+    targets = table.of_kind("text", named=[target_names])
     references = [text.name for text in targets if text.stem == targets[-1].stem]
     if len(references) == len(texts):  # as with `text1` and `text2`
         references = references[-1:]

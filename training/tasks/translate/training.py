@@ -6,7 +6,7 @@ import dataclasses
 import itertools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import pydantic
 
@@ -17,6 +17,7 @@ from training.data.saving import text_cells, write_json_lines
 from training.recipe.model_recipe import ModelRecipe
 from training.recipe.schema import Data, as_list
 from training.recipe.top_level import Shared
+from training.tasks.drafting import TaskDrafting
 from training.tasks.translate.corpus import ParallelCorpus, RecordCorpus, SourceCorpus
 from training.tasks.translate.drafting import TranslateDrafting
 from training.tasks.translate.links import read_links, with_links
@@ -24,7 +25,7 @@ from training.tasks.writing import WritingKeys, WritingTraining, refuse_sampled_
 from zoo_io.columns import Columns
 from zoo_io.documents.translations import TRANSLATIONS
 from zoo_io.errors import InputError
-from zoo_io.options import unknown
+from zoo_io.options import Options, unknown
 from zoo_io.tables.cells import Example
 from zoo_io.tables.records import learn_marks
 from zoo_io.tables.references import lacking_references, references_of
@@ -42,17 +43,21 @@ class TranslateKeys(WritingKeys):
         list[str] | None, pydantic.BeforeValidator(lambda value: as_list(value) if value else None)
     ] = None
     split_sentences: bool | None = None
+    keep_placeholders: bool | None = None
+    prefix: str | None = None
+    no_repeat_ngram: pydantic.NonNegativeInt | None = None
 
 
 class TranslateTraining(WritingTraining[ParallelCorpus]):
     name = "translate"
-    drafting = TranslateDrafting()
-    ModelKeys = TranslateKeys
+    drafting: ClassVar[TaskDrafting] = TranslateDrafting()
+    ModelKeys: ClassVar[type[Options]] = TranslateKeys
     data_keys = frozenset(
         {"links", "columns.record", "columns.sources", "columns.references", "columns.group"}
     )
     training_defaults = {}
     learns_target_vocabulary = True
+    takes_encoder_decoders = True
 
     def check_recipe(self, shared: Shared) -> None:
         columns = shared.data.columns
@@ -156,6 +161,17 @@ class TranslateTraining(WritingTraining[ParallelCorpus]):
             raise InputError(f"{need}. Remove `pretrained`.")
         if (columns.sources or columns.record) and recipe.options.get("split_sentences"):
             raise InputError("`split_sentences` needs a source that is one text. Remove it.")
+        if recipe.brings_decoder and recipe.options["features"] != "fine-tune":
+            raise InputError("a pretrained decoder reads its encoder's output. Remove `features`.")
+        has_no_plain_text = (
+            columns.sources or columns.record or recipe.options.get("alignment_weight")
+        )
+        if has_no_plain_text and recipe.options.get("prefix"):
+            raise InputError(
+                "a `prefix` needs a source that is one text, without links. Remove it."
+            )
+        if columns.sources and recipe.options.get("no_repeat_ngram"):
+            raise InputError("`no_repeat_ngram` is for a model with one source. Remove it.")
         if columns.sources:
             refuse_sampled_attention(recipe)
         if recipe.options.get("alignment_weight"):

@@ -18,6 +18,7 @@ from zoo.engine.task import Task
 from zoo.export.savedmodel import Signature
 from zoo.layers.embedder import TokenEmbedder
 from zoo.search.length_cap import LengthCap
+from zoo.search.rules import OutputRules
 from zoo.tasks.decoding.signatures import GeneratorSignatures
 from zoo.tasks.decoding.survey import DataSummary, Survey, WritingOptions, surveys_behind
 from zoo.text import Tokenizer
@@ -113,16 +114,26 @@ class Generator(Task):
         """Run the decoder over the padded `target` ids [batch, time], by teacher forcing."""
         raise NotImplementedError
 
+    @property
+    def first_id(self) -> int:
+        """What the decoder reads before it has written anything."""
+        return self.target_tokenizer.start_id
+
+    @property
+    def opens_target(self) -> bool:
+        """Whether the decoder writes the start id too, as BART's does."""
+        return False
+
     def target_ids(self, text: tf.Tensor) -> tf.Tensor:
         """Strings [batch] -> padded ids [batch, time], cut to `max_length`, with the end id."""
         tokenizer = self.target_tokenizer
-        ids = framed(tokenizer, tokenizer.encode(text), room=self.max_length - 1)
+        room = self.max_length - 1 - self.opens_target
+        ids = framed(tokenizer, tokenizer.encode(text), self.opens_target, room)
         return ids.to_tensor(tokenizer.pad_id)
 
     def shifted(self, target: tf.Tensor) -> tf.Tensor:
         """Return the decoder's inputs, in which position t has the target's id at t - 1."""
-        start_id = self.target_tokenizer.start_id
-        return tf.pad(target, [[0, 0], [1, 0]], constant_values=start_id)[:, :-1]
+        return tf.pad(target, [[0, 0], [1, 0]], constant_values=self.first_id)[:, :-1]
 
     def call_on_batch(self, batch: Batch, training: bool = False) -> tf.Tensor:
         """Padded sources and `target` ids -> each target id's logits [batch, time, vocabulary]."""
@@ -177,8 +188,12 @@ class Generator(Task):
     def writable(self, ids: tf.Tensor, fixed: Any, limits: tf.Tensor) -> tf.Tensor:
         """Return which ids may follow `ids` [batch, beam, position] within `limits` [batch] ids."""
         tokenizer, every = self.target_tokenizer, tf.range(self.target_tokenizer.size)
-        is_text = (every != tokenizer.pad_id) & (every != tokenizer.start_id)
+        is_text = (every != tokenizer.pad_id) & ((every != tokenizer.start_id) | self.opens_target)
         return is_text | (every == tokenizer.end_id)
+
+    @property
+    def output_rules(self) -> OutputRules:
+        return OutputRules()
 
     def longest(self, max_length: Any) -> Any:
         """Return the most ids in an output, with the end id, if a caller asks for `max_length`."""

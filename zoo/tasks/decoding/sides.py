@@ -1,8 +1,8 @@
 """The parts of a model that writes from one text: its encoder's side, and its embedders."""
 
 import dataclasses
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import keras
 import pydantic
@@ -12,6 +12,7 @@ from zoo.architectures import Decoder, Encoded, Encoder
 from zoo.engine.task import describe_layer
 from zoo.layers.embedder import TokenEmbedder
 from zoo.pretrained import Brought
+from zoo.pretrained.conventions import Conventions
 from zoo.tasks.decoding.generator import Generator
 from zoo.tasks.decoding.limits import describe_writing
 from zoo.tasks.decoding.survey import WritingOptions
@@ -34,6 +35,20 @@ class TextToTextOptions(EncoderFeatureOptions, WritingOptions):
     split_sentences: bool | None = None
 
 
+class TranslatorOptions(TextToTextOptions):
+    task: Literal["translate", "summarize"] = "translate"
+    prefix: str = ""
+    no_repeat_ngram: pydantic.NonNegativeInt = 0
+    keep_placeholders: bool | None = None
+    conventions: Conventions | None = None
+
+    @classmethod
+    def defaults_for(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        if values.get("task") != "summarize":
+            return {}
+        return {"no_repeat_ngram": 3, "split_sentences": False, "keep_placeholders": False}
+
+
 @dataclasses.dataclass(frozen=True)
 class TextSide:
     """The layers that read a source text, and the most ids that they read."""
@@ -43,6 +58,11 @@ class TextSide:
     encoder: Encoder
     features: EncoderFeatures
     max_length: int
+    prefix: str = ""
+
+    def pieces(self, text: tf.Tensor) -> tf.RaggedTensor:
+        """Return the ids of the prefix and of each text, without start and end."""
+        return self.tokenizer.encode(tf.strings.join([self.prefix, text]) if self.prefix else text)
 
     @property
     def room(self) -> int:
@@ -90,6 +110,7 @@ def add_sides(
     tokenizer: Tokenizer,
     target_tokenizer: Tokenizer | None,
     given: dict[str, Any],
+    schema: type[TextToTextOptions] = TextToTextOptions,
 ) -> TextSide:
     """Give a new model its options and layers, and return the side that reads.
 
@@ -100,7 +121,7 @@ def add_sides(
             f"a {type(encoder).__name__} is not one of the zoo's encoders. Load a KerasHub preset "
             "with zoo.Encoder.from_pretrained(preset)."
         )
-    model.options = options = TextToTextOptions.parse(fine_tuning_by_default(encoder, given))
+    model.options = options = schema.parse(fine_tuning_by_default(encoder, given))
     model.encoder, model.decoder, model.features = encoder, decoder, EncoderFeatures(options)
     brought = encoder.brought
     model.tokenizer = tokenizer if brought is None else brought.tokenizer
@@ -108,6 +129,29 @@ def add_sides(
     limits = (options.max_length, encoder.max_positions, decoder.max_positions)
     model.max_length = min(limit for limit in limits if limit is not None)
 
+    if conventions := getattr(options, "conventions", None):
+        _add_shared_embedder(model, options.tie_embeddings, conventions)
+    else:
+        _add_embedders(model, options)
+    reading = model.tokenizer, model.source_embedder, encoder, model.features, model.max_length
+    return TextSide(*reading, getattr(options, "prefix", ""))
+
+
+def _add_shared_embedder(model: Generator, is_tied: bool, conventions: Conventions) -> None:
+    """Both sides of a pretrained encoder-decoder read with one table."""
+    encoder, brought = model.encoder, model.encoder.brought
+    if brought and brought.decoder_side:
+        embedder, head = brought.embedder, brought.decoder_side.head
+    else:
+        sizes, own = (model.tokenizer.size, encoder.embedding_width), encoder.embedder_options
+        head = TokenEmbedder(*sizes, **own, biased=conventions.output_bias)
+        embedder = head if is_tied else TokenEmbedder(*sizes, **own)
+    model.target_embedder = model.source_embedder = embedder
+    model.head = head
+
+
+def _add_embedders(model: Generator, options: TextToTextOptions) -> None:
+    encoder, decoder, brought = model.encoder, model.decoder, model.encoder.brought
     source = model.tokenizer.size, encoder.embedding_width
     target = model.target_tokenizer.size, decoder.embedding_width
     alike = model.target_tokenizer is model.tokenizer and source == target
@@ -118,9 +162,6 @@ def add_sides(
     else:
         model.source_embedder = brought.embedder if brought else encoder.make_embedder(source[0])
     model.head = model.target_embedder if options.tie_embeddings else TokenEmbedder(*target)
-    return TextSide(
-        model.tokenizer, model.source_embedder, encoder, model.features, model.max_length
-    )
 
 
 def describe_sides(model: Generator, source: TextSide) -> dict[str, Any]:

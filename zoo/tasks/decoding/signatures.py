@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import tensorflow as tf
 
 from zoo.export.savedmodel import TEXTS, Signature, example_texts, traced
-from zoo.search.beam import IMPOSSIBLE, Hypotheses
+from zoo.search.beam import Hypotheses
 from zoo.search.ensemble import together
+from zoo.search.rules import IMPOSSIBLE
 from zoo.search.sampling import Sampler
 from zoo_io.exports.search_settings import MAX_BEAM
 
@@ -123,12 +124,13 @@ class GeneratorSignatures:
         search = Sampler(
             together([member.step for member in self._members]),
             rules.beam,
-            tokenizer.start_id,
+            model.first_id,
             tokenizer.end_id,
             rules.max_length,
             rules.length_penalty,
             lambda ids, fixed, limits: model.writable(ids, fixed[0], limits),
             model.OPEN_ENDED,
+            model.output_rules,
             temperature=rules.temperature,
             top_k=rules.top_k,
             top_p=rules.top_p,

@@ -15,6 +15,7 @@ from zoo.search.length_cap import LengthCap
 from zoo.text.sentences import ends_like_a_sentence, may_be_a_sentence, split_sentences
 from zoo_io.exports.search_settings import Searching
 from zoo_io.options import Options
+from zoo_io.text.placeholders import IN_THE_GRAPH, placeholders
 
 # Shares of all pairs. Corpora of sentences hold many lines without a full stop, and some with two.
 MIN_SENTENCE_SHARE = 0.1
@@ -28,6 +29,8 @@ class DataSummary(Options):
     sentences: pydantic.NonNegativeInt  # pairs in which both sides end as sentences do
     paragraphs: pydantic.NonNegativeInt  # pairs whose source has several sentences
     length_cap: LengthCap
+    placeholders: pydantic.NonNegativeInt = 0  # in the sources
+    kept_placeholders: pydantic.NonNegativeInt = 0  # those of them that their targets have too
 
 
 class WritingOptions(Searching):
@@ -58,7 +61,7 @@ class Survey:
 
     def __init__(self) -> None:
         self._lengths: collections.Counter[tuple[int, int]] = collections.Counter()
-        self._sentences = self._paragraphs = 0
+        self._sentences = self._paragraphs = self._placeholders = self._kept = 0
 
     def count_lengths(self, sources: np.ndarray, targets: np.ndarray) -> None:
         self._lengths.update(zip(sources.tolist(), targets.tolist(), strict=True))
@@ -68,10 +71,21 @@ class Survey:
         self._sentences += int(np.count_nonzero(are_sentences))
         self._paragraphs += int(np.count_nonzero(np.bincount(split_sentences(sources).rows) > 1))
 
+    def count_placeholders(self, sources: tf.Tensor, targets: tf.Tensor) -> None:
+        has_any = tf.strings.regex_full_match(sources, f"(?s).*(?:{IN_THE_GRAPH}).*")
+        for pair in zip(sources[has_any].numpy(), targets[has_any].numpy(), strict=True):
+            given, written = (
+                placeholders(IN_THE_GRAPH, [t.decode(errors="replace")]) for t in pair
+            )
+            self._placeholders += given.total()
+            self._kept += (given & written).total()
+
     def add(self, other: "Survey") -> None:
         self._lengths += other._lengths
         self._sentences += other._sentences
         self._paragraphs += other._paragraphs
+        self._placeholders += other._placeholders
+        self._kept += other._kept
 
     def summary(self) -> DataSummary:
         return DataSummary(
@@ -79,6 +93,8 @@ class Survey:
             sentences=self._sentences,
             paragraphs=self._paragraphs,
             length_cap=LengthCap.fitted(self._lengths),
+            placeholders=self._placeholders,
+            kept_placeholders=self._kept,
         )
 
 
@@ -120,6 +136,7 @@ class SurveyedBatches(Batches):
         if self._of_text:
             texts = tf.gather(tf.constant(self._pool), np.flatnonzero(fits))
             self.survey.count_sentences(texts[:, 0], texts[:, 1])
+            self.survey.count_placeholders(texts[:, 0], texts[:, 1])
         self._pool.clear()
         return fits
 

@@ -14,7 +14,6 @@ from zoo_io.errors import InputError
 from zoo_io.options import Options, unknown
 
 NAMES = ("fine-tune", "probe", "last", "last-four", "mix")
-RATE_TIMES_WIDTH = 0.04  # 5e-5 for BERT-base and 3e-4 for BERT-Tiny
 
 
 class EncoderFeatureOptions(Options):
@@ -84,7 +83,8 @@ class EncoderFeatures(CompositeLayer):
         self.built = True
 
     def fine_tuning_rate(self, encoder: Encoder) -> float | None:
-        return RATE_TIMES_WIDTH / encoder.options.width if self.choice == "fine-tune" else None
+        is_tuned = self.choice == "fine-tune"
+        return encoder.RATE_TIMES_WIDTH / encoder.options.width if is_tuned else None
 
     def freeze(self, encoder: Encoder, embedder: keras.Layer) -> None:
         """Stop the frozen layers from training. Their weights must exist already."""

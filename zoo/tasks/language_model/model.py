@@ -20,7 +20,6 @@ from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.sampled_softmax import VocabularySample
 from zoo.pretrained import Brought
 from zoo.tasks.decoding.generator import Batch, Generator
-from zoo.tasks.encoding.encoder_features import RATE_TIMES_WIDTH
 from zoo.tasks.language_model.signatures import LanguageModelSignatures
 from zoo.tasks.registry import register_task
 from zoo.text import Tokenizer
@@ -128,7 +127,11 @@ class LanguageModel(Generator):
 
     @property
     def fine_tuning_rate(self) -> float | None:
-        return RATE_TIMES_WIDTH / self.decoder.options.width if self.options.features else None
+        return (
+            self.decoder.RATE_TIMES_WIDTH / self.decoder.options.width
+            if self.options.features
+            else None
+        )
 
     @classmethod
     def can_take_over(cls, layer: SequenceLayer) -> bool:

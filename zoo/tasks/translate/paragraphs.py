@@ -5,7 +5,7 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from zoo.loops import loop
-from zoo.search.beam import IMPOSSIBLE
+from zoo.search.rules import IMPOSSIBLE
 from zoo.tasks.decoding.signatures import Outputs
 from zoo.text.sentences import Sentences, with_separator
 from zoo_io.exports.by_length import BATCH_SIZE

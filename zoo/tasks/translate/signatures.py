@@ -1,5 +1,6 @@
 """A translator as functions from raw text, for the Keras model and its export alike."""
 
+import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -69,8 +70,8 @@ class TranslatorSignatures(GeneratorSignatures):
 
     def _count_tokens(self, sentences: Sentences) -> tf.Tensor:
         """Count the ids that each sentence needs, with its start and end, before any cut."""
-        tokenizer = self._model.tokenizer
-        return tokenizer.encode(sentences.text).row_lengths() + (1 + tokenizer.opens)
+        source = self._model.source
+        return source.pieces(sentences.text).row_lengths() + (1 + source.tokenizer.opens)
 
     def _lengths(self, source: tf.Tensor) -> tf.Tensor:
         return tf.math.count_nonzero(source != self._model.tokenizer.pad_id, 1, dtype=tf.int32)
@@ -91,6 +92,8 @@ class TranslatorSignatures(GeneratorSignatures):
         return put_rows(nothing, rows, found)
 
     def _by_sentence(self, write: Callable[[tf.Tensor], Outputs], text: tf.Tensor) -> Outputs:
+        if keeper := getattr(self._model, "placeholder_keeper", None):
+            write = functools.partial(keeper.around, write)
         if not self.splits_sentences:
             return write(text)
         return paragraphs.write_by_sentence(write, self._sentences(text))
@@ -167,7 +170,7 @@ class TranslatorSignatures(GeneratorSignatures):
         decoded = self._decodes[0](encoded, target)
 
         sources, written = model.tokenizer.pieces(fed["source"]), tokenizer.pieces(target)
-        start = tokenizer.vocabulary[tokenizer.start_id]
+        start = tokenizer.vocabulary[model.first_id]
         read = tf.pad(written, [[0, 0], [1, 0]], constant_values=start)[:, :-1]
         cross, remembered = decoded.cross_weights.get("source", ()), model.remembered(text, fed)
         return {

@@ -1,29 +1,37 @@
 """Text to text: any encoder, any decoder, and the embeddings around them."""
 
 import functools
+import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import keras
 import tensorflow as tf
 
 from zoo.architectures import Decoded, Decoder, Encoded, Encoder
+from zoo.architectures.interfaces import SequenceLayer
 from zoo.data.batching import Batches, padded
 from zoo.data.fields import Field
 from zoo.data.too_long import warn_of_cuts
 from zoo.pretrained import Brought
 from zoo.search.beam import BeamSearch, Hypotheses
+from zoo.search.length_cap import LengthCap
+from zoo.search.rules import OutputRules
 from zoo.tasks.decoding.generator import Batch, Generator
-from zoo.tasks.decoding.sides import TextToTextOptions, add_sides, describe_sides, parts_of_sides
+from zoo.tasks.decoding.sides import TranslatorOptions, add_sides, describe_sides, parts_of_sides
 from zoo.tasks.decoding.survey import SurveyedBatches, are_single_sentences
-from zoo.tasks.registry import register_task
-from zoo.tasks.translate import alignment
+from zoo.tasks.registry import TASK_CLASSES, register_task
+from zoo.tasks.translate import alignment, placeholders
 from zoo.tasks.translate.signatures import TranslatorSignatures
 from zoo.text import Tokenizer
 from zoo.text.words import by_word, framed
 from zoo_io.annotations.links import check_links
 from zoo_io.errors import InputError
 from zoo_io.exports.by_length import call_by_length
+
+FEWEST_PLACEHOLDERS = 20  # in the training pairs, from which those show what becomes of them
+# What Transformers' `clean_up_tokenization_spaces` joins to the word before it.
+JOINED_ON = r" ([.?!,]|n't|'m|'s|'ve|'re)"
 
 
 @register_task
@@ -42,15 +50,26 @@ class Translator(Generator):
     cap_length: whether an output must end once it is far longer than training suggests for a source
         of that length.
     trained_on: the counts and lengths that those two go by. Each training adds its own.
+    task: with `summarize` a long source is cut in training too, and no 3 tokens are repeated.
+    keep_placeholders: whether an output gets exactly its source's placeholders and tags. By default
+        it does if the training pairs keep theirs, or are sentences without any.
+    prefix: what is put before every source, such as T5's "translate English to German: ".
+    no_repeat_ngram: no run of so many tokens is written twice. With 0 any may be.
+    conventions: how a pretrained encoder-decoder writes. `from_pretrained` sets them.
 
     A pretrained encoder reads with the tokenizer that it brings; `tokenizer` is then the decoder's.
     """
 
     TASK = "translate"
-    FORMAT_1: ClassVar[Mapping[str, Any]] = {**Generator.FORMAT_1, "split_sentences": False}
+    FORMAT_1: ClassVar[Mapping[str, Any]] = {
+        **Generator.FORMAT_1,
+        "split_sentences": False,
+        "keep_placeholders": False,
+    }
+    CHECKPOINT_PRIORITY = 3
     Signatures = TranslatorSignatures
 
-    options: TextToTextOptions
+    options: TranslatorOptions
     _signatures: TranslatorSignatures
 
     def __init__(
@@ -64,8 +83,37 @@ class Translator(Generator):
         **options: Any,
     ) -> None:
         super().__init__(name=name)
-        self.source = add_sides(self, encoder, decoder, tokenizer, target_tokenizer, options)
+        parts = encoder, decoder, tokenizer, target_tokenizer
+        self.source = add_sides(self, *parts, options, TranslatorOptions)
+        self.TASK = self.options.task  # type: ignore[misc]
+        if self.options.prefix and (self.options.alignment_weight or self.source.reads_records):
+            raise InputError("a `prefix` does not go with word links or records. Remove it.")
+        if self.options.conventions is not None:
+            # Smoothing would spend its first steps on lifting tokens that the model has ruled out.
+            self.LABEL_SMOOTHING = 0.0  # type: ignore[misc]
         self.source.build(self, ("source", "target"))
+
+    @classmethod
+    def from_pretrained(cls, source: str | os.PathLike[str], **options: Any) -> Self:
+        """Load both sides of a T5, BART or Marian model, by its Hugging Face name or its folder."""
+        return cls.around(Encoder.from_pretrained(source), **options)
+
+    @classmethod
+    def around(cls, encoder: Encoder, **options: Any) -> Self:
+        """Return the translator of a pretrained encoder and the decoder that it brings."""
+        if encoder.brought is None or (side := encoder.brought.decoder_side) is None:
+            raise InputError(
+                "this model brings no decoder. Choose a T5, BART or Marian model, or give "
+                "zoo.Translator this encoder, a new decoder and its tokenizer."
+            )
+        if options.get("features") not in (None, "fine-tune"):
+            raise InputError("a pretrained decoder reads its encoder's output. Remove `features`.")
+        fixed = {key: side.options[key] for key in ("conventions", "tie_embeddings")}
+        return cls(encoder, side.decoder, side.tokenizer, **{**side.options, **options, **fixed})
+
+    @classmethod
+    def can_take_over(cls, layer: SequenceLayer) -> bool:
+        return layer.brought is not None and layer.brought.decoder_side is not None
 
     @property
     def fields(self) -> tuple[Field, ...]:
@@ -80,9 +128,14 @@ class Translator(Generator):
         self.features.check_frozen(self.encoder)
 
     def fresh_weights(self) -> list[keras.Variable]:
-        return self.source.weights_beside(self)
+        return [] if self.options.conventions else self.source.weights_beside(self)
 
     def as_pretrained(self, source: str) -> Brought:
+        if self.options.conventions is not None:
+            raise InputError(
+                f"{source} is an encoder-decoder, whose sides stay together. To go on training it, "
+                "write `from:`."
+            )
         return self.source.as_pretrained(source)
 
     # Text to ids.
@@ -92,9 +145,33 @@ class Translator(Generator):
         chosen, learnt = self.options.split_sentences, are_single_sentences(self.options.trained_on)
         return not self.source.reads_records and (learnt if chosen is None else chosen)
 
+    @property
+    def placeholder_keeper(self) -> placeholders.Keeper | None:
+        options, summaries = self.options, self.options.trained_on
+        seen = sum(summary.placeholders for summary in summaries)
+        kept = sum(summary.kept_placeholders for summary in summaries)
+        translates = are_single_sentences(summaries) if summaries else bool(options.conventions)
+        usual = 2 * kept > seen if seen >= FEWEST_PLACEHOLDERS else translates
+        wanted = usual if options.keep_placeholders is None else options.keep_placeholders
+        if not wanted or self.source.reads_records:
+            return None
+        learnt = kept > 0 and options.conventions is None
+        sides = self.tokenizer, self.target_tokenizer
+        known = placeholders.whole_placeholders(*sides) if learnt else []
+        return placeholders.Keeper(self.tokenizer, known, spells=kept >= FEWEST_PLACEHOLDERS)
+
+    @property
+    def first_id(self) -> int:
+        conventions = self.options.conventions
+        return super().first_id if conventions is None else conventions.first_id
+
+    @property
+    def opens_target(self) -> bool:
+        return self.options.conventions is not None and self.target_tokenizer.opens
+
     def feed(self, text: tf.Tensor) -> Batch:
         """Strings [batch] -> what `read` takes, and whether each was `cut`."""
-        pieces = self.tokenizer.encode(text)
+        pieces = self.source.pieces(text)
         ids = framed(self.tokenizer, pieces, self.tokenizer.opens, self.source.room)
         cut = pieces.row_lengths() > self.source.room
         return {"source": padded(ids, self.tokenizer.pad_id), "cut": cut}
@@ -109,27 +186,35 @@ class Translator(Generator):
 
     def fed_by_word(self, source: tf.Tensor, target: tf.Tensor) -> list[tuple[Any, Any]]:
         """Return each side's padded ids, and the number of each id's word."""
+        opens = self.opens_target
         sides = (
             (self.tokenizer, source, self.tokenizer.opens, self.source.room),
-            (self.target_tokenizer, target, False, self.max_length - 1),
+            (self.target_tokenizer, target, opens, self.max_length - 1 - opens),
         )
         found = ((side[0].pad_id, *by_word(*side)) for side in sides)
         return [(padded(ids, pad_id), padded(words, -1)) for pad_id, ids, words in found]
 
     def batches_of(self, pairs: Iterable[Sequence[str]], tokens: int) -> Batches:
-        source, target = self.tokenizer, self.target_tokenizer
+        source, target, opens = self.tokenizer, self.target_tokenizer, self.opens_target
         padding = {"source": source.pad_id, "target": target.pad_id}
 
         def encode(texts: tf.Tensor) -> dict[str, tf.RaggedTensor]:
-            return {
-                "source": framed(source, source.encode(texts[:, 0]), source.opens),
-                "target": framed(target, target.encode(texts[:, 1])),
-            }
+            sources, targets = texts[:, 0], texts[:, 1]
+            if self.options.conventions and self.options.keep_placeholders is not False:
+                sources, targets = (
+                    placeholders.without_unspellable(source, side) for side in (sources, targets)
+                )
+            pieces = self.source.pieces(sources)
+            fields = {"target": framed(target, target.encode(targets), opens)}
+            if self.options.task != "summarize":
+                return fields | {"source": framed(source, pieces, source.opens)}
+            cut = {"cut": pieces.row_lengths() > self.source.room}
+            return fields | cut | {"source": framed(source, pieces, source.opens, self.source.room)}
 
         def encode_linked(texts: tf.Tensor) -> dict[str, tf.RaggedTensor]:
             fields = {"links": alignment.packed(texts[:, 2])}
             fields["source"], fields["source_words"] = by_word(source, texts[:, 0], source.opens)
-            fields["target"], fields["target_words"] = by_word(target, texts[:, 1])
+            fields["target"], fields["target_words"] = by_word(target, texts[:, 1], opens)
             return fields
 
         surveyed = functools.partial(
@@ -182,15 +267,42 @@ class Translator(Generator):
         return search.run(*self.start(encoded, beam), tf.size(lengths), limits)
 
     def searcher(self, beam: Any, length_penalty: Any, max_length: Any) -> BeamSearch:
-        ends = self.target_tokenizer.start_id, self.target_tokenizer.end_id
-        return BeamSearch(self.step, beam, *ends, max_length, length_penalty, self.writable)
+        scalars = beam, self.first_id, self.target_tokenizer.end_id, max_length, length_penalty
+        return BeamSearch(self.step, *scalars, self.writable, rules=self.output_rules)
+
+    @property
+    def output_rules(self) -> OutputRules:
+        options, conventions = self.options, self.options.conventions
+        if conventions is None:
+            return OutputRules(options.no_repeat_ngram)
+        min_length = 0 if options.trained_on else conventions.min_length
+        return OutputRules(options.no_repeat_ngram, min_length, conventions.forced_id)
+
+    @property
+    def length_cap(self) -> LengthCap | None:
+        options, conventions = self.options, self.options.conventions
+        if conventions and conventions.max_length and options.cap_length and not options.trained_on:
+            return LengthCap.constant(conventions.max_length)
+        return super().length_cap
+
+    def lines(self, ids: tf.Tensor, text: tf.Tensor) -> tf.Tensor:
+        """A pretrained decoder's text is spelt as Transformers spells it."""
+        if (conventions := self.options.conventions) is None:
+            return super().lines(ids, text)
+        tokenizer = self.target_tokenizer
+        lines = super().lines(tf.where(ids == tokenizer.unknown_id, tokenizer.pad_id, ids), text)
+        if not conventions.tidies_spaces:
+            return lines
+        return tf.strings.regex_replace(
+            tf.strings.regex_replace(lines, " ' ", "'"), JOINED_ON, r"\1"
+        )
 
     # Word links.
 
     @property
     def aligns(self) -> bool:
-        """Whether both of its sides are words."""
-        return not self.source.reads_records
+        """Whether both of its sides are words, and nothing else."""
+        return not (self.source.reads_records or self.options.prefix)
 
     def align(self, pairs: Iterable[Sequence[str]]) -> list[str]:
         """Return each (source, target)'s word alignments in Pharaoh format: `0-0 2-1`."""
@@ -208,6 +320,9 @@ class Translator(Generator):
 
     def parts(self) -> dict[str, keras.Layer]:
         return parts_of_sides(self, self.source)
+
+
+TASK_CLASSES["summarize"] = Translator
 
 
 def _linked(number: int, source: str, target: str, links: str = "") -> tuple[str, str, str]:

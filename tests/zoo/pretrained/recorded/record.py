@@ -38,6 +38,10 @@ AWKWARD_TEXTS = (
     "A ﬁne day 🌤 for ＷＡＬＫＳ",
     "",
 )
+FAMILY_TEXTS = {
+    "modernbert": ("the  old     dog   [MASK] ", "cafe\u0301"),
+    "marian": (">>deu<< the dog runs?", "the ж dog"),
+}
 CANDIDATES = 5  # for a mask
 STORED_VALUES = 8  # of a token's state
 CONTINUATION = 6  # tokens
@@ -112,9 +116,27 @@ def language_model(model, tokenizer):
         }
 
 
+def seq2seq(model, tokenizer):
+    """Yield a target's log-probability, and the greedy output."""
+    for text, target in PAIRS:
+        inputs = tokenizer(text, text_target=target, return_tensors="pt")
+        ids = inputs.labels[0]
+        written = model.generate(inputs.input_ids, num_beams=1)[0]
+        yield {
+            "text": text,
+            "target": target,
+            "target_ids": ids.tolist(),
+            "log_probability": rounded(-model(**inputs).loss * len(ids)),
+            "greedy_ids": written.tolist(),
+            "greedy": tokenizer.decode(written, skip_special_tokens=True),
+        }
+
+
 def recorders(config):
     """Return the recorders that suit a model's head, by the keys of what they record."""
     (class_name,) = config.architectures
+    if config.is_encoder_decoder:
+        return {"seq2seq": seq2seq}
     if class_name.endswith("ForSequenceClassification"):
         if config.num_labels == 1:
             return {"regress": sequence_outputs("value", torch.squeeze)}
@@ -172,7 +194,8 @@ def write_tiny_family(model_type, folder):
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     for head in family.heads:
         make_model(model_type, head, tokenizer).save_pretrained(folder / head)
-        outputs = record(folder / head, tokenizer, TEXTS)
+        texts = TEXTS + FAMILY_TEXTS.get(model_type, ())
+        outputs = record(folder / head, tokenizer, texts)
         (folder / head / "outputs.json").write_text(as_json(outputs), encoding="utf-8")
 
 

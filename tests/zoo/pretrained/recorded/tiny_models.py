@@ -1,9 +1,13 @@
 """A tiny random Transformers model of each family, with its tokenizer. `record.py` uses these."""
 
 import dataclasses
+import json
 import string
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 
+import sentencepiece
 import tokenizers
 import torch
 import transformers
@@ -22,6 +26,26 @@ BERT_SIZES = dict(
 )
 DISTILBERT_SIZES = dict(n_layers=2, dim=8, n_heads=2, hidden_dim=12, max_position_embeddings=40)
 GPT2_SIZES = dict(n_layer=2, n_embd=8, n_head=2, n_positions=40, layer_norm_epsilon=EPSILON)
+MODERNBERT_SIZES = dict(
+    BERT_SIZES, num_hidden_layers=3, norm_eps=EPSILON, local_attention=4, classifier_pooling="mean"
+) | {"layer_types": ["full_attention", "sliding_attention", "full_attention"]}
+T5_SIZES = dict(
+    num_layers=2,
+    num_decoder_layers=1,
+    d_model=8,
+    d_kv=6,
+    num_heads=2,
+    d_ff=12,
+    layer_norm_epsilon=EPSILON,
+    relative_attention_num_buckets=8,
+    relative_attention_max_distance=10,
+    decoder_start_token_id=0,
+)
+BART_SIZES = {
+    f"{side}_{key}": value
+    for side, layers in (("encoder", 2), ("decoder", 1))
+    for key, value in (("layers", layers), ("attention_heads", 2), ("ffn_dim", 12))
+} | dict(d_model=8, max_position_embeddings=40)
 
 
 def numbered(tokens):
@@ -45,6 +69,45 @@ def unigram_vocabulary(*special):
     tokens = [*(f"▁{word}" for word in WORDS), "▁", *CHARACTERS]
     scored = [(token, -2 - number / 8) for number, token in enumerate(tokens)]
     return {"vocab": [*((token, 0.0) for token in special), *scored, ("<mask>", 0.0)]}
+
+
+def modernbert_tokenizer():
+    """Byte-level BPE after NFC, with tokens for runs of spaces."""
+    roles = {f"{role}_token": f"[{role.upper()}]" for role in ("unk", "cls", "sep", "pad", "mask")}
+    backend = tokenizers.Tokenizer(tokenizers.models.BPE(**byte_pair_vocabulary()))
+    backend.normalizer = tokenizers.normalizers.NFC()
+    backend.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    backend.decoder = tokenizers.decoders.ByteLevel()
+    backend.add_tokens(["   ", "  "])
+    backend.add_special_tokens(
+        [tokenizers.AddedToken(t, lstrip=t == "[MASK]") for t in roles.values()]
+    )
+    marks = [(mark, backend.token_to_id(mark)) for mark in ("[CLS]", "[SEP]")]
+    backend.post_processor = tokenizers.processors.TemplateProcessing(
+        "[CLS] $A [SEP]", "[CLS] $A [SEP] $B [SEP]", marks
+    )
+    return transformers.TokenizersBackend(tokenizer_object=backend, **roles)
+
+
+def marian_tokenizer():
+    """The two sides cut words differently, and share one vocabulary."""
+    folder, pieces = Path(tempfile.mkdtemp()), []
+    for side, words in (("source", WORDS[:3]), ("target", WORDS[3:])):
+        with (folder / f"{side}.spm").open("wb") as file:
+            sentencepiece.SentencePieceTrainer.train(
+                sentence_iterator=iter([*words * 9, *CHARACTERS[:-1]]),
+                model_writer=file,
+                vocab_size=45,
+                hard_vocab_limit=False,
+                character_coverage=1.0,
+                normalization_rule_name="identity",
+            )
+        model = sentencepiece.SentencePieceProcessor(str(folder / f"{side}.spm"))
+        pieces += map(model.id_to_piece, range(3, len(model)))
+    vocabulary = numbered(["</s>", "<unk>", ">>deu<<", "?", *sorted(pieces), "<pad>"])
+    (folder / "vocab.json").write_text(json.dumps(vocabulary))
+    files = (str(folder / name) for name in ("source.spm", "target.spm", "vocab.json"))
+    return transformers.MarianTokenizer(*files)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,6 +134,8 @@ HEADS = {
         labels("joy", "anger", "fear") | {"problem_type": "multi_label_classification"},
     ),
     "language-model": Head("CausalLM"),
+    "translator": Head("Seq2SeqLM"),
+    "gated": Head("Seq2SeqLM", {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}),
 }
 ENCODER_HEADS = ("masked-lm", "classifier", "tagger")
 SCORING_HEADS = ("regression", "multi-label")
@@ -83,6 +148,7 @@ class TinyFamily:
     heads: tuple[str, ...] = ENCODER_HEADS
     activation_key: str = "hidden_act"
     embedding_scale: float = 0.5
+    generation: dict = dataclasses.field(default_factory=dict)
 
 
 ROBERTA_TOKENS = ("<s>", "<pad>", "</s>", "<unk>")
@@ -114,6 +180,32 @@ TINY_FAMILIES = {
         lambda: transformers.CamembertTokenizer(**unigram_vocabulary(*CAMEMBERT_TOKENS)),
         BERT_SIZES | {"type_vocab_size": 2},  # Transformers leaves the second one unused.
     ),
+    "mpnet": TinyFamily(
+        lambda: transformers.MPNetTokenizer(
+            vocab=numbered([*ROBERTA_TOKENS, "<mask>", *word_piece_vocabulary()["vocab"]])
+        ),
+        BERT_SIZES,
+    ),
+    "modernbert": TinyFamily(modernbert_tokenizer, MODERNBERT_SIZES, activation_key="unread"),
+    "t5": TinyFamily(
+        lambda: transformers.T5Tokenizer(
+            unigram_vocabulary("<pad>", "</s>", "<unk>")["vocab"][:-1], extra_ids=0
+        ),
+        T5_SIZES,
+        ("translator", "gated"),
+    ),
+    "bart": TinyFamily(
+        lambda: transformers.BartTokenizer(**byte_pair_vocabulary(*ROBERTA_TOKENS, "<mask>")),
+        BART_SIZES,
+        ("translator",),
+        generation=dict(forced_bos_token_id=0, no_repeat_ngram_size=2),
+    ),
+    "marian": TinyFamily(
+        marian_tokenizer,
+        BART_SIZES | dict(scale_embedding=True, activation_function="swish"),
+        ("translator",),
+        generation=dict(no_repeat_ngram_size=3),
+    ),
     "gpt2": TinyFamily(
         lambda: transformers.GPT2Tokenizer(**byte_pair_vocabulary("<|endoftext|>")),
         GPT2_SIZES,
@@ -131,6 +223,8 @@ def make_model(model_type, head_name, tokenizer):
     # One head has another activation than the family's default, so that the key must be read.
     activation = {family.activation_key: "gelu_new"} if head_name == "tagger" else {}
     settings = family.config | head.config | special_ids | activation
+    if model_type == "marian":
+        settings["decoder_start_token_id"] = tokenizer.pad_token_id
     config = transformers.AutoConfig.for_model(model_type, vocab_size=len(tokenizer), **settings)
     model = getattr(transformers, f"AutoModelFor{head.auto_class}").from_config(config)
 
@@ -139,10 +233,20 @@ def make_model(model_type, head_name, tokenizer):
         for module in model.modules():
             scale = family.embedding_scale if isinstance(module, torch.nn.Embedding) else 0.5
             for name, weight in module.named_parameters(recurse=False):
-                is_gain = isinstance(module, torch.nn.LayerNorm) and name == "weight"
-                weight.normal_(float(is_gain), 0.2 if weight.ndim == 1 else scale)
+                is_gain = type(module).__name__.endswith("LayerNorm") and name == "weight"
+                if "Sinusoidal" not in type(module).__name__:
+                    weight.normal_(float(is_gain), 0.2 if weight.ndim == 1 else scale)
         # An output layer that shares the embeddings has overwritten them at its own scale.
         model.get_input_embeddings().weight.normal_(0, family.embedding_scale)
         if hasattr(model, "vocab_layer_norm"):  # It makes up for DistilBERT's small embeddings.
             model.vocab_layer_norm.weight *= 0.5 / family.embedding_scale
+        if head_name == "gated":
+            model.lm_head.weight = torch.nn.Parameter(torch.randn_like(model.lm_head.weight))
+        if model_type == "marian":
+            model.final_logits_bias.normal_()
+    if head.auto_class == "Seq2SeqLM":
+        # A random model would write special tokens, of which the text shows nothing.
+        rules = dict(min_length=5, max_length=9, bad_words_ids=[[tokenizer.pad_token_id]])
+        model.generation_config.update(**rules, **family.generation)
+        model.generation_config.update(forced_eos_token_id=tokenizer.eos_token_id)
     return model

@@ -1,0 +1,13 @@
+"""One row of the `entities` signature's outputs, as Python values."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def entities_in(text: str, found: Mapping[str, Any]) -> list[dict[str, Any]]:
+    rows = zip(*(found[name].tolist() for name in ("start", "end", "type", "score")), strict=True)
+    return [
+        dict(text=text[start:end], start=start, end=end, type=kind.decode(), score=round(score, 6))
+        for start, end, kind, score in rows
+        if start >= 0
+    ]
