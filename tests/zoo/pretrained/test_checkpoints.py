@@ -187,7 +187,7 @@ def cut_off(path):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda f: rewrite(f, model_type="t5"), "is a t5 model, and that family is not supported"),
+        (lambda f: rewrite(f, model_type="xlm"), "a xlm model, and that family is not supported"),
         (lambda f: rewrite(f, auto_map={"AutoModel": "own.Model"}), "No code .* is run"),
         (lambda f: rewrite(f, num_hidden_layers=2), r"lacks the weight encoder\.layer\.1"),
         (lambda f: rewrite(f, intermediate_size=16), "has the shape"),
