@@ -13,6 +13,7 @@ from savedmodels.tasks.registry import SCORING
 from training.auto.languages import MARKERS, language_of
 from training.data.loading import load_data
 from training.recipe.reading import RawRecipe, parse_top_level
+from zoo.keras_file import read_config
 
 
 def sentences(language, count=60, length=6):
@@ -120,3 +121,17 @@ def test_rouge_is_that_of_rouge_score_on_the_best_reference_and_reads_any_script
         wanted = rouge_scorer.RougeScorer([kind], use_stemmer=True).score(rights[1], said)[kind]
         assert scorer.corpus_score([said], rights[:1]) == pytest.approx(100 * wanted.fmeasure)
     assert SCORING["summarize"].score("rouge1", ["猫 спит"], ["猫が спит"]) == pytest.approx(80)
+
+
+@pytest.mark.slow
+def test_auto_fine_tunes_t5_with_the_prefix_of_the_datas_languages(
+    tiny_checkpoint, tmp_path, monkeypatch
+):
+    folder = str(tiny_checkpoint("t5", "translator")[0])
+    monkeypatch.setattr("training.auto.candidates.fetch", lambda _: folder)
+    path = write_table(tmp_path / "a.csv", "source,target", sentences("en"), sentences("de"))
+    recipe = {"task": "translate", "data": {"train": str(path)}, "budget": {"steps": 2}, "folds": 0}
+    results = training.compare(recipe, tmp_path / "out", only=["t5"])
+    assert [(row.model, row.status) for row in results.rows] == [("t5", "ok")]
+    stored = read_config(tmp_path / "out/runs/t5/seed-1/model.keras")
+    assert stored["prefix"] == "translate English to German: " and stored["conventions"]

@@ -105,3 +105,21 @@ def test_each_kind_of_checkpoint_is_refused_for_the_other_kinds_task(tiny_checkp
         zoo.Classifier(encoder, labels=["no", "yes"])
     with pytest.raises(zoo.InputError, match="brings no decoder"):
         zoo.Translator.from_pretrained(tiny_checkpoint("bert", "masked-lm")[0])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", ["t5", "marian"])
+def test_two_replicas_fine_tune_as_one_does(family, tiny_checkpoint):
+    def weights_after(strategy):
+        with strategy.scope():
+            folder = tiny_checkpoint(family, "translator")[0]
+            encoder = zoo.Encoder.from_pretrained(folder, dropout=0.0, attention_dropout=0.0)
+            model = zoo.Translator.around(encoder)
+            model.compile(keras.optimizers.SGD(0.1))
+        model.fit(PAIRS * 2, batch_size=2, shuffle=False, verbose=0)
+        return np.concatenate([weight.numpy().ravel() for weight in model.weights])
+
+    mirrored = tf.distribute.MirroredStrategy(
+        ["CPU:0", "CPU:1"], tf.distribute.ReductionToOneDevice()
+    )
+    assert_allclose(weights_after(mirrored), weights_after(tf.distribute.get_strategy()), atol=1e-4)
