@@ -23,9 +23,6 @@ def holds_text(inputs: Any) -> bool:
         kind = getattr(getattr(leaf, "dtype", None), "kind", None)
         return isinstance(leaf, str | bytes | pd.DataFrame) or kind in ("O", "S", "U", "T")
 
-    target = inputs.get("target") if isinstance(inputs, Mapping) else None
-    if isinstance(target, tf.Tensor) and target.dtype.is_integer:
-        return False  # It is a batch, whose strings are images.
     return any(map(is_text, tf.nest.flatten(inputs)))
 
 

@@ -78,6 +78,8 @@ class Task(keras.Model, TaskDefinition):
         return as_inputs(self.input_fields, self._rows_of(self.input_fields, x))
 
     def _rows_of(self, fields: Sequence[Field], data: Any) -> Iterable[Any]:
+        if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
+            data = {name: [row.get(name) for row in data] for name in data[0]}
         if not isinstance(data, TABLES):
             return rows_of(fields, data)
         columns = match_columns(fields, self.fields, data, self._columns)

@@ -14,7 +14,7 @@ import tensorflow as tf
 from zoo.architectures import Encoder
 from zoo.architectures.keras_hub import as_encoder
 from zoo.data.batching import EXAMPLE, Batches, padded
-from zoo.data.fields import Field
+from zoo.data.fields import Field, as_columns
 from zoo.data.labels import label_id
 from zoo.engine.distillation import ANSWER_SHARE, SoftAnswer, blended
 from zoo.engine.objective import Loss
@@ -260,7 +260,7 @@ class Tagger(EncoderTask):
             raise InputError(
                 "this tagger's labels, unlike B-PER and O, mark no entities. Use `tag`."
             )
-        (texts,) = self._input_columns(texts)
+        (texts,) = as_columns([Field("text", "text")], self.inputs_of(texts))
         return list(map(entities_in, texts, call_by_length(self._entities, texts)))
 
     def probabilities(self, sentences: Iterable[Sentence]) -> list[np.ndarray]:

@@ -1,5 +1,7 @@
 """Questions, their contexts, and the answers that stand in those."""
 
+import ast
+import contextlib
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -9,6 +11,8 @@ from zoo_io.errors import InputError, at_key
 from zoo_io.tables.cells import as_text, has_value
 from zoo_io.tables.table import read_table
 from zoo_io.text.lines import PathLike
+
+SPELT_OUT = re.compile(r"""\{\s*["'](text|answer_start)["']|\[["']""")
 
 
 class Answers(NamedTuple):
@@ -31,11 +35,9 @@ def located(answer: Any, context: str) -> Answers:
     It is the occurrence nearest to a given start, or else the first that is not within a word.
     Letter case and spacing count only if some occurrence agrees in them.
     """
-    if isinstance(answer, str) and re.match(r'\{\s*"(text|answer_start)"|\["', answer):
-        try:
-            answer = json.loads(answer)
-        except ValueError:
-            answer = [answer]
+    if isinstance(answer, str) and SPELT_OUT.match(answer):
+        with contextlib.suppress(ValueError, SyntaxError):  # JSON, or as pandas writes Python's
+            answer = json.loads(answer) if '"' in answer[:3] else ast.literal_eval(answer)
     answer = answer._asdict() if isinstance(answer, Answers) else answer
     starts = _as_list(answer.get("answer_start")) if isinstance(answer, Mapping) else []
     texts = _as_list(answer.get("text") if isinstance(answer, Mapping) else answer)
@@ -51,18 +53,18 @@ def _as_list(cell: Any) -> list[Any]:
 
 
 def _find(text: str, start: Any, context: str) -> tuple[int, int]:
-    hint = as_text(start).strip()
+    hint = as_text(start).strip().removesuffix(".0")
     loosely = r"\s+".join(map(re.escape, text.split()))
-    patterns = [re.escape(text.strip()), f"(?i:{loosely})"]
-    if not hint.isdecimal():
-        patterns = [*(rf"(?<!\w){pattern}(?!\w)" for pattern in patterns), *patterns]
+    exactly = re.escape(text.strip())
+    whole = [rf"(?<!\w){pattern}(?!\w)" for pattern in (exactly, f"(?i:{loosely})")]
+    patterns = [exactly, whole[1]] if hint.isdecimal() else [*whole, exactly]
     for pattern in patterns:
         if spans := [match.span(1) for match in re.finditer(f"(?=({pattern}))", context)]:
             near = int(hint) if hint.isdecimal() else 0
             return min(spans, key=lambda span: abs(span[0] - near))
     raise InputError(
         f"the answer {text[:80]!r} is not in its context. Copy it from there, or leave it empty if "
-        "the context has none."
+        "the context has none. Write several as a JSON list."
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from zoo_io.annotations.tagged import standard_tag
 from zoo_io.errors import InputError, at_key
-from zoo_io.tables.cells import as_text, name_key
+from zoo_io.tables.cells import as_text, has_value, name_key
 from zoo_io.tables.table import read_table
 from zoo_io.text.lines import PathLike
 from zoo_io.text.parallel import LineFile
@@ -44,25 +44,31 @@ def read_spans(
     A span that begins or ends within a word covers all of that word.
     """
     table = read_table(path, [str(name) for name in (spans,) if name], encoding=encoding)
-    key = next(
-        (str(name) for name in (spans, *SPAN_KEYS) if name and table.places(str(name))), None
-    )
-    if key is None:
+    keys = [name_key(name) for name in ([spans] if spans else SPAN_KEYS) if table.places(str(name))]
+    if not keys:
         raise InputError(f"{path} has no list of spans. Name its key in `columns.label`.")
-    examples, widened = [], []
-    for (number, cells), marked in zip(table.rows, table.cells(key), strict=True):
+    examples, widened, left_out = [], [], []
+    for number, cells in table.rows:
         record = dict(zip(map(name_key, table.header), cells, strict=True))
-        if isinstance(record.get("data"), dict):  # Label Studio's full export
+        marked = next(filter(None, map(record.get, keys)), None)
+        if is_task := isinstance(record.get("data"), dict):  # of Label Studio's full export
             record |= {name_key(name): cell for name, cell in record["data"].items()}
         with at_key(f"{path}, row {number}"):
             if name_key(text or "text") not in record:
                 raise InputError(f"it has no '{text or 'text'}'. Name the key in `columns.text`.")
             content = as_text(record[name_key(text or "text")])
-            words, found = word_spans(content), _spans_in(marked)
-            if words and found is not None:
+            words, found = (
+                word_spans(content),
+                None if is_task and not marked else _spans_in(marked),
+            )
+            if not words or found is None:
+                left_out.append(number)
+            else:
                 tags, is_exact = _tags(content, words, found)
                 examples.append((" ".join(content[a:b] for a, b in words), " ".join(tags)))
                 widened += [] if is_exact else [number]
+    if left_out:
+        log.warning(f"{path}, {listed('row', left_out)}: left out, without a text or annotation.")
     if widened:
         log.warning(f"{path}, {listed('row', widened)}: a span was widened to whole words.")
     if not examples:
@@ -79,6 +85,8 @@ def _spans_in(marked: Any) -> list[Span] | None:
                 return None
             marked = [one["value"] for one in done[0] if "start" in one.get("value", ())]
         return sorted(set(_parsed(marked or ())), key=lambda span: span[:3])
+    except InputError:
+        raise
     except (KeyError, IndexError, TypeError, ValueError, AttributeError):
         raise InputError(
             'its spans are not a list such as [[0, 4, "PER"]]. Write them so, or as doccano or '
@@ -91,10 +99,16 @@ def _parsed(marked: Sequence[Any]) -> Iterator[Span]:
         if isinstance(span, dict):
             start, end = (span[key if key in span else f"{key}_offset"] for key in ("start", "end"))
             for label in span.get("labels") or [span["label"]]:
-                yield Span(int(start), int(end), str(label), span.get("text"))
+                yield Span(int(start), int(end), _type(label), span.get("text"))
         else:
             start, end, label = span
-            yield Span(int(start), int(end), str(label))
+            yield Span(int(start), int(end), _type(label))
+
+
+def _type(label: Any) -> str:
+    if not has_value(label):
+        raise InputError("a span has no type. Give it one, such as PER.")
+    return as_text(label)
 
 
 def _tags(
@@ -105,7 +119,10 @@ def _tags(
     for start, end, kind, covered in spans:
         first, after = bisect.bisect_right(ends, start), bisect.bisect_left(starts, end)
         if not 0 <= start < end <= len(text) or first >= after:
-            raise InputError(f"the span from {start} to {end} is not on its words. Correct it.")
+            raise InputError(
+                f"the span from {start} to {end} is not on its words, which end at {ends[-1]}. "
+                "Correct it."
+            )
         if covered is not None and covered.replace("\\n", " ").split() != text[start:end].split():
             raise InputError(
                 f"the span from {start} to {end} covers {text[start:end]!r}, and not {covered!r}. "
@@ -113,8 +130,8 @@ def _tags(
             )
         if set(tags[first:after]) != {"O"}:
             raise InputError(
-                f"the span {text[start:end]!r} overlaps another, or shares a word with it. A word "
-                "has one tag, so remove one of them."
+                f"the span {text[start:end]!r} has two types, or overlaps or shares a word with "
+                "another. A word has one tag, so remove one of them."
             )
         tags[first:after] = (standard_tag(f"{'BI'[n > 0]}-{kind}") for n in range(after - first))
         is_exact &= starts[first] >= start and ends[after - 1] <= end

@@ -47,15 +47,17 @@ def read_json_lines(
 def _whole_file(path: PathLike, lines: Sequence[str]) -> dict[int, dict[str, Any]]:
     """Return the numbered rows of a file that is one JSON value, or else nothing."""
     text = "\n".join(lines)
-    if not (text.lstrip().startswith("[") or '"paragraphs"' in text):
+    if not (text.lstrip().startswith("[") or ('"data"' in text and '"context"' in text)):
         return {}
     try:
         rows = _record(f'{{"rows": {text}}}', str(path))["rows"]
     except InputError:  # The lines are read one by one, which names the faulty one.
         return {}
-    if isinstance(rows, dict):
-        rows = _squad_rows(path, rows["data"]) if isinstance(rows.get("data"), list) else []
-    return dict(enumerate(rows, 1)) if all(isinstance(row, dict) for row in rows) else {}
+    rows = rows.get("data") if isinstance(rows, dict) else rows
+    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+        return {}
+    is_nested = any("paragraphs" in row for row in rows) and '"qas"' in text
+    return dict(enumerate(_squad_rows(path, rows) if is_nested else rows, 1))
 
 
 def _squad_rows(path: PathLike, articles: Sequence[Any]) -> list[dict[str, Any]]:
@@ -68,7 +70,7 @@ def _squad_rows(path: PathLike, articles: Sequence[Any]) -> list[dict[str, Any]]
                 "context": paragraph["context"],
                 "question": asked["question"],
                 "answers": {
-                    key: [answer.get(key) for answer in asked.get("answers", ())]
+                    key: [answer.get(key) for answer in _answers_of(asked)]
                     for key in ("text", "answer_start")
                 },
             }
@@ -81,6 +83,10 @@ def _squad_rows(path: PathLike, articles: Sequence[Any]) -> list[dict[str, Any]]
             f"{path} is not in SQuAD's layout ({error!r}). Each of its `paragraphs` needs a "
             "`context`, and `qas` with a `question` and `answers`."
         ) from error
+
+
+def _answers_of(asked: dict[str, Any]) -> Any:
+    return () if asked.get("is_impossible") else asked["answers"]
 
 
 def _record(line: str, where: str) -> dict[str, Any]:

@@ -13,7 +13,8 @@ USUAL = (
     r"&(?:[a-z]+|#\d+);",
 )
 # RE2 cannot look behind. There a % must not follow a letter or a digit, as it does in `100%ig`.
-IN_THE_GRAPH = "|".join(USUAL).replace(r"|%(?:", r"|\B%(?:").replace(r"(?<!\d)", r"\B")
+# A written percent sign stays with its number, as in `%.2f%%`.
+IN_THE_GRAPH = "|".join(USUAL).replace(r"|%(?:", r"|\B%(?:").replace(r"|(?<!\d)", r"(?:%%)?|\B")
 
 Protect = bool | Sequence[str]  # the usual ones, or these regular expressions
 

@@ -30,6 +30,7 @@ FORMS = {
     "column": lambda x, y: tf.constant(x)[:, None],
     "series": lambda x, y: pd.Series(x, range(20, 0, -1)),
     "frame": lambda x, y: pd.DataFrame({"label": y, "review": x}),
+    "rows": lambda x, y: [{"text": text} for text in x],
     "dict": lambda x, y: {"text": tf.constant(x)},
 }
 

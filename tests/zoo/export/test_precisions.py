@@ -89,7 +89,7 @@ def test_an_export_leaves_the_live_model_alone_while_it_is_written(trained, tmp_
     batch = {"ids": tf.constant([[2, 9, 3]]), "segments": tf.zeros([1, 3], tf.int32)}
     before, traced, meanwhile = model(batch), model.signatures()["serving_default"].function, []
 
-    def write(path, held, signatures, description):
+    def write(path, held, signatures, description, prediction):
         meanwhile.append(model(batch))
         assert (description["precision"], description["xla"]) == ("int8", True)
         assert signatures["serving_default"].function is not traced

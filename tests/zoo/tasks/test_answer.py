@@ -50,6 +50,7 @@ def test_a_model_that_gives_its_training_targets_finds_any_answer_in_any_window(
         ({"text": ["cat"], "answer_start": [31]}, (["cat"], [33])),
         ("a  CAT sat", (["A cat sat"], [16])),
         ('["ran", "slept"]', (["ran", "slept"], [11, 37])),
+        ("{'text': ['cat'], 'answer_start': ['33.0']}", (["cat"], [33])),
         (float("nan"), ([], [])),
     ],
 )

@@ -58,6 +58,7 @@ def test_each_tools_spans_give_the_same_tags(content, tmp_path):
         ([(12, 99, "ORG")], "not on its words"),
         ([STUDIO[1] | {"start": 11}], "and not 'Acme'"),
         ("PER", "not a list"),
+        ([(0, 3, None)], "no type"),
     ],
 )
 def test_a_faulty_span_is_refused_with_its_row(spans, message, tmp_path):
@@ -65,6 +66,13 @@ def test_a_faulty_span_is_refused_with_its_row(spans, message, tmp_path):
     (path := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
     with pytest.raises(zoo.InputError, match=f"row 2: .*{message}"):
         zoo.data.read_spans(path)
+
+
+def test_rows_may_differ_in_their_key_and_a_task_that_nobody_did_is_left_out(tmp_path):
+    rows = [{"text": TEXT, key: SPANS} for key in ("label", "entities")]
+    rows.append({"data": {"text": TEXT}, "annotations": []})
+    (path := tmp_path / "a.json").write_text(json.dumps(rows))
+    assert zoo.data.read_spans(path) == TAGGED * 2
 
 
 @pytest.mark.slow

@@ -53,6 +53,7 @@ def test_a_known_placeholder_stands_in_for_an_unknown_one_and_takes_it_along():
         ("Hello {name}!", "Hallo!", "Hallo {name}!"),
         ("<p>Click <b>here</b>.</p>", "Klicke hier.", "<p>Klicke <b>hier</b>.</p>"),
         ("%s", "", "%s"),
+        ("Done: %.2f%%", "Fertig:", "Fertig: %.2f%%"),
         ("100%ig  so", "ganz  {x}", "ganz  {x}"),
     ],
 )

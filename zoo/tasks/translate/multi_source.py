@@ -10,11 +10,11 @@ import pydantic
 import tensorflow as tf
 
 from zoo.architectures import Decoded, Decoder, Encoded, Encoder
-from zoo.data.datasets import is_tokenized_batch
 from zoo.data.epochs import Numbered
 from zoo.data.examples import TABLES, from_columns, match_columns
 from zoo.data.fields import Field
 from zoo.data.too_long import LengthTally, warn_of_cuts
+from zoo.engine.raw_calls import holds_text
 from zoo.engine.task import describe_layer
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.source_embedders import ImageSource, SourceEmbedder, TextSource, VectorSource
@@ -228,7 +228,7 @@ class MultiSourceTranslator(Generator):
         return scores
 
     def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        if not is_tokenized_batch(inputs):
+        if not isinstance(inputs, Mapping) or holds_text(inputs):
             raise InputError("a model of several sources is called on a batch. Use `predict`.")
         return super().__call__(inputs, *args, **kwargs)
 
