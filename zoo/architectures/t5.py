@@ -28,6 +28,10 @@ class T5Options(TransformerOptions):
     }
 
 
+class T5EncoderOptions(T5Options):
+    scaled_embeddings: bool = True  # by sqrt(width), which a checkpoint's large ones are not
+
+
 class T5DecoderOptions(T5Options):
     scaled_outputs: bool = False  # by 1 / sqrt(width), to suit large embeddings
 
@@ -36,12 +40,12 @@ class T5DecoderOptions(T5Options):
 class T5Encoder(TransformerEncoder):
     """Pre-norm blocks with RMS norm and no biases, which share one bias for relative positions."""
 
-    Options = T5Options
+    Options = T5EncoderOptions
     RATE_TIMES_WIDTH = 0.16  # Its weights are larger than BERT's: 3e-4 for T5-small.
 
     @property
     def embedder_options(self) -> dict[str, Any]:
-        return {"scaled": False}
+        return {} if self.options.scaled_embeddings else {"scaled": False}
 
 
 @register_decoder("t5")

@@ -11,6 +11,10 @@ def _feed_forward(config: Config) -> dict[str, Any]:
     return {"gated": kind.startswith("gated-"), "activation": activation}
 
 
+def _of_encoder(config: Config) -> dict[str, Any]:
+    return _feed_forward(config) | {"scaled_embeddings": False}
+
+
 def _of_decoder(config: Config) -> dict[str, Any]:
     scaled = config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True))
     return _feed_forward(config) | {"scaled_outputs": scaled}
@@ -48,7 +52,7 @@ def _stack(side: str, layers: str, last: str) -> Stack:
             "contract": f"{last}.DenseReluDense.wo",
             "around_feed_forward.norm": f"{last}.layer_norm",
         },
-        derived=_of_decoder if side == "decoder" else _feed_forward,
+        derived=_of_decoder if side == "decoder" else _of_encoder,
     )
 
 
