@@ -36,7 +36,10 @@ def entities(name: str, texts: list[str]) -> dict[str, list[list[tuple[int, int,
     """Return the pipeline's entities under each of its ways to join tokens."""
     pipeline = transformers.pipeline("token-classification", name)
     strategies = transformers.pipelines.token_classification.AggregationStrategy
-    outputs = [[pipeline.forward(part) for part in pipeline.preprocess(text)] for text in texts]
+    settings = pipeline._preprocess_params
+    outputs = [
+        [pipeline.forward(part) for part in pipeline.preprocess(text, **settings)] for text in texts
+    ]
     return {
         strategy: [
             [

@@ -33,6 +33,17 @@ class Perplexity(keras.metrics.Mean):
         return tf.exp(-super().result())
 
 
+class MeanError(keras.metrics.Mean):
+    """The mean absolute error, given the errors as `y_pred`: float32 would round large values."""
+
+    def __init__(self) -> None:
+        super().__init__(name="mae")
+        with_direction(self, is_higher_better=False)
+
+    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+        super().update_state(tf.abs(y_pred), sample_weight)
+
+
 def given_loss(identifier: Any, form: OutputForm) -> Callable[[Outcome], tf.Tensor]:
     """Return a function from an outcome to the loss of each of its items."""
     if isinstance(identifier, list | tuple) and len(identifier) == 1:

@@ -15,6 +15,7 @@ from zoo.architectures import Decoded, Decoder, Encoded, Encoder
 from zoo.data.datasets import DATASETS
 from zoo.data.epochs import Numbered
 from zoo.data.fields import Field
+from zoo.engine.measures import MeanError
 from zoo.engine.objective import Loss
 from zoo.engine.outcomes import Outcome, OutputForm
 from zoo.engine.task import Task, describe_layer
@@ -165,7 +166,8 @@ class Forecaster(Task):
     def batch_loss(self, window: tf.Tensor, training: bool) -> Loss:
         future = tf.cast(window[:, self.options.history :], tf.float64)
         written = self.teach(window, training)[2]
-        outcome = Outcome("linear", tf.cast(future, tf.float32), lambda: written)
+        errors = tf.cast(written - future, tf.float32)
+        outcome = Outcome("linear", tf.cast(future, tf.float32), lambda: written, errors)
         return Loss.of(self.losses_of(outcome, tf.abs(self._scaled(written - future))), outcome)
 
     def output_form(self) -> OutputForm:
@@ -173,7 +175,7 @@ class Forecaster(Task):
 
     def own_metrics(self) -> list[keras.Metric]:
         """Return the error in the data's units, given the true steps before each patch."""
-        return [keras.metrics.MeanAbsoluteError("mae")]
+        return [MeanError()]
 
     def examples_of(self, x: Any, y: Any = None) -> pd.DataFrame:
         if y is not None or np.ndim(x) > 2:
