@@ -15,11 +15,11 @@ import tensorflow as tf
 import zoo
 from zoo_cli import kernels, main
 
-ARCHITECTURES = "bert elmo gpt hierarchical rnn roberta sagan transformer"
+ARCHITECTURES = "bert elmo gpt hierarchical modernbert rnn roberta sagan t5 transformer"
 KINDS = """additive bilinear dot hard local-monotonic local-predictive location location-aware
 multi-head none"""
 TASKS = "translate classify tag pretrain language-model parse forecast generate-images"
-TASKS += " regress multi-label"
+TASKS += " regress multi-label answer summarize"
 
 
 @pytest.fixture

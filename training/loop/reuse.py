@@ -24,8 +24,10 @@ class Reuse:
         for variable, value in zip(model.variables, values, strict=True):
             variable.assign(value)
         for objective in model.objectives() if model.compiled else ():
-            for variable in objective.optimizer.variables:  # Its steps and moments start at zero.
-                variable.assign(tf.zeros(variable.shape, variable.dtype))
+            # Its steps and moments start at zero. A new rate would count as the user's choice.
+            for variable in objective.optimizer.variables:
+                if variable is not objective.optimizer.learning_rate:
+                    variable.assign(tf.zeros(variable.shape, variable.dtype))
         return model
 
     def forget(self) -> None:
