@@ -23,6 +23,7 @@ from savedmodels.tasks.base import TaskScoring
 from savedmodels.tasks.registry import SCORING, TASK_OF_BARE_LINES
 from zoo_io.errors import InputError
 from zoo_io.exports.folder import DESCRIPTION, read_description
+from zoo_io.exports.formats import SAVEDMODEL, format_of
 from zoo_io.files import needing_space, remove_drafts, write_lines
 from zoo_io.options import unknown
 from zoo_io.tables.frames import frames_as_files
@@ -218,13 +219,15 @@ def _baselines_beside(
     """Return the baselines that were trained with the first export, unless they are given.
 
     One that reads a column which no given export reads is left out: the test set may lack it.
+    They are SavedModels, so they stay out of an evaluation that needs no TensorFlow otherwise.
     """
 
     def features(*descriptions: Mapping[str, Any]) -> set[str]:
         return {feature.column for feature in feature_columns(*descriptions)}
 
     first = next(iter(described), None)
-    if first is None or not described[first].get("recipe"):
+    are_portable = SAVEDMODEL not in map(format_of, described.values())
+    if first is None or are_portable or not described[first].get("recipe"):
         return []
     given = {path.name for path in described}
     beside = [first.parent / name for name in task.baselines if name not in given]
@@ -276,6 +279,8 @@ def _exports(
 def _identity(system: System) -> object:
     if system.savedmodel is None:
         return system.lines
+    if format_of(description := system.description()) != SAVEDMODEL:
+        return description["files"]
     # The index holds a checksum of every weight.
     return [file.read_bytes().hex() for file in system.savedmodel.glob("variables/*.index")]
 

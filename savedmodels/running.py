@@ -11,6 +11,7 @@ import numpy as np
 
 from savedmodels.runtime.exported import Exported
 from savedmodels.runtime.foreign import ForeignModel
+from savedmodels.runtime.measuring import SINGLE_INPUTS, measure
 from savedmodels.systems import (
     ExportForm,
     Output,
@@ -66,21 +67,65 @@ def _run(
     output = task.with_exhibits(model, test, out_of_fold or output)
     if out_of_fold is not None:  # Word links are scored too, so the export's must not be used.
         output = dataclasses.replace(output, links=out_of_fold.links)
-    form = [model.description.get(key) for key in ExportForm._fields]
     return dataclasses.replace(
         output,
         sentences_per_second=len(timed.sources) / seconds,
         parameters=model.description["parameters"],
         megabytes=model.megabytes,
-        form=None if None in form else ExportForm._make(form),  # Older exports have no digest.
+        latency_ms=_latency(model, timed, task),
+        form=ExportForm.of(model.description),
         cut=cut,
         features=[feature.column for feature in model.features],
     )
 
 
-def _evenly_spaced(test: TestSet) -> TestSet:
+def _latency(model: Exported, test: TestSet, task: TaskScoring[Any]) -> float | None:
+    """Return the median milliseconds for one input, where an example is one."""
+    if type(test) is not TestSet or task.needs_the_model or model.description.get("needs_xla"):
+        return None
+    singles = _evenly_spaced(test, SINGLE_INPUTS)
+    seconds = []
+    for line in range(len(singles.sources)):
+        started = time.perf_counter()
+        task.answer(model, singles.picked([line]))
+        seconds.append(time.perf_counter() - started)
+    return 1000 * float(np.median(seconds))
+
+
+def with_own_processes(systems: Sequence[System], tests: Sequence[TestSet]) -> list[System]:
+    """Measure the exports of the same weights again, each in a process of its own.
+
+    They differ in nothing but their cost, and only so does their memory show.
+    """
+    forms = [next(iter(one.outputs.values())).form if one.outputs else None for one in systems]
+
+    def measured(system: System, form: ExportForm | None) -> System:
+        alike = {other for other in forms if form and other and other.weights == form.weights}
+        inputs = (
+            system.description().get("signature", {}).get("inputs", {}) if len(alike) > 1 else {}
+        )
+        if not (inputs.keys() & {"text", "question"} and system.savedmodel and system.outputs):
+            return system
+        log.info(f"Timing {system.name}")
+        outputs = dict(system.outputs)
+        for test in (test for test in tests if type(test) is TestSet):
+            timed, output = _evenly_spaced(test), outputs[test.name]
+            columns = [*timed.columns, *(timed.features[name] for name in output.features)]
+            cost = measure(system.savedmodel, columns)
+            outputs[test.name] = dataclasses.replace(
+                output,
+                sentences_per_second=cost.per_second,
+                latency_ms=cost.latency_ms,
+                memory_mb=cost.memory_mb,
+            )
+        return dataclasses.replace(system, outputs=outputs)
+
+    return list(map(measured, systems, forms))
+
+
+def _evenly_spaced(test: TestSet, most: int = TIMED_EXAMPLES) -> TestSet:
     count = len(test.sources)
-    return test.picked(np.linspace(0, count - 1, min(count, TIMED_EXAMPLES), dtype=int).tolist())
+    return test.picked(np.linspace(0, count - 1, min(count, most), dtype=int).tolist())
 
 
 def _timed(run: Callable[[], Output]) -> tuple[Output, float]:

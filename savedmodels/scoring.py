@@ -14,7 +14,7 @@ from savedmodels.metrics.base import Metric, Scorer
 from savedmodels.report.page import Section, render_report
 from savedmodels.report.plan import untried_kinds
 from savedmodels.results import Gate, Results, Row, Student, Summary, TestSetSize
-from savedmodels.running import run_system
+from savedmodels.running import run_system, with_own_processes
 from savedmodels.stats.advice import smaller_first
 from savedmodels.stats.cautions import cautions
 from savedmodels.stats.folds import cross_validated
@@ -56,6 +56,7 @@ def score_systems(
     scoring = SCORING[task]
     deciding = scoring.metric(metric)
     ran = [with_outputs(system, tests, scoring) for system in systems]
+    ran = ran if scoring.needs_the_model else with_own_processes(ran, tests)
     sections = [
         _score_test(
             test,
@@ -257,6 +258,7 @@ def _fill(
     row.intervals = {name: score_interval([found[name]], task.metric(name).scale) for name in found}
     row.parameters, row.megabytes = output.parameters, output.megabytes
     row.sentences_per_second, row.cut = output.sentences_per_second, output.cut
+    row.latency_ms, row.memory_mb = output.latency_ms, output.memory_mb
     row.predictions = f"{stem}.txt"
     write_lines(out / row.predictions, output.lines)
     return found

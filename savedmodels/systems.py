@@ -9,6 +9,7 @@ import numpy as np
 
 from zoo_io.exports.attention_maps import AttentionMap
 from zoo_io.exports.folder import read_description
+from zoo_io.exports.formats import SAVEDMODEL, format_of
 
 ATTENTION_EXAMPLES = 3
 LONGEST_ATTENTION_EXAMPLE = 120  # characters
@@ -113,6 +114,13 @@ class ExportForm(NamedTuple):
     weights: str  # a digest of them as trained
     precision: str
     xla: bool
+    format: str = SAVEDMODEL
+
+    @classmethod
+    def of(cls, description: Mapping[str, Any]) -> "ExportForm | None":
+        """Older exports have no digest."""
+        stored: list[Any] = [description.get(key) for key in ("weights", "precision", "xla")]
+        return None if None in stored else cls._make([*stored, format_of(description)])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -123,6 +131,8 @@ class Output:
     parameters: int | None = None
     megabytes: float | None = None
     sentences_per_second: float | None = None
+    latency_ms: float | None = None  # for one input
+    memory_mb: float | None = None  # known only beside another export of the same weights
     form: ExportForm | None = None
     cut: int | None = None  # how many inputs were too long
     confidence: np.ndarray | None = None  # a classifier's probability of each of its answers

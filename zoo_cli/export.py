@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from zoo_cli.arguments import Out, Plugin, run_plugins
+from zoo_io.exports.formats import FormatName, check_format
 
 
 def command(
@@ -32,16 +33,21 @@ def command(
             help="What a T5 or a sentence encoder puts before each text, or that prompt's name.",
         ),
     ] = None,
+    format: Annotated[
+        FormatName,
+        typer.Option(help="All but a SavedModel run without TensorFlow, and need their extra."),
+    ] = "savedmodel",
     precision: Annotated[
         Literal["float32", "bfloat16", "int8"],
-        typer.Option(help="Of its matrices. An int8 export needs XLA."),
+        typer.Option(help="Of its matrices. An int8 SavedModel needs XLA."),
     ] = "float32",
     xla: Annotated[
         bool, typer.Option("--xla", help="Compile it: faster, once it has met each shape.")
     ] = False,
     plugin: Plugin = None,
 ) -> None:
-    """Write a SavedModel that takes raw text."""
+    """Write a SavedModel that takes raw text, or a model and its tokenizer in another format."""
+    check_format(format, precision, xla)
     from training.loop.signals import Signals
     from zoo import Ensemble, InputError
     from zoo.tasks.loading import load_as
@@ -52,6 +58,11 @@ def command(
         raise InputError(f"{out} is not empty. Choose another --out, or remove it.")
     run_plugins(plugin)
     first, *others = models = [load_as(source, task, pairs, prompt) for source in sources]
+    model = Ensemble(models) if others else first
     with Signals():  # SIGTERM then unwinds the stack, which removes the draft.
-        (Ensemble(models) if others else first).export(out, precision=precision, xla=xla)
-    print(out)
+        model.export(out, format, precision=precision, xla=xla)
+        print(out, flush=True)
+        if precision != "float32" or xla:
+            from zoo_cli.export_timing import compare_with_float32
+
+            compare_with_float32(model, out)

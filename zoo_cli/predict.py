@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from zoo_cli.arguments import Column, Encoding, Plugin, Sheet, columns, run_plugins
-from zoo_cli.kernels import suit
+from zoo_io.exports.kernels import suit
 
 
 def command(

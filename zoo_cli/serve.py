@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from zoo_cli.kernels import suit
+from zoo_io.exports.kernels import suit
 
 
 def command(

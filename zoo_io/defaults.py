@@ -22,3 +22,9 @@ KERAS_HUB_PREFIX = "keras_hub:"  # marks a source as KerasHub's to load, also wh
 SPECIAL_PIECES = ("<pad>", "<unk>", "<s>", "</s>")
 RESERVED = len(SPECIAL_PIECES) + 256  # SentencePiece vocabularies also hold every byte.
 ANSWER_WINDOW = 384  # the tokens of a question and its context that are read at once
+ANSWER_OVERLAP = 3  # Such a window shares a third of its length with the next: 128 tokens of 384.
+WINDOW_OVERLAP = (
+    1 / 16
+)  # of a long text's window, so that a phrase at its edge is whole in the next
+# The largest weight in an int8 product. Without VNNI, the sum of two products of bytes overflows.
+WEIGHT_STEPS = 63

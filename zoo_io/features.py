@@ -39,6 +39,11 @@ class FeatureColumn(Options):
         return self.categories is None
 
     @property
+    def graph_input(self) -> str:
+        """Its name in an ONNX or LiteRT model, beside `ids` and `segments`."""
+        return f"column_{self.input}"
+
+    @property
     def width(self) -> int:
         """The length of its vector: an entry for each bin or category, and one for neither."""
         return max(len(self.edges), 1) if self.categories is None else len(self.categories) + 1

@@ -1,4 +1,4 @@
-"""What a lower precision or XLA costs and gains, among exports of the same weights."""
+"""What a lower precision, XLA or another format costs and gains, with the same weights."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,7 +8,8 @@ from savedmodels.results import Comparison
 from savedmodels.stats.figures import spelt_difference
 from savedmodels.stats.precisions import originals
 from savedmodels.stats.verdict import loss_interval, reading
-from savedmodels.systems import Output
+from savedmodels.systems import ExportForm, Output
+from zoo_io.exports.formats import FORMATS, SAVEDMODEL
 
 
 def precision_table(
@@ -28,12 +29,14 @@ def precision_table(
         sign = 1 if compared.a == name else -1
         return [
             name,
-            own.form.precision + (", XLA" if own.form.xla else ""),
+            _spelt(own.form),
             original,
             spelt_difference(compared.difference, compared.interval, decimals + 1, sign),
             _against_margin(compared, name, margin, metric.scale)
             + " (same answers)" * (own.lines == other.lines),
             f"{own.sentences_per_second / other.sentences_per_second:.2f}×",
+            _ratio(own.latency_ms, other.latency_ms),
+            _ratio(own.memory_mb, other.memory_mb),
             f"{own.megabytes / other.megabytes:.2f}×",
         ]
 
@@ -44,9 +47,20 @@ def precision_table(
         f"{metric.label} change [95%]",
         "Reading",
         "Speed",
+        "Latency",
+        "Memory",
         "Size",
     ]
     return headings, [line(*pair) for pair in originals(outputs).items()]
+
+
+def _spelt(form: ExportForm) -> str:
+    kind = f"{FORMATS[form.format].title}, " * (form.format != SAVEDMODEL)
+    return kind + form.precision + ", XLA" * form.xla
+
+
+def _ratio(own: float | None, other: float | None) -> str:
+    return f"{own / other:.2f}×" if own and other else ""
 
 
 def _against_margin(compared: Comparison, name: str, margin: float | None, scale: Scale) -> str:

@@ -48,6 +48,7 @@ def score_table(rows: Sequence[Row], task: TaskScoring[Any], metric: Metric) -> 
         "MB": number("megabytes", "{:.1f}".format),
         "Training": number("train_seconds", duration),
         task.report.speed_heading: number("sentences_per_second", "{:,.0f}".format),
+        "One input, ms": number("latency_ms", lambda time: f"{time:,.{int(time < 10)}f}"),
     }
     ordered = sorted(
         rows, key=lambda row: -metric.merit(row.scores[metric.name]) if row.scores else math.inf

@@ -1,5 +1,6 @@
-"""A SavedModel that the zoo wrote, used through its signatures."""
+"""An export that the zoo wrote, used through its signatures."""
 
+import contextlib
 import functools
 import logging
 import os
@@ -15,7 +16,9 @@ from savedmodels.systems import TestSet
 from zoo_io.errors import InputError
 from zoo_io.exports.attention_maps import AttentionMaps
 from zoo_io.exports.by_length import call_by_length, call_in_batches
-from zoo_io.exports.folder import loadable_path, megabytes_of, read_description
+from zoo_io.exports.folder import megabytes_of, read_description
+from zoo_io.exports.formats import SAVEDMODEL, format_of
+from zoo_io.exports.signatures import LoadedSignature
 from zoo_io.features import feature_inputs
 from zoo_io.tables.sources import Kinds, as_inputs, call_on_rows
 from zoo_io.wording import listed
@@ -35,21 +38,35 @@ def count_callers() -> int:
     return max(min(os.cpu_count() or 1, MOST_CALLERS), 2) if unshared else 2
 
 
+@contextlib.contextmanager
+def loading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # Each runtime, protobuf and the file system have their own.
+        raise InputError(f"{path} is damaged or incomplete. Export it again.") from error
+
+
 class Exported:
-    """A loaded export. TensorFlow is imported only once there is one to load."""
+    """A loaded export. TensorFlow is imported only for a SavedModel."""
 
     def __init__(self, path: Path, description: Mapping[str, Any] | None = None) -> None:
         self.description = dict(description or read_description(path))
         self.megabytes = megabytes_of(path)
         self.features = feature_columns(self.description)
-        import tensorflow as tf
-        import tensorflow_text  # noqa: F401 (it registers the ops of the tokenizers)
+        self.format = format_of(self.description)
+        self.signatures: Mapping[str, LoadedSignature]
+        if self.format == SAVEDMODEL:
+            from savedmodels.runtime import savedmodel
 
-        try:
-            with loadable_path(path) as name:
-                self._model = tf.saved_model.load(name)
-        except Exception as error:  # TensorFlow, protobuf and the file system each have their own.
-            raise InputError(f"{path} is damaged or incomplete. Export it again.") from error
+            with loading(path):
+                self.signatures = savedmodel.load_signatures(path)
+        else:
+            from zoo_io.runtimes.loading import load_signatures
+
+            with loading(path):
+                self.signatures = load_signatures(path, self.description)
         if self.description.get("xla"):
             log.info(f"{path.name} compiles for each new shape, so its first answers are slow.")
 
@@ -68,15 +85,11 @@ class Exported:
 
     @property
     def reads_sentences(self) -> bool:
-        shown = self._model.signatures["attention"] if self.offers("attention") else None
-        return shown is not None and "encoder_sentences" in shown.structured_outputs
-
-    @property
-    def signatures(self) -> Mapping[str, Any]:
-        return self._model.signatures
+        shown = self.signatures["attention"].outputs if self.offers("attention") else {}
+        return "encoder_sentences" in shown
 
     def offers(self, signature: str) -> bool:
-        return signature in self._model.signatures
+        return signature in self.signatures
 
     def call(
         self, signature: str, *columns: Sequence[str], **scalars: float
@@ -96,7 +109,7 @@ class Exported:
     def run(self, signature: str, **inputs: np.ndarray) -> dict[str, np.ndarray]:
         """Return a signature's outputs for inputs that are not text."""
         with ThreadPoolExecutor(count_callers()) as pool:
-            return call_in_batches(self._model.signatures[signature], inputs, pool.map)
+            return call_in_batches(self.signatures[signature], inputs, pool.map)
 
     def serve(self, test: TestSet) -> Iterator[dict[str, Any]]:
         """Yield the outputs of `serving_default` for each example of a test set.
@@ -172,7 +185,4 @@ class Exported:
         )
 
     def _call_named(self, signature: str, inputs: dict[str, Any], /, **scalars: float) -> Any:
-        import tensorflow as tf
-
-        tensors = {name: tf.convert_to_tensor(value) for name, value in (inputs | scalars).items()}
-        return self._model.signatures[signature](**tensors)
+        return self.signatures[signature](**inputs, **scalars)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from savedmodels.runtime.exported import Exported
+from savedmodels.runtime.exported import Exported, loading
 from savedmodels.systems import TestSet
 from zoo_io.errors import InputError, at_key, describe_failure
 from zoo_io.exports.by_length import by_row
@@ -48,8 +48,11 @@ def as_savedmodel(path: Path) -> Iterator[Path]:
 
 def describe_foreign(path: Path, task: str, labels: Sequence[str]) -> dict[str, Any]:
     """Return what a `zoo.json` would say, as far as scoring needs it."""
+    from savedmodels.runtime import savedmodel
+
     described = {"task": task, "labels": list(labels), "limits": {}, "foreign": True}
-    model = Exported(path, described)  # Its variables last only as long as it does.
+    with loading(path):
+        model = savedmodel.load(path)  # Its variables last only as long as it does.
     signature = model.signatures.get("serving_default")
     if signature is None:
         raise InputError(f"{path} has no signature `serving_default`. Export it with one.")
@@ -86,9 +89,9 @@ class ForeignModel(Exported):
             return iter(by_row(self._adapter(outputs, self.description["labels"], test)))
 
     def _call(self, signature: str, *columns: Any, **scalars: float) -> Any:
-        specs = self.signatures[signature].structured_input_signature[1]
+        specs = self.signatures[signature].inputs
         inputs = {
-            name: column[:, None] if specs[name].shape.rank == 2 else column
+            name: column[:, None] if len(specs[name].shape or ()) == 2 else column
             for name, column in zip(PAIR if self.takes_pairs else specs, columns, strict=True)
         }
         return self._call_named(signature, inputs)

@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import tensorflow as tf
 from aiohttp import web
-from google.protobuf import json_format
-from tensorflow.core.protobuf import saved_model_pb2
 
 from savedmodels.runtime.exported import Exported, count_callers
 from savedmodels.serving.batching import Batcher, BusyError
 from savedmodels.serving.protocol import read_request, write_response
 from zoo_io.errors import InputError, describe_failure
+from zoo_io.exports.formats import SAVEDMODEL
+from zoo_io.exports.signatures import LoadedSignature, TensorForm
 from zoo_io.tables.sources import input_names
 
 MOST_BYTES = 8 * 2**20  # in a request's body
@@ -32,15 +31,15 @@ class Served:
     def __init__(self, path: Path, pool: concurrent.futures.Executor, callers: int) -> None:
         self.model = Exported(path)
         signatures = self.model.signatures.items()
-        self.specs = {name: one.structured_input_signature[1] for name, one in signatures}
+        self.specs = {name: one.inputs for name, one in signatures}
         self.batchers = {name: Batcher(one, pool, callers) for name, one in signatures}
-        (graph,) = saved_model_pb2.SavedModel.FromString(
-            (path / "saved_model.pb").read_bytes()
-        ).meta_graphs
-        self.metadata = {
-            name: json_format.MessageToDict(one, preserving_proto_field_name=True)
-            for name, one in graph.signature_def.items()
-        }
+        self.metadata = {name: _definition(one) for name, one in signatures}
+        self.bad_input: type[Exception] = InputError
+        if self.model.format == SAVEDMODEL:
+            from savedmodels.runtime import savedmodel
+
+            self.metadata = savedmodel.signature_definitions(path)
+            self.bad_input = savedmodel.BAD_INPUT
 
     def fields(self) -> dict[str, str]:
         """How the page asks for each input."""
@@ -52,10 +51,25 @@ class Served:
         }
 
 
-def _field_kind(spec: tf.TensorSpec) -> str:
-    if spec.dtype == tf.string:
+def _field_kind(spec: TensorForm) -> str:
+    if spec.dtype == "string":
         return "text"
-    return "number" if spec.dtype.is_floating and spec.shape.rank == 1 else "json"
+    return "number" if spec == ("float32", (None,)) else "json"
+
+
+def _definition(signature: LoadedSignature) -> dict[str, Any]:
+    """Describe another format's signature as TensorFlow Serving would a SavedModel's."""
+
+    def tensor(name: str, form: TensorForm) -> dict[str, Any]:
+        dtype = f"DT_{form.dtype.replace('float32', 'float').upper()}"
+        sizes = [{"size": str(size or -1)} for size in form.shape or ()]
+        return {"name": f"{name}:0", "dtype": dtype, "tensor_shape": {"dim": sizes}}
+
+    sides = {"inputs": signature.inputs, "outputs": signature.outputs}
+    return {
+        **{side: {n: tensor(n, form) for n, form in own.items()} for side, own in sides.items()},
+        "method_name": "tensorflow/serving/predict",
+    }
 
 
 class Server:
@@ -111,7 +125,12 @@ class Server:
         if (request.content_length or 0) > MOST_BYTES:
             raise web.HTTPRequestEntityTooLarge(MOST_BYTES, request.content_length or 0)
         asked = read_request(await request.read(), served.specs)
-        outputs = await served.batchers[asked.signature].answer(asked.inputs)
+        try:
+            outputs = await served.batchers[asked.signature].answer(asked.inputs)
+        except InputError:
+            raise
+        except served.bad_input as error:
+            raise InputError(describe_failure(error)) from error
         return web.json_response(write_response(outputs, asked.by_row))
 
     async def page(self, request: web.Request) -> web.Response:
@@ -135,8 +154,6 @@ async def _errors_as_json(request: web.Request, handler: Any) -> web.StreamRespo
         status, message = error.status, error.text
     except InputError as error:
         status, message = 400, str(error)
-    except tf.errors.InvalidArgumentError as error:
-        status, message = 400, describe_failure(error)
     except BusyError as error:
         status, message = 503, str(error)
     except Exception as error:

@@ -5,14 +5,12 @@ import concurrent.futures
 import math
 from collections.abc import Sequence
 from time import monotonic
-from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
-from savedmodels.serving.protocol import Arrays
 from zoo_io.errors import InputError
 from zoo_io.exports.by_length import BATCH_CHARACTERS, BATCH_SIZE
+from zoo_io.exports.signatures import Arrays, LoadedSignature
 
 MOST_ROWS = 1024  # in a request
 PAUSE, LONGEST_WAIT = 0.001, 0.02  # seconds
@@ -42,10 +40,12 @@ class Batcher:
     not depend on others.
     """
 
-    def __init__(self, signature: Any, pool: concurrent.futures.Executor, callers: int) -> None:
+    def __init__(
+        self, signature: LoadedSignature, pool: concurrent.futures.Executor, callers: int
+    ) -> None:
         self._signature, self._pool, self._callers = signature, pool, callers
-        shapes = (one.shape[1:] for one in signature.structured_outputs.values())
-        self._mixes = all(shape.is_fully_defined() for shape in shapes)
+        shapes = (form.shape for form in signature.outputs.values())
+        self._mixes = all(shape is not None and None not in shape[1:] for shape in shapes)
         self._waiting: list[QueuedRows] = []
         self._workers: list[asyncio.Task[None]] = []
         self._running = 0
@@ -118,8 +118,7 @@ class Batcher:
             start += part.rows
 
     def _call(self, inputs: Arrays) -> Arrays:
-        outputs = self._signature(**{name: tf.constant(one) for name, one in inputs.items()})
-        return {name: outputs[name].numpy() for name in sorted(outputs)}
+        return dict(sorted(self._signature(**inputs).items()))
 
 
 def _rows(arrays: Arrays) -> int:

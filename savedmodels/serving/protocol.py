@@ -7,13 +7,12 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
 from zoo_io.errors import InputError
+from zoo_io.exports.signatures import Arrays, TensorForm
 from zoo_io.options import unknown
 
-Arrays = dict[str, np.ndarray]
-Specs = Mapping[str, tf.TensorSpec]
+Specs = Mapping[str, TensorForm]
 
 
 class Prediction(NamedTuple):
@@ -67,7 +66,7 @@ def _named(value: Any, specs: Specs) -> dict[str, Any]:
 
 
 def _columns(instances: Any, specs: Specs) -> dict[str, Any]:
-    if scalars := [name for name, spec in specs.items() if spec.shape.rank == 0]:
+    if scalars := [name for name, spec in specs.items() if spec.shape == ()]:
         raise InputError(f'`{scalars[0]}` is one for all rows. Send "inputs", not "instances".')
     if not isinstance(instances, list):
         raise InputError('"instances" must be a list.')
@@ -75,11 +74,11 @@ def _columns(instances: Any, specs: Specs) -> dict[str, Any]:
     return {name: [row[name] for row in rows] for name in specs}
 
 
-def _array(name: str, value: Any, spec: tf.TensorSpec) -> np.ndarray:
+def _array(name: str, value: Any, spec: TensorForm) -> np.ndarray:
     def converted(one: Any, depth: int) -> Any:
         if depth and isinstance(one, list) and one:
             return [converted(inner, depth - 1) for inner in one]
-        if not depth and spec.dtype == tf.string and (isinstance(one, str) or _is_binary(one)):
+        if not depth and spec.dtype == "string" and (isinstance(one, str) or _is_binary(one)):
             return (
                 one.encode()
                 if isinstance(one, str)
@@ -87,21 +86,22 @@ def _array(name: str, value: Any, spec: tf.TensorSpec) -> np.ndarray:
             )
         if not depth and type(one) in kinds:
             return one
-        if one is None and spec.dtype.is_floating and spec.shape.rank == 1 and not depth:
+        if one is None and float in kinds and len(sizes) == 1 and not depth:
             return math.nan  # A feature's number may be missing.
         raise ValueError
 
-    kinds = (int, float) if spec.dtype.is_floating else (int,) if spec.dtype.is_integer else ()
+    kinds = {"f": (int, float), "i": (int,), "u": (int,)}.get(spec.numpy_dtype.kind, ())
+    sizes = spec.shape or ()
     try:
-        array = np.array(converted(value, spec.shape.rank), spec.dtype.as_numpy_dtype)
-        if array.ndim == spec.shape.rank and spec.shape.is_compatible_with(array.shape):
+        array = np.array(converted(value, len(sizes)), spec.numpy_dtype)
+        if spec.fits(array.shape):
             return array
     except (ValueError, TypeError, OverflowError):
         pass
-    shape = ", ".join("n" if size is None else str(size) for size in spec.shape)
-    form = "a list of one or more" if spec.shape.rank else "one"
+    shape = ", ".join("n" if size is None else str(size) for size in sizes)
+    form = "a list of one or more" if sizes else "one"
     raise InputError(
-        f"`{name}` must be {form} valid {spec.dtype.name}, in the shape [{shape}]. "
+        f"`{name}` must be {form} valid {spec.dtype}, in the shape [{shape}]. "
         f"It was {json.dumps(value)[:80]}."
     )
 

@@ -199,9 +199,11 @@ def test_a_finished_run_gains_precisions_and_the_report_sets_them_against_it(
     whole, lower = training.compare(recipe, out, overrides={"export.also": "bfloat16"}).rows
     assert (lower.model, lower.savedmodel) == ("tiny-bfloat16", "savedmodels/tiny-bfloat16")
     section = open_report(out / "report.html").locator("section", has_text="Precisions")
-    form, against, change, _, speed, size = section.locator("td").all_inner_texts()
+    form, against, change, _, speed, latency, memory, size = section.locator("td").all_inner_texts()
     assert (form, against) == ("bfloat16", "tiny")
     gained = lower.scores["chrf"] - whole.scores["chrf"]
     assert float(change.split()[0]) == pytest.approx(gained, abs=0.006)
     assert speed == f"{lower.sentences_per_second / whole.sentences_per_second:.2f}×"
+    assert latency == f"{lower.latency_ms / whole.latency_ms:.2f}×"
+    assert memory == f"{lower.memory_mb / whole.memory_mb:.2f}×"
     assert size == f"{lower.megabytes / whole.megabytes:.2f}×"

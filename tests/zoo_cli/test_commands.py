@@ -13,7 +13,8 @@ import pytest
 import tensorflow as tf
 
 import zoo
-from zoo_cli import kernels, main
+from zoo_cli import main
+from zoo_io.exports import kernels
 
 ARCHITECTURES = "bert elmo gpt hierarchical modernbert rnn roberta sagan t5 transformer"
 KINDS = """additive bilinear dot hard local-monotonic local-predictive location location-aware

@@ -1,5 +1,6 @@
 """From a model's recipe and the data to a Keras model."""
 
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,18 +11,20 @@ from training.recipe.schema import Export
 from training.tasks.base import NEW_HEAD
 from training.tasks.registry import TRAINING
 from zoo.architectures.interfaces import SequenceLayer
-from zoo.engine.exporting import check_plain_export
+from zoo.engine.exporting import check_holds, check_plain_export
 from zoo.engine.task import Task
 from zoo.keras_file import load_task
 from zoo.pretrained import open_source
 from zoo.pretrained.encoder_decoder import EncoderDecoderCheckpoint
 from zoo.pretrained.presets import Preset
+from zoo.private_apis import nested_layers
 from zoo.tasks.encoding.encoder_features import check_closed_encoder, check_layer
 from zoo.tasks.ensemble import Ensemble
 from zoo.tasks.fewer_layers import with_encoder_layers
 from zoo.tasks.translate.translator import Translator
 from zoo.text import Tokenizer
 from zoo_io.errors import InputError, at_key
+from zoo_io.exports.formats import split_variant
 
 
 def check_model(recipe: ModelRecipe, corpus: Corpus, export: Export, where: str) -> None:
@@ -67,12 +70,25 @@ def check_model(recipe: ModelRecipe, corpus: Corpus, export: Export, where: str)
             if isinstance(source, Preset):
                 source.check()
                 check_closed_encoder(recipe.options)
-                for precision in (export.precision, *export.also):
+                for _, precision in map(split_variant, (export.precision, *export.also)):
                     check_plain_export(precision, export.xla)
         with at_key(where):
             check_layer(recipe.options.get("features"), source.layers)
             if recipe.options.get("freeze_layers", 0) > source.layers:
                 raise InputError(f"freeze_layers: this encoder has only {source.layers} layers.")
+
+
+def check_formats(model: Task, export: Export) -> None:
+    """Refuse a new model that a format of `export.also` cannot hold.
+
+    Whether a user's own layers convert shows only by trying it.
+    """
+    packages = {type(layer).__module__.partition(".")[0] for layer in nested_layers(model)}
+    for name, precision in export.other_formats:
+        check_holds(name, model)
+        if packages - {"zoo", "keras", "keras_hub"}:
+            with tempfile.TemporaryDirectory() as folder:
+                model.export(folder, format=name, precision=precision)
 
 
 def build_model(

@@ -12,7 +12,7 @@ from training.data.corpus import digest
 from training.data.loading import load_data
 from training.distributed.workers import Workers
 from training.loop.baselines import train_baselines
-from training.loop.building import check_model
+from training.loop.building import build_model, check_formats, check_model
 from training.loop.display import Display
 from training.loop.supervisor import DivergedError
 from training.loop.trainer import NoTeacherError, Trainer
@@ -26,10 +26,11 @@ from training.store.folds import restored_answers
 from training.store.publishing import Publisher, recorded_recipe
 from training.store.run import Run
 from training.store.run_settings import first_change, run_settings
+from zoo.engine.replicas import outside_any_scope
 from zoo.engine.task import Task
 from zoo.export.loading import is_whole
 from zoo.keras_file import load_task, read_config
-from zoo_io.errors import InputError, RunError, describe_failure
+from zoo_io.errors import InputError, RunError, at_key, describe_failure
 from zoo_io.files import lack_of_space
 from zoo_io.options import unknown
 
@@ -76,6 +77,20 @@ class ComparisonJob:
         self.trainer = Trainer(recipe, self.corpus, workers, out)
         self.use(recipe)
 
+    def _check_formats(self, model: ModelRecipe, where: str) -> None:
+        """A model that `auto` chose, or that takes its teacher's layers, goes without a format."""
+        export = self.recipe.shared.export
+        if not export.other_formats or self.is_auto or model.teacher_layers:
+            return
+        corpus, tokenizer = (
+            self.recipe.task.as_read_by(model, self.corpus),
+            self.trainer.tokenizer(model),
+        )
+        with at_key(where):
+            outside_any_scope(
+                lambda: check_formats(build_model(model, corpus, tokenizer, export), export)
+            )
+
     def use(self, recipe: Recipe) -> None:
         """Take this recipe for the same data, and check the models that are new in it."""
         self._given = recipe
@@ -88,6 +103,7 @@ class ComparisonJob:
             for model in self.trainer.candidates(name):
                 if name in self.picked:
                     check_model(model, self.corpus, recipe.shared.export, f"models.{name}")
+                    self._check_formats(model, f"models.{name}: export.also")
                 if model.tokenizer is not None and model.tokenizer.model is not None:
                     self.trainer.tokenizer(model)
             self._checked.add(name)

@@ -14,6 +14,7 @@ from training.recipe.top_level import AUTO, Shared
 from training.tasks.base import AnyTask
 from training.tasks.registry import TRAINING, refuse_if_for_other_tasks
 from zoo_io.errors import InputError, at_key
+from zoo_io.exports.formats import check_format
 from zoo_io.options import unknown
 from zoo_io.text.lines import PathLike, read_lines
 
@@ -92,9 +93,12 @@ def parse_top_level(raw: RawRecipe) -> Shared:
         refuse_if_for_other_tasks("folds", "'folds'", lambda other: other.held_out_keys)
     if shared.folds and shared.export.lowers_precision:
         raise InputError(
-            "folds: their models are scored in memory, which says nothing of a lower precision. "
+            "folds: their models are scored in memory, which says nothing of another export. "
             "Remove `export.precision` and `export.also`, and use `zoo export` afterwards."
         )
+    with at_key("export.also"):
+        for name, precision in shared.export.other_formats:
+            check_format(name, precision)
     task.check_recipe(shared)
     if shared.metric is not None:
         task.scoring.metric(shared.metric)

@@ -18,6 +18,7 @@ from zoo_io.defaults import (
     WARMUP_STEPS,
     Precision,
 )
+from zoo_io.exports.formats import SAVEDMODEL, Variant, split_variant
 from zoo_io.exports.search_settings import MAX_BEAM, Searching
 from zoo_io.images import LARGEST_SIDE
 from zoo_io.options import Count, Options, Probability, unknown
@@ -233,10 +234,15 @@ class Training(Options):
 
 class Export(Options):
     precision: Precision = "float32"
-    also: Annotated[list[Precision], pydantic.BeforeValidator(_words)] = []
+    also: Annotated[list[Variant], pydantic.BeforeValidator(_words)] = []
     xla: bool = False
     beam: int = pydantic.Field(default=Searching().beam, ge=1, le=MAX_BEAM)
     length_penalty: pydantic.NonNegativeFloat = Searching().length_penalty
+
+    @property
+    def other_formats(self) -> list[tuple[str, Precision]]:
+        """The format and precision of each of `also` that is no SavedModel."""
+        return [form for form in map(split_variant, self.also) if form[0] != SAVEDMODEL]
 
     @property
     def lowers_precision(self) -> bool:

@@ -12,13 +12,14 @@ from training.recipe.loading import Recipe
 from training.store.folder import set_results_aside
 from training.store.progress import rank
 from training.store.run import Run
-from zoo.engine.exporting import weights_digest
+from zoo.engine.exporting import check_holds, weights_digest
 from zoo.engine.task import Task
 from zoo.export.loading import is_whole
 from zoo.keras_file import load_task
 from zoo_io.columns import Columns
-from zoo_io.defaults import Precision
+from zoo_io.errors import InputError
 from zoo_io.exports.folder import copy_export, read_description, stored_description
+from zoo_io.exports.formats import SAVEDMODEL, split_variant
 
 NEVER_PATHS = ("columns", "protect", "sheet")  # Text under these keys may begin with a slash.
 
@@ -79,14 +80,19 @@ class Publisher:
         return [*seeds, *self._other_precisions(best), *self._starting_model(name)]
 
     def _other_precisions(self, best: System) -> Iterator[System]:
-        """Export those of `export.also`, as `savedmodels/NAME-PRECISION`."""
+        """Export those of `export.also`, as `savedmodels/NAME-VARIANT`."""
         assert best.keras and best.savedmodel
         described, export = read_description(best.savedmodel), self.recipe.shared.export
-        for precision in dict.fromkeys(one for one in export.also if one != export.precision):
-            name = f"{best.name}-{precision}"
+        for variant in dict.fromkeys(one for one in export.also if one != export.precision):
+            name, (format, precision) = f"{best.name}-{variant}", split_variant(variant)
             if self._is_outdated(name, described.get("weights"), precision):
                 model = load_task(best.keras)
-                self._export(model, name, precision, described["recipe"], described.get("teacher"))
+                try:
+                    check_holds(format, model)
+                except InputError as error:  # `auto` chose this model, and the user could not know.
+                    log.warning(f"{name} is left out. {error}")
+                    continue
+                self._export(model, name, variant, described["recipe"], described.get("teacher"))
             yield dataclasses.replace(
                 best,
                 name=name,
@@ -122,11 +128,13 @@ class Publisher:
         return True
 
     def _export(
-        self, model: Task, name: str, precision: Precision, recipe: Any, teacher: Any = None
+        self, model: Task, name: str, variant: str, recipe: Any, teacher: Any = None
     ) -> None:
         log.info(f"{name}: exporting")
-        xla, recipe = self.recipe.shared.export.xla, without_folders(recipe)
-        model.export(self._path(name), precision=precision, xla=xla, recipe=recipe, teacher=teacher)
+        format, precision = split_variant(variant)
+        xla = self.recipe.shared.export.xla and format == SAVEDMODEL
+        recorded = {"recipe": without_folders(recipe), "teacher": teacher}
+        model.export(self._path(name), format, precision=precision, xla=xla, **recorded)
 
     def _path(self, name: str) -> Path:
         return self.out / "savedmodels" / name

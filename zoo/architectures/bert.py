@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 import pydantic
 import tensorflow as tf
 
+from zoo.architectures.interfaces import first_state
 from zoo.architectures.transformer import (
     Positions,
     TransformerDecoder,
@@ -88,7 +89,11 @@ class BertEncoder(TransformerEncoder):
         return self.embedding_norm(vectors)
 
     def summarize(self, states: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
-        return self.pooler(tf.gather(states, tf.argmax(mask, axis=1), batch_dims=1))
+        return self.pooler(first_state(states, mask))
+
+    @property
+    def summary_is_first_state(self) -> bool:
+        return type(self).summarize is BertEncoder.summarize
 
 
 @register_encoder("roberta")

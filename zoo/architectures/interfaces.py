@@ -35,6 +35,11 @@ def mean_state(states: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
     return tf.reduce_sum(states * real, 1) / tf.maximum(tf.reduce_sum(real, 1), 1)
 
 
+def first_state(states: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
+    """The first real token's state: [batch, time, width] -> [batch, width]."""
+    return tf.gather(states, tf.argmax(tf.cast(mask, tf.int32), 1, tf.int32), batch_dims=1)
+
+
 class SequenceLayer(ConfiguredLayer):
     """A layer that reads a sequence of embedded inputs."""
 
@@ -125,6 +130,11 @@ class Encoder(SequenceLayer):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.supports_masking = True
+
+    @property
+    def summary_is_first_state(self) -> bool:
+        """Whether its summary is made of the first token's last state alone."""
+        return False
 
     def summary_layers(self) -> dict[str, keras.Layer]:
         """Return the layers that only the summary needs, by `Brought`'s kinds."""

@@ -7,7 +7,7 @@ import keras
 import pydantic
 import tensorflow as tf
 
-from zoo.architectures.interfaces import Encoded, mean_state
+from zoo.architectures.interfaces import Encoded, first_state, mean_state
 from zoo.architectures.transformer import Positions, TransformerEncoder, TransformerOptions
 from zoo.layers.block import Activation, TransformerBlock
 from zoo.layers.composite import CompositeLayer
@@ -86,4 +86,9 @@ class ModernBertEncoder(TransformerEncoder):
     def summarize(self, states: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
         if self.options.pooler == "mean":
             return self.pooler(mean_state(states, mask))
-        return self.pooler(tf.gather(states, tf.argmax(mask, axis=1), batch_dims=1))
+        return self.pooler(first_state(states, mask))
+
+    @property
+    def summary_is_first_state(self) -> bool:
+        is_own = type(self).summarize is ModernBertEncoder.summarize
+        return is_own and self.options.pooler == "first"

@@ -17,6 +17,7 @@ from zoo.architectures.interfaces import (
 )
 from zoo.layers.block import BlockMemory, BlockOptions, BlockOutput, TransformerBlock
 from zoo.layers.dropout import Dropout
+from zoo.layers.lean_blocks import LeanBlocks, Lowering
 from zoo.layers.linear import Linear
 from zoo.layers.multi_head import KeysAndValues
 from zoo.layers.positions import LearnedPositions, RelativeBias, SinusoidalPositions
@@ -144,6 +145,8 @@ class TransformerStack(SequenceLayer):
 class TransformerEncoder(TransformerStack, Encoder):
     """A stack of self-attention blocks. Its summary is the mean of the states."""
 
+    lowered: LeanBlocks | None = None
+
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.blocks = [self.make_block(layer) for layer in range(self.options.layers)]
@@ -164,15 +167,26 @@ class TransformerEncoder(TransformerStack, Encoder):
         self, vectors: tf.Tensor, mask: tf.Tensor, positions: tf.Tensor, training: bool = False
     ) -> Encoded:
         positions = tf.where(mask, positions, 0)
-        x, layers, weights = self.enter(vectors, positions, training), [], []
-        views = self.views(mask[:, None, None, :], positions, positions)
-        for block, view in zip(self.blocks, views, strict=True):
-            output = block(x, **view, training=training)
-            x = output.vectors
-            layers.append(x)
-            weights.append(output.self_weights)
-        states = self.leave(x)
+        x = self.enter(vectors, positions, training)
+        views = self.views(tf.expand_dims(tf.expand_dims(mask, 1), 1), positions, positions)
+        if self.lowered is not None:
+            layers, weights = self.lowered(x, mask, views)
+        else:
+            layers, weights = [], []
+            for block, view in zip(self.blocks, views, strict=True):
+                output = block(x, **view, training=training)
+                x = output.vectors
+                layers.append(x)
+                weights.append(output.self_weights)
+        states = self.leave(layers[-1])
         return Encoded(states, mask, self.summarize(states, mask), tuple(layers), tuple(weights))
+
+    def lower_blocks(self, lowering: Lowering) -> list[Linear]:
+        """Run the blocks as an export does from now on. Return the layers that are then unused."""
+        if any(type(block) is not TransformerBlock for block in self.blocks):
+            return []
+        self.lowered = LeanBlocks(list(self.blocks), lowering)
+        return self.lowered.replaced
 
     def summarize(self, states: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
         return mean_state(states, mask)

@@ -69,6 +69,10 @@ def _encode_numbers(feature: FeatureColumn, values: tf.Tensor) -> tf.Tensor:
 def _encode_categories(feature: FeatureColumn, cells: tf.Tensor) -> tf.Tensor:
     """Mark the category, or the last entry for one that is missing or was rare in training."""
 
+    if tf.is_tensor(cells) and cells.dtype.is_integer:  # ONNX and LiteRT get its place in the list.
+        places = tf.where(cells < 0, feature.width - 1, cells)
+        return tf.cast(tf.expand_dims(places, 1) == tf.range(feature.width), tf.float32)
+
     def keys(texts: tf.Tensor) -> tf.Tensor:
         folded = tensorflow_text.case_fold_utf8(texts)
         return tf.strings.strip(tf.strings.regex_replace(folded, r"[\s\pZ]+", " "))

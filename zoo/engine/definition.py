@@ -2,6 +2,7 @@
 
 import contextvars
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import keras
@@ -17,7 +18,7 @@ from zoo.export.savedmodel import Signature
 from zoo.optimizers import named as optimizers
 from zoo.optimizers.schedule import Schedule
 from zoo.pretrained import Brought
-from zoo_io.defaults import BATCH_TOKENS, FINE_TUNING_TOKENS
+from zoo_io.defaults import BATCH_TOKENS, FINE_TUNING_TOKENS, Precision
 from zoo_io.errors import InputError
 from zoo_io.options import Options
 
@@ -33,6 +34,7 @@ class TaskDefinition:
     LABEL_SMOOTHING: ClassVar[float] = 0.1
     BATCH_TOKENS: ClassVar[int] = BATCH_TOKENS
     COMPILES: ClassVar[bool] = True  # whether it has an XLA export
+    PORTABLE_FORMATS: ClassVar[tuple[str, ...]] = ()  # those besides SavedModel that can hold it
     # A config that lacks one of these options is of format 1, and was trained with this value.
     FORMAT_1: ClassVar[Mapping[str, Any]] = {}
     # Of the tasks that can take over a checkpoint, the one with the highest number is chosen.
@@ -173,6 +175,21 @@ class TaskDefinition:
     def signatures(self, xla: bool = False) -> dict[str, Signature]:
         """Return the functions that an export offers. `xla` is only for a task that `COMPILES`."""
         raise NotImplementedError
+
+    def check_portable(self) -> None:
+        """Raise a `CannotHoldError` if a part has no counterpart in its `PORTABLE_FORMATS`."""
+
+    def write_portable(self, format: str, precision: Precision, folder: Path) -> dict[str, Any]:
+        """Write and check its files in one of those formats, and return what `zoo.json` needs.
+
+        It is called on a copy, which it may spoil.
+        """
+        raise NotImplementedError
+
+    @property
+    def reads_first_state_only(self) -> bool:
+        """Whether its signatures need no last state of its encoder but the first token's."""
+        return False
 
     def description(self) -> dict[str, Any]:
         """Return the task's part of an export's `zoo.json`."""

@@ -18,7 +18,7 @@ from zoo.engine import predicting, raw_calls
 from zoo.engine.allocator import ReuseMemory
 from zoo.engine.compiling import Compilation, check_settings
 from zoo.engine.definition import TaskDefinition
-from zoo.engine.exporting import FORMATS, export_task
+from zoo.engine.exporting import export_task
 from zoo.engine.feeding import Feed, one_batch, split_off, unpack_validation, with_class_weights
 from zoo.engine.objective import Objective
 from zoo.engine.outcomes import Outcome
@@ -39,6 +39,7 @@ from zoo.private_apis import (
 )
 from zoo_io.defaults import Precision
 from zoo_io.errors import InputError
+from zoo_io.exports.formats import SAVEDMODEL
 
 PARTS = ("encoder", "decoder", "tokenizer", "target_tokenizer")
 TABLE_COLUMNS = "table_columns"  # in a config: where the model's last table had each field
@@ -420,20 +421,20 @@ class Task(keras.Model, TaskDefinition):
     ) -> None:
         """Write a SavedModel that takes raw text, once it has given this model's outputs.
 
-        `precision` is that of its matrices: `float32`, `bfloat16`, or `int8`, which needs XLA.
+        With the `format` onnx, litert or ctranslate2, the folder has that model and its tokenizer.
+        `precision` is that of its matrices: `float32`, `bfloat16`, or `int8`.
         With `xla`, all of `serving_default` between text and text is compiled.
         An earlier export at `filepath` is replaced; any other file or folder is refused.
         `recipe`, and what is known of a `teacher`, are recorded in its `zoo.json`. Of several
         workers, only the chief writes. The export is made from a copy, and leaves this model alone.
         """
-        if format not in FORMATS:
-            raise InputError(f"format={format!r} cannot hold the tokenizer. Use 'savedmodel'.")
+        format = SAVEDMODEL if format == "tf_saved_model" else format  # That is Keras's name.
         if input_signature is not None:
             raise InputError("an export takes the task's raw inputs. Leave out input_signature.")
         recorded = {"recipe": recipe, **({"teacher": teacher} if teacher else {})}
-        export_task(self, Path(filepath), precision, xla, recorded)
+        export_task(self, Path(filepath), format, precision, xla, recorded)
         if verbose:
-            print(f"Saved a SavedModel at {filepath}. Its MODEL_CARD.md shows how to call it.")
+            print(f"Saved the export at {filepath}. Its MODEL_CARD.md shows how to call it.")
 
 
 def describe_layer(layer: SequenceLayer) -> dict[str, Any]:

@@ -97,18 +97,23 @@ def write_savedmodel(
             lambda *inputs: default(*inputs)[prediction], default.input_signature, autograph=False
         )
 
-    versions = {library: importlib.metadata.version(library) for library in LIBRARIES}
-    described = {"format": FORMAT, "needs_xla": False, **description, "versions": versions}
-    described["signature"] = _describe(signatures["serving_default"])
+    described = {**description, "signature": describe_signature(signatures["serving_default"])}
     with needing_space(path.parent, "Nothing was replaced."), replacing_export(path) as draft:
         tf.saved_model.save(module, str(draft), functions)
-        described["files"] = checksums(draft)
-        (draft / DESCRIPTION).write_text(json.dumps(described, indent=2) + "\n", encoding="utf-8")
-        write_card(draft, model_card(described))
+        finish_folder(draft, described, {})
         _check(draft, signatures)
 
 
-def _describe(signature: Signature) -> dict[str, Any]:
+def finish_folder(draft: Path, description: Mapping[str, Any], versions: Mapping[str, str]) -> None:
+    """Add `zoo.json` and the card to an export's other files."""
+    described = {"format": FORMAT, "needs_xla": False, **description, "files": checksums(draft)}
+    own = {library: importlib.metadata.version(library) for library in LIBRARIES}
+    described["versions"] = {**own, **versions}
+    (draft / DESCRIPTION).write_text(json.dumps(described, indent=2) + "\n", encoding="utf-8")
+    write_card(draft, model_card(described))
+
+
+def describe_signature(signature: Signature) -> dict[str, Any]:
     """Return the type and shape of each input and output, for readers without TensorFlow."""
 
     def form(tensor: tf.TensorSpec | tf.Tensor) -> dict[str, Any]:

@@ -148,11 +148,13 @@ class TransformerBlock(CompositeLayer):
         x = self.around_self(x, update, training=training)
 
         x, cross_weights = self._read(x, memories or {}, training)
+        return BlockOutput(self.feed_forward(x, training), seen, self_weights, cross_weights)
+
+    def feed_forward(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
         inputs = self.around_feed_forward.enter(x)
         hidden = self.expand(inputs)
         update = self.contract(hidden if self.gate is None else hidden * self.gate(inputs))
-        x = self.around_feed_forward(x, update, training=training)
-        return BlockOutput(x, seen, self_weights, cross_weights)
+        return self.around_feed_forward(x, update, training=training)
 
     def _read(
         self, x: tf.Tensor, memories: Mapping[str, BlockMemory], training: bool

@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from zoo.layers.composite import CompositeLayer
 from zoo.layers.linear import Linear
+from zoo.loops import loop
 
 State = tuple[tf.Tensor, ...]
 
@@ -21,6 +22,7 @@ class Cell(CompositeLayer):
 
     GATES: ClassVar[int] = 1
     STATES: ClassVar[int] = 1
+    avoids_arrays = False  # whether its loop must do without `TensorArray`, as in ONNX and LiteRT
 
     def __init__(self, width: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -101,6 +103,19 @@ def scan(step: Callable[[Any, Any], tuple[Any, Any]], inputs: Any, state: Any) -
     return nested(lambda writer: swap(writer.stack()), writers), state
 
 
+def _scan_by_joining(step: Callable[..., Any], inputs: Any, state: Any) -> tuple[tf.Tensor, Any]:
+    """As `scan`, for one output [batch, width] that is joined to the earlier ones at each step."""
+
+    def body(time: tf.Tensor, outputs: tf.Tensor, state: Any) -> tuple[tf.Tensor, tf.Tensor, Any]:
+        output, state = step([tf.gather(tensor, time, axis=1) for tensor in inputs], state)
+        return time + 1, tf.concat([outputs, tf.expand_dims(output, 1)], 1), state
+
+    # The first column only gives the outputs their shape.
+    steps, start = tf.shape(inputs[0])[1], (tf.constant(0), tf.expand_dims(state[0], 1), state)
+    _, outputs, state = loop(lambda time, *_: time < steps, body, start)
+    return outputs[:, 1:], state
+
+
 def read_sequence(cell: Cell, vectors: tf.Tensor, mask: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Return every output [batch, time, width] and the last one.
 
@@ -114,5 +129,6 @@ def read_sequence(cell: Cell, vectors: tf.Tensor, mask: tf.Tensor) -> tuple[tf.T
         return state[0], state
 
     zeros = tf.zeros([tf.shape(vectors)[0], cell.width], cell.compute_dtype)
-    outputs, state = scan(step, (cell.project(vectors), mask), cell.starting_at(zeros))
+    run = _scan_by_joining if cell.avoids_arrays else scan
+    outputs, state = run(step, (cell.project(vectors), mask), cell.starting_at(zeros))
     return outputs, state[0]

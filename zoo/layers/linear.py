@@ -25,7 +25,7 @@ class Linear(keras.layers.Dense):
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
         rows = tf.reshape(inputs, [-1, inputs.shape[-1]])
-        bias = None if self.bias is None else self._offset()
+        bias = None if self.bias is None else self.offset()
         if self.lowered is None:
             outputs = tf.matmul(rows, self.kernel)
             outputs = self.activation(outputs if bias is None else tf.nn.bias_add(outputs, bias))
@@ -33,5 +33,6 @@ class Linear(keras.layers.Dense):
             outputs = self.lowered.affine(rows, bias, self.activation)
         return tf.reshape(outputs, [*leading_sizes(inputs), self.units])
 
-    def _offset(self) -> tf.Tensor:
+    def offset(self) -> tf.Tensor:
+        """Return what is added to the product."""
         return self.bias

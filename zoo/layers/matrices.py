@@ -33,9 +33,9 @@ class Float32Matrix(Matrix):
         return tf.transpose(activation(y if bias is None else y + bias[:, None]))
 
 
-class OutputTable(Matrix):
-    """Stored as Wᵀ, for a search. Without oneDNN, rearranging a vocabulary's W at every step can
-    take ten times as long as the product.
+class KernelMatrix(Matrix):
+    """Stored as Wᵀ, as a Keras kernel is. That suits a small matrix, and a search's output table:
+    without oneDNN, rearranging a vocabulary's W at every step can take ten times as long.
     """
 
     def __init__(self, values: tf.Tensor) -> None:
@@ -47,7 +47,7 @@ class OutputTable(Matrix):
 
     def affine(self, x: tf.Tensor, bias: Any, activation: Activation) -> tf.Tensor:
         y = tf.matmul(x, self.values)
-        return activation(y if bias is None else y + bias)
+        return activation(y if bias is None else tf.nn.bias_add(y, bias))
 
 
 class BFloat16Matrix(Matrix):

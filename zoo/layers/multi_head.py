@@ -31,7 +31,7 @@ class KeyProjection(Linear):
     gradient would be rounding error alone, which Adam magnifies into steps that differ by device.
     """
 
-    def _offset(self) -> tf.Tensor:
+    def offset(self) -> tf.Tensor:
         return 0.0 * self.bias
 
 
@@ -64,7 +64,7 @@ class MultiHeadAttention(CompositeLayer):
         self.rotary = RotaryPositions(rotary_base) if rotary_base else None
 
     def prepare(self, vectors: tf.Tensor, positions: tf.Tensor | None = None) -> KeysAndValues:
-        keys = self._turned(self._split(self.key(vectors)), positions)
+        keys = self.turned(self._split(self.key(vectors)), positions)
         return KeysAndValues(keys, self._split(self.value(vectors)))
 
     def call(
@@ -80,7 +80,7 @@ class MultiHeadAttention(CompositeLayer):
 
         `allowed` is boolean and broadcasts to the weights, as does a `bias` of the scores.
         """
-        queries = self._turned(self._split(self.query(vectors)), positions) * self.head_width**-0.5
+        queries = self.turned(self._split(self.query(vectors)), positions) * self.head_width**-0.5
         scores = tf.matmul(queries, memory.keys, transpose_b=True)
         weights = masked_softmax(scores if bias is None else scores + bias, allowed)
         heads = tf.matmul(self.dropout(weights, training=training), memory.values)
@@ -88,7 +88,8 @@ class MultiHeadAttention(CompositeLayer):
             heads = tf.transpose(heads, [0, 2, 1, 3])
         return self.combine(tf.reshape(heads, [*leading_sizes(vectors), self.inner])), weights
 
-    def _turned(self, heads: tf.Tensor, positions: tf.Tensor | None) -> tf.Tensor:
+    def turned(self, heads: tf.Tensor, positions: tf.Tensor | None) -> tf.Tensor:
+        """Return queries or keys with their rotary positions, if it has those."""
         return heads if self.rotary is None else self.rotary(heads, positions)
 
     def _split(self, vectors: tf.Tensor) -> tf.Tensor:

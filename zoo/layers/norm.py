@@ -1,5 +1,6 @@
 """Normalisation over a vector's entries."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import keras
@@ -14,6 +15,8 @@ class LayerNorm(keras.layers.Layer):
     The same values as Keras's layer, in fewer passes over the data.
     """
 
+    lowered: Callable[..., tf.Tensor] | None = None  # another format's own op, of x, gain and bias
+
     def __init__(self, epsilon: float = 1e-5, use_bias: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.epsilon, self.use_bias = epsilon, use_bias
@@ -25,6 +28,9 @@ class LayerNorm(keras.layers.Layer):
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
         rows = tf.reshape(tf.cast(inputs, tf.float32), [-1, inputs.shape[-1]])
+        if self.lowered is not None:
+            outputs = self.lowered(rows, self.gain, *[self.bias] if self.use_bias else ())
+            return tf.reshape(outputs, [*leading_sizes(inputs), rows.shape[1]])
         centred = rows - _mean(rows)
         standard = centred * tf.math.rsqrt(_mean(tf.square(centred)) + self.epsilon)
         outputs = standard * self.gain

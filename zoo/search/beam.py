@@ -40,9 +40,9 @@ class BeamSearch:
 
     The length counts the end id, which is forced at `max_length`, or at a sentence's own lower
     limit. A hypothesis that ends among the `beam` best candidates of a step is set aside, and its
-    place goes to one that goes on. A sentence is done once `beam` finished hypotheses score above
-    every live one, so its result does not depend on its neighbours, and beam 1 is greedy. Where
-    fewer than `beam` sequences exist, the rest score -inf.
+    place goes to one that goes on. A sentence is done once `beam` hypotheses have ended, and the
+    best of them scores above every live one. So its result does not depend on its neighbours, and
+    beam 1 is greedy. Where fewer than `beam` sequences exist, the rest score -inf.
     """
 
     step: Step
@@ -95,7 +95,8 @@ class BeamSearch:
         log_probs, state = self.next_scores(position, fixed, beams)
 
         # At most `beam` candidates end, so twice as many always leave `beam` that go on.
-        totals, parents, tokens = best_candidates(live.scores, log_probs, 2 * beam)
+        so_far = live.scores[:, : tf.shape(log_probs)[1]]
+        totals, parents, tokens = best_candidates(so_far, log_probs, 2 * beam)
         ends = tokens == self.end_id
         penalty = tf.pow((6.0 + tf.cast(position, tf.float32)) / 6.0, self.length_penalty)
 
@@ -111,7 +112,9 @@ class BeamSearch:
         last, parents = _pick(tokens, best), _pick(parents, best)
         here = tf.range(tf.shape(live.ids)[2]) == position
         live = Hypotheses(tf.where(here, last[:, :, None], _pick(live.ids, parents)), scores)
-        goes_on = beams.goes_on & (scores[:, 0] / penalty > finished.scores[:, -1])
+        # Unlikely hypotheses may be the first to end, so their number alone is not enough.
+        to_beat = tf.where(finished.scores[:, -1] > IMPOSSIBLE, finished.scores[:, 0], IMPOSSIBLE)
+        goes_on = beams.goes_on & (scores[:, 0] / penalty > to_beat)
         return Beams(last, live, finished, goes_on, beams.limits, _reordered(state, parents))
 
     def run(
@@ -133,7 +136,7 @@ class BeamSearch:
             return position + 1, *tf.cond(all_go_on, lambda: (rows, fixed, beams, results), retire)
 
         beams = self.begin(batch, self.max_length, state, limits)
-        start = tf.constant(0), tf.range(batch), fixed, beams, beams.finished
+        start = tf.constant(0), tf.range(batch), fixed, _first_only(beams), beams.finished
         return Hypotheses(*loop(lambda _, rows, *__: tf.size(rows) > 0, body, start)[-1])
 
 
@@ -148,6 +151,17 @@ def take_rows(tensors: Any, rows: tf.Tensor) -> Any:
 def put_rows(results: Hypotheses, rows: tf.Tensor, found: Hypotheses) -> Hypotheses:
     pairs = zip(results, found, strict=True)
     return Hypotheses(*(tf.tensor_scatter_nd_update(old, rows[:, None], new) for old, new in pairs))
+
+
+def _first_only(beams: Beams) -> Beams:
+    """Give the first step one row a sentence. Picking the parents then widens it to the beam."""
+    floats = (tensor for tensor in tf.nest.flatten(beams.state) if tensor.dtype.is_floating)
+    if any(tensor.shape.rank == 2 for tensor in floats):  # `loop` keeps their last size as it is.
+        return beams
+    last, ids, state = tf.nest.map_structure(
+        lambda tensor: tensor[:, :1], (beams.last, beams.live.ids, beams.state)
+    )
+    return beams._replace(last=last, live=beams.live._replace(ids=ids), state=state)
 
 
 def _reordered(state: Any, parents: tf.Tensor) -> Any:

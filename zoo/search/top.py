@@ -15,12 +15,12 @@ def best_candidates(
 ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     """Return the `count` largest of scores [batch, beam] + log_probs [batch, beam, ids], sorted.
 
-    Returns their values, hypotheses and ids, each [batch, count], for up to twice the beam.
+    Returns their values, hypotheses and ids, each [batch, count].
     They lie in the `count` blocks of ids with the largest maxima, so only those are sorted:
     `top_k` on all ids takes longer than the product that made them.
     """
     batch, beam, size = tf.unstack(tf.shape(log_probs), 3)
-    each = tf.maximum((size + BLOCK - 1) // BLOCK, 2)
+    each = tf.maximum((size + BLOCK - 1) // BLOCK, (count + beam - 1) // beam)
     filled = tf.pad(
         log_probs, [[0, 0], [0, 0], [0, each * BLOCK - size]], constant_values=float("-inf")
     )

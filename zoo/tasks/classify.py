@@ -19,6 +19,7 @@ from zoo.engine.outcomes import Outcome, OutputForm
 from zoo.layers.heads import cross_entropy
 from zoo.tasks.encoding.labels import labels_for
 from zoo.tasks.encoding.options import WholeTextOptions
+from zoo.tasks.encoding.portable import GRAPH_FORMATS
 from zoo.tasks.encoding.readout import TextReadout
 from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
 from zoo.tasks.encoding.task import Batch, EncoderTask
@@ -53,6 +54,7 @@ class Classifier(EncoderTask):
     """
 
     TASK = "classify"
+    PORTABLE_FORMATS = GRAPH_FORMATS
     PREDICTION = "probabilities"
     HEAD: ClassVar[str] = "classifier"
     ANSWER = Field("label", "category", is_answer=True)
@@ -137,6 +139,13 @@ class Classifier(EncoderTask):
         probabilities = tf.nn.softmax(logits / self.options.temperature)
         label = tf.gather(tf.constant(self.labels), tf.argmax(probabilities, axis=1))
         return {"label": label, "probabilities": probabilities}
+
+    def serve_ids(self, batch: Batch) -> Outputs:
+        logits = self.readout.window_logits(batch)
+        return {"logits": logits, "probabilities": tf.nn.softmax(logits / self.options.temperature)}
+
+    def reading(self) -> dict[str, Any]:
+        return self.readout.reading("softmax", 1 / self.options.temperature)
 
     def classify(self, texts: Iterable[Any]) -> list[str]:
         """Return a label for each text, or for each example without its label, in order."""

@@ -6,11 +6,12 @@ from typing import Any, NoReturn, Self, cast
 import numpy as np
 import tensorflow as tf
 
-from zoo.architectures import Encoder
+from zoo.architectures import Encoded, Encoder
 from zoo.architectures.interfaces import SequenceLayer, mean_state
 from zoo.tasks.encoding.options import TextVectorOptions
+from zoo.tasks.encoding.portable import GRAPH_FORMATS
 from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
-from zoo.tasks.encoding.task import EncoderTask
+from zoo.tasks.encoding.task import Batch, EncoderTask
 from zoo.tasks.registry import register_task
 from zoo.text import Tokenizer
 from zoo_io.errors import InputError
@@ -36,6 +37,7 @@ class TextEmbedder(EncoderTask):
     """
 
     TASK = "embed"
+    PORTABLE_FORMATS = GRAPH_FORMATS
     PREDICTION = "embedding"
     Options = TextEmbedderOptions
 
@@ -59,10 +61,18 @@ class TextEmbedder(EncoderTask):
         raise InputError("a TextEmbedder has nothing to train. Build a model on zoo.TextEncoder.")
 
     def serve(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> Outputs:
-        encoded = shared.encode(*shared.feed(*inputs))
+        return self._vectors(shared.encode(*shared.feed(*inputs)))
+
+    def serve_ids(self, batch: Batch) -> Outputs:
+        return self._vectors(self.encode(batch))
+
+    def _vectors(self, encoded: Encoded) -> Outputs:
         hidden = tf.where(encoded.mask[:, :, None], tf.cast(encoded.states, tf.float32), 0.0)
         pool = mean_state if self.sentence_pooling is None else self.sentence_pooling
         return {"hidden": hidden, "embedding": pool(hidden, encoded.mask)}
+
+    def reading(self) -> dict[str, Any]:
+        return {"kind": "vectors"}
 
     def embed(self, texts: Iterable[str]) -> np.ndarray:
         """Return a vector for each text: [text, width]."""

@@ -6,8 +6,7 @@ import tensorflow as tf
 
 from zoo.text.offsets import Located
 from zoo_io.annotations.tagged import standard_tag
-
-UNNAMED = "ENTITY"  # the type of tags that have none, such as B and I
+from zoo_io.exports.entities import UNNAMED
 
 
 def entity_spans(

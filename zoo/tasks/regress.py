@@ -19,6 +19,7 @@ from zoo.engine.objective import Loss
 from zoo.engine.outcomes import Outcome, OutputForm
 from zoo.pretrained import Brought
 from zoo.tasks.encoding.options import WholeTextOptions
+from zoo.tasks.encoding.portable import GRAPH_FORMATS
 from zoo.tasks.encoding.readout import TextReadout
 from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
 from zoo.tasks.encoding.task import Batch, EncoderTask
@@ -55,6 +56,7 @@ class Regressor(EncoderTask):
     """
 
     TASK = "regress"
+    PORTABLE_FORMATS = GRAPH_FORMATS
     PREDICTION = "value"
     HEAD = "regressor"
     ANSWER = Field("value", "number", is_answer=True)
@@ -139,6 +141,13 @@ class Regressor(EncoderTask):
     def serve(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> Outputs:
         mean, deviation = self._scale
         return {"value": mean + deviation * self.readout.served_logits(shared, *inputs)[:, 0]}
+
+    def serve_ids(self, batch: Batch) -> Outputs:
+        logits, (mean, deviation) = self.readout.window_logits(batch), self._scale
+        return {"logits": logits, "value": mean + deviation * tf.squeeze(logits, 1)}
+
+    def reading(self) -> dict[str, Any]:
+        return self.readout.reading("linear", self.options.deviation, self.options.mean)
 
     def values(self, texts: Iterable[Any]) -> np.ndarray:
         """Return a number for each text, or for each example without its value, in order."""

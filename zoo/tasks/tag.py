@@ -24,6 +24,7 @@ from zoo.layers.dropout import Dropout
 from zoo.layers.heads import HEAD_DROPOUT, cross_entropy, new_head
 from zoo.tasks.encoding.labels import labels_for
 from zoo.tasks.encoding.options import EncoderTaskOptions
+from zoo.tasks.encoding.portable import GRAPH_FORMATS
 from zoo.tasks.encoding.signatures import DirectCalls, EncoderSignatures, Outputs
 from zoo.tasks.encoding.task import Batch, EncoderTask
 from zoo.tasks.entities import entity_spans
@@ -57,6 +58,7 @@ class Tagger(EncoderTask):
     """
 
     TASK = "tag"
+    PORTABLE_FORMATS = GRAPH_FORMATS
     HEAD: ClassVar[str] = "tagger"
     CHECKPOINT_PRIORITY = 2
     Options = TaggerOptions
@@ -233,6 +235,12 @@ class Tagger(EncoderTask):
         found = self._word_probabilities(shared, *inputs)
         tags = tf.gather(tf.constant(self.labels), tf.argmax(found.values, axis=1))
         return {"tags": tf.strings.reduce_join(found.with_values(tags), axis=1, separator=" ")}
+
+    def serve_ids(self, batch: Batch) -> Outputs:
+        return {"probabilities": tf.nn.softmax(self.call_on_batch(batch))}
+
+    def reading(self) -> dict[str, Any]:
+        return {"kind": "words"}
 
     def _entities_signature(self, shared: EncoderSignatures) -> Any:
         def find(text: tf.Tensor) -> Outputs:

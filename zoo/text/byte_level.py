@@ -10,13 +10,9 @@ from sentencepiece import sentencepiece_model_pb2
 
 from zoo.text.sentencepiece import SentencePieceTokenizer
 from zoo.text.tokenizer import SPACE, regrouped, split_around
+from zoo_io.text.token_lengths import LETTER_OF_BYTE
 
 WORD = rf"'s|'t|'re|'ve|'m|'ll|'d| ?\pL+| ?\pN+| ?[^{SPACE}\pL\pN]+|[{SPACE}]+"
-
-# The vocabulary spells each byte as one visible character.
-_VISIBLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
-_OTHERS = [byte for byte in range(256) if byte not in _VISIBLE]
-LETTER_OF_BYTE = [byte if byte in _VISIBLE else 256 + _OTHERS.index(byte) for byte in range(256)]
 
 
 @keras.saving.register_keras_serializable("zoo")

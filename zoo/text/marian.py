@@ -10,8 +10,7 @@ import tensorflow as tf
 
 from zoo.private_apis import named_after_its_model
 from zoo.text.tokenizer import Tokenizer, regrouped, split_around
-
-LANGUAGE_CODE = r"(?s)^>>.*?<<"  # as in `>>deu<<`, which tells a model of several targets which
+from zoo_io.runtimes.tokenizing import LANGUAGE_CODE
 
 
 @keras.saving.register_keras_serializable("zoo")

@@ -1,17 +1,14 @@
 """Where words and tokens stand in a raw text, counted in Unicode characters."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from zoo.text.byte_level import LETTER_OF_BYTE
 from zoo.text.tokenizer import Tokenizer, regrouped, split_around
 from zoo.text.words import never_empty
 from zoo_io.text.raw_words import SPACE
-
-SPELT_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
+from zoo_io.text.token_lengths import characters_begun
 
 
 class Located(NamedTuple):
@@ -40,7 +37,8 @@ def locate_tokens(tokenizer: Tokenizer, text: tf.Tensor) -> Located:
     words, word_starts, word_ends = locate_words(text)
     pieces = tokenizer.encode(tokenizer.word_prefix + words.values)
     pieces = never_empty(pieces, tokenizer.unknown_id)
-    counts, word = tf.gather(_character_counts(tokenizer), pieces.values), pieces.value_rowids()
+    begun = characters_begun(tokenizer.vocabulary, tokenizer.word_prefix, tokenizer.unknown_id)
+    counts, word = tf.gather(np.array(begun, np.int32), pieces.values), pieces.value_rowids()
     starts = tf.gather(word_starts, word) + _before_in_row(pieces.with_values(counts))
     limits = tf.gather(word_ends, word)
     is_last = tf.range(tf.size(word, tf.int64)) + 1 == tf.gather(pieces.row_limits(), word)
@@ -52,19 +50,3 @@ def _before_in_row(counts: tf.RaggedTensor) -> tf.Tensor:
     """Return for each value the sum of those before it in its row."""
     totals = tf.cumsum(counts.values, exclusive=True)
     return totals - tf.gather(totals, tf.gather(counts.row_splits, counts.value_rowids()))
-
-
-def _character_counts(tokenizer: Tokenizer) -> np.ndarray:
-    """Return how many of a word's characters each id begins."""
-    later_bytes = {chr(LETTER_OF_BYTE[byte]) for byte in (0x20, *range(0x80, 0xC0))}
-
-    def count(piece: str) -> int:
-        if tokenizer.word_prefix:  # It spells bytes, and the space before a word.
-            return sum(letter not in later_bytes for letter in piece)
-        if byte := SPELT_BYTE.fullmatch(piece):
-            return int(not 0x80 <= int(byte[1], 16) < 0xC0)
-        return len(piece.removeprefix("##").strip("\u2581 "))
-
-    counts = np.array([count(piece) for piece in tokenizer.vocabulary], np.int32)
-    counts[tokenizer.unknown_id] = 1
-    return counts

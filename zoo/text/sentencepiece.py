@@ -13,10 +13,7 @@ import tensorflow as tf
 from zoo.private_apis import named_after_its_model
 from zoo.text.tokenizer import Tokenizer
 from zoo_io.errors import InputError
-
-# SentencePiece writes a space as U+2581, so it would give that character back as a space.
-# It is spelt with the noncharacter U+FDD0 instead, the way JSON Pointer spells "/" with "~".
-ESCAPES = (("\ufdd0", "\ufdd00"), ("\u2581", "\ufdd01"))
+from zoo_io.runtimes.tokenizing import ESCAPES
 
 
 @keras.saving.register_keras_serializable("zoo")

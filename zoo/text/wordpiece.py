@@ -14,8 +14,9 @@ from zoo_io.text.scripts import UNSPACED
 
 CONTINUATION = "##"
 
-_SPACES = r"[ \t-\r]+"  # those at which `tf.strings.split` splits
-_UNSPACED_WORD = regex.compile(f"[{UNSPACED}]|(?<=[{UNSPACED}]) | (?=[{UNSPACED}])|[^ {UNSPACED}]+")
+SPACES = r"[ \t-\r]+"  # those at which `tf.strings.split` splits
+UNSPACED_WORD = f"[{UNSPACED}]|(?<=[{UNSPACED}]) | (?=[{UNSPACED}])|[^ {UNSPACED}]+"
+_UNSPACED_WORD = regex.compile(UNSPACED_WORD)
 
 
 @keras.saving.register_keras_serializable("zoo")
@@ -70,7 +71,7 @@ def split_unspaced(text: str) -> list[str]:
 
 def _split_unspaced_in_graph(text: tf.Tensor) -> tf.RaggedTensor:
     replace = tf.strings.regex_replace
-    text = replace(text, _SPACES, " ")
+    text = replace(text, SPACES, " ")
     # RE2 cannot look around, so a tab marks each space that is to be a word.
     text = replace(replace(text, f"([{UNSPACED}]) ", "\\1\t"), f" ([{UNSPACED}])", "\t\\1")
     words = tf.strings.split(replace(text, rf"[{UNSPACED}\t]", r" \0 "), " ")

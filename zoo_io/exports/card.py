@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from zoo_io.exports.card_usage import Description, usage
+from zoo_io.exports.formats import FORMATS, format_of
 
 MOST_LABELS = 200
 # What Markdown could read as markup or as a link. An underscore within a word is neither.
@@ -75,6 +76,7 @@ def _summary(description: Description) -> Iterator[str]:
         yield f"Architecture: {_names(dict.fromkeys(layers))}"
     if parameters := description.get("parameters"):
         yield f"Parameters: {parameters:,}, stored as {description.get('precision', 'float32')}"
+    yield f"Format: {FORMATS[format_of(description)].title}"
     yield f"Input: {_input(description)}"
     for feature in description.get("feature_columns") or ():
         kind = "a number" if feature["categories"] is None else "a category"

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from zoo_io.exports.card_portable import portable_usage
+from zoo_io.exports.formats import SAVEDMODEL, format_of
 from zoo_io.tables.sources import input_names
 
 Description = Mapping[str, Any]  # an export's `zoo.json`
@@ -13,6 +15,10 @@ def usage(description: Description) -> list[str]:
     paragraphs = [
         "In this folder, with Attention Zoo:",
         f"```sh\nzoo predict . {_predict_arguments(description)}\n```",
+    ]
+    if format_of(description) != SAVEDMODEL:
+        return paragraphs + portable_usage(description)
+    paragraphs += [
         "With only `tensorflow` and `tensorflow-text`:",
         "\n".join(["```python", *_python_lines(description), "```"]),
     ]

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+UNNAMED = "ENTITY"  # the type of tags that have none, such as B and I
+
 
 def entities_in(text: str, found: Mapping[str, Any]) -> list[dict[str, Any]]:
     rows = zip(*(found[name].tolist() for name in ("start", "end", "type", "score")), strict=True)

@@ -11,6 +11,7 @@ from typing import Any
 
 from zoo_io.errors import InputError
 from zoo_io.exports.card_file import CARD, CARDS, keep_edited_card
+from zoo_io.exports.formats import FORMATS
 from zoo_io.files import atomically, is_empty, remove_drafts
 
 FORMAT = 1
@@ -56,7 +57,8 @@ def megabytes_of(path: Path) -> float:
 
 def check_destination(path: Path) -> None:
     """Refuse a place that holds anything but an earlier export, whole or damaged."""
-    damaged = (path / DESCRIPTION).is_file() and (path / "saved_model.pb").is_file()
+    has_model = any((path / known.model_file).is_file() for known in FORMATS.values())
+    damaged = has_model and (path / DESCRIPTION).is_file()
     if not (is_empty(path) or damaged or stored_description(path)):
         raise InputError(
             f"{path} holds something other than an export, or an export without its {DESCRIPTION}. "

@@ -5,6 +5,8 @@ import pydantic
 from zoo_io.options import Options
 
 MAX_BEAM = 256
+# What Transformers' `clean_up_tokenization_spaces` joins to the word before it.
+JOINED_ON = r" ([.?!,]|n't|'m|'s|'ve|'re)"
 
 
 class Searching(Options):

@@ -15,6 +15,10 @@ USUAL = (
 # RE2 cannot look behind. There a % must not follow a letter or a digit, as it does in `100%ig`.
 # A written percent sign stays with its number, as in `%.2f%%`.
 IN_THE_GRAPH = "|".join(USUAL).replace(r"|%(?:", r"|\B%(?:").replace(r"|(?<!\d)", r"(?:%%)?|\B")
+MOST_IN_A_TEXT = 64  # A text with more is translated as it is.
+STAND_INS = 8  # of each kind: opening tags, closing tags and variables
+SENTENCE_END = r"[.!?:…。！？]"
+HELD_SPACE = "\x00"  # A space within a tag must not part words. No output has this character.
 
 Protect = bool | Sequence[str]  # the usual ones, or these regular expressions
 
@@ -29,6 +33,17 @@ def pattern_of(protect: Protect) -> str | None:
     except re.error as error:
         raise InputError(f"this is not a regular expression ({error}). Correct it.") from None
     return pattern or None
+
+
+def kind_of(mark: str) -> str:
+    """Return < for an opening tag, > for a closing one, and { for any other placeholder."""
+    return ">" if mark.startswith("</") else "<" if mark.startswith("<") else "{"
+
+
+def stand_ins(known: Sequence[str]) -> list[str]:
+    """Return those of a model's own placeholders that it may read in place of unknown ones."""
+    by_kind = ([mark for mark in known if kind_of(mark) == kind] for kind in "<>{")
+    return [mark for marks in by_kind for mark in marks[:STAND_INS]]
 
 
 def placeholders(pattern: str, texts: Iterable[str]) -> collections.Counter[str]:

@@ -136,7 +136,7 @@ def test_clients_that_come_back_one_by_one_share_a_batch_again(monkeypatch):
             await asyncio.sleep(0.003 * number)
 
     async def clients(pool):
-        batcher = batching.Batcher(types.SimpleNamespace(structured_outputs={}), pool, callers=1)
+        batcher = batching.Batcher(types.SimpleNamespace(outputs={}), pool, callers=1)
         await asyncio.gather(*(client(batcher, number) for number in range(4)))
 
     monkeypatch.setattr(batching.Batcher, "_call", call)

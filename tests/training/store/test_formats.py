@@ -98,11 +98,11 @@ def assert_gives_the_recorded_answers(signature, folder):
         key: tf.constant([base64.b64decode(r["b64"]) if isinstance(r, dict) else r for r in rows])
         for key, rows in recorded["inputs"].items()
     }
-    found = signature(**inputs)
+    found = {key: np.asarray(value) for key, value in signature(**inputs).items()}
     assert found.keys() == recorded["outputs"].keys()
     for key, expected in recorded["outputs"].items():
-        if found[key].dtype == tf.string:
-            assert_array_equal(np.vectorize(bytes.decode)(found[key].numpy()), expected)
+        if found[key].dtype == object:
+            assert_array_equal(np.vectorize(bytes.decode)(found[key]), expected)
         else:  # A pixel may round the other way on another processor.
             assert_allclose(found[key], expected, rtol=1e-4, atol=1 if key == "image" else 1e-5)
 

@@ -85,8 +85,8 @@ def test_a_large_counter_is_forecast_as_well_as_a_small_one(counter, tmp_path):
 def test_serving_default_keeps_float32(counter):
     for name in ("own", "linear"):
         signature = Exported(counter[0] / "savedmodels" / name).signatures["serving_default"]
-        assert signature.structured_input_signature[1]["history"].dtype == "float32"
-        assert signature.structured_outputs["forecast"].dtype == "float32"
+        assert signature.inputs["history"].dtype == "float32"
+        assert signature.outputs["forecast"].dtype == "float32"
 
 
 @pytest.mark.slow

@@ -112,7 +112,7 @@ def test_a_summary_shows_shapes(model, words):
 
 @pytest.mark.slow
 def test_an_export_has_the_endpoint_of_keras(model, colours, wanted, tmp_path, capsys):
-    with pytest.raises(zoo.InputError, match="Use 'savedmodel'"):
+    with pytest.raises(zoo.InputError, match="unknown format 'openvino'"):
         model.export(tmp_path / "model", format="openvino")
     with pytest.raises(zoo.InputError, match="Leave out input_signature"):
         model.export(tmp_path / "model", input_signature=[tf.TensorSpec([None], tf.int32)])

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import zoo
 from zoo.export.copying import copy_model, weight_values
 from zoo.export.precisions import MATRICES, lower_matrices
-from zoo.layers.matrices import Int8Matrix, OutputTable
+from zoo.layers.matrices import Int8Matrix, KernelMatrix
 
 BARE = """
 import json, sys, tensorflow as tf, tensorflow_text
@@ -25,7 +25,7 @@ print(json.dumps([line.decode() for line in serve(*sys.argv[2:])["text"].numpy()
 """
 
 
-@pytest.mark.parametrize("kind", [*MATRICES.values(), OutputTable])
+@pytest.mark.parametrize("kind", [*MATRICES.values(), KernelMatrix])
 @settings(max_examples=10)
 @given(st.integers(0, 10**6), st.integers(0, 50))
 def test_a_lowered_matrix_is_close_to_the_whole_one(kind, seed, rows):

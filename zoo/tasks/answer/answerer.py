@@ -18,6 +18,7 @@ from zoo.engine.outcomes import Outcome, OutputForm
 from zoo.layers.heads import new_head
 from zoo.tasks.answer import spans
 from zoo.tasks.encoding.options import EncoderTaskOptions
+from zoo.tasks.encoding.portable import GRAPH_FORMATS
 from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
 from zoo.tasks.encoding.task import Batch, EncoderTask
 from zoo.tasks.registry import register_task
@@ -54,6 +55,7 @@ class QuestionAnswerer(EncoderTask):
     """
 
     TASK = "answer"
+    PORTABLE_FORMATS = GRAPH_FORMATS
     HEAD: ClassVar[str] = "reader"
     ANSWER = Field("answer", "span", is_answer=True)
     PREDICTION = "answer"
@@ -151,6 +153,12 @@ class QuestionAnswerer(EncoderTask):
         _, logits = tf.while_loop(lambda n, _: n < count, read, (0, empty), parallel_iterations=1)
         rules = self.options.longest_answer, bool(self.options.abstains)
         return spans.best_answers(windows, logits.concat(), context, *rules)
+
+    def serve_ids(self, batch: Batch) -> Outputs:
+        return {"logits": self.call_on_batch(batch)}
+
+    def reading(self) -> dict[str, Any]:
+        return {"kind": "spans", **self.options.model_dump(include={"longest_answer", "abstains"})}
 
     def served(self, texts: Iterable[Any]) -> list[dict[str, Any]]:
         columns = self._input_columns(texts)

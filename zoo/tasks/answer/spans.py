@@ -7,10 +7,10 @@ import tensorflow as tf
 from zoo.tasks.encoding import framing
 from zoo.text import Tokenizer
 from zoo.text.offsets import Located, locate_tokens, locate_words
+from zoo_io.defaults import ANSWER_OVERLAP
 from zoo_io.text.raw_words import SMALLEST_WORD
 
 RULED_OUT = -1e9  # a logit
-OVERLAP = 3  # A window shares a third of its length with the next: 128 tokens of 384.
 
 
 class Windows(NamedTuple):
@@ -36,7 +36,7 @@ def split_context(
     tokens = locate_tokens(tokenizer, context)
     offset, lengths = 1 + asked.row_lengths() + tokenizer.separators, tokens.parts.row_lengths()
     room = window - 1 - offset
-    stride = room - tf.minimum(room // 2, window // OVERLAP)
+    stride = room - tf.minimum(room // 2, window // ANSWER_OVERLAP)
     numbers = tf.ragged.range(1 + (tf.maximum(lengths - room, 0) + stride - 1) // stride)
     example = numbers.value_rowids()
     skipped = numbers.values * tf.gather(stride, example)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-OVERLAP = 1 / 16  # of a window, so that a word or phrase at its edge is whole in the next one
+from zoo_io.defaults import WINDOW_OVERLAP
 
 
 class ReadingWindows(NamedTuple):
@@ -76,7 +76,7 @@ def _split(
 
 def _spans(lengths: tf.Tensor, room: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Return how many overlapping spans of at most `room` cover each length, and their size."""
-    overlap = tf.cast(tf.cast(room, tf.float32) * OVERLAP, tf.int32)
+    overlap = tf.cast(tf.cast(room, tf.float32) * WINDOW_OVERLAP, tf.int32)
     stride = tf.maximum(room - overlap, 1)
     counts = 1 + (tf.maximum(lengths - room, 0) + stride - 1) // stride
     return counts, (lengths + (counts - 1) * overlap + counts - 1) // counts

@@ -83,6 +83,14 @@ class TextReadout:
         return self.options.pair_reading == "apart"
 
     @property
+    def reads_first_state_only(self) -> bool:
+        task = self._task
+        if (sentence := task.sentence_pooling) is not None:
+            return sentence.options.modes == ("cls",) and not sentence.skipped
+        is_summary = self.options.pooling == "summary" and not task.features.frozen
+        return is_summary and task.encoder.summary_is_first_state
+
+    @property
     def is_untrained(self) -> bool:
         """Whether the head is as it was made. Any step of training moves its bias from zero."""
         return not (self.keeps_stored_head or self._task.head.bias.numpy().any())
@@ -198,12 +206,30 @@ class TextReadout:
             shared.encode, {"ids": ids, "segments": segments, **features}, shared.training
         )
 
+    def window_logits(self, batch: Mapping[str, tf.Tensor]) -> tf.Tensor:
+        """A batch in which each row is one window -> logits [window, output]."""
+
+        def encode(ids: tf.Tensor, segments: tf.Tensor) -> Encoded:
+            return self._task.encode({"ids": ids, "segments": segments})
+
+        return self._read(encode, batch, splits=False).logits
+
+    def reading(self, activation: str, scale: float, offset: float = 0.0) -> dict[str, Any]:
+        """Describe a task whose outputs are activation(scale × logits + offset)."""
+        calibration = {"activation": activation, "scale": scale, "offset": offset}
+        return {"kind": "windows", "window_pooling": self.options.window_pooling, **calibration}
+
     def _read(
-        self, encode: Encode, batch: Mapping[str, tf.Tensor], training: bool = False
+        self,
+        encode: Encode,
+        batch: Mapping[str, tf.Tensor],
+        training: bool = False,
+        splits: bool = True,
     ) -> ReadOut:
         task, texts = self._task, tf.shape(batch["ids"])[0]
         windows = ReadingWindows(batch["ids"], batch["segments"], tf.range(texts))
-        if self._reads_windows:
+        splits = splits and self._reads_windows
+        if splits:
             windows = self.windows(windows.ids, windows.segments)
         summaries = self._summaries(encode, windows)
         logits = self._head_logits(summaries, training)
@@ -214,7 +240,7 @@ class TextReadout:
             if task.linear_feature_head is not None:
                 logits += task.linear_feature_head(features)
         vectors = tf.cast(summaries, tf.float32)
-        if not self._reads_windows:
+        if not splits:
             return ReadOut(logits, vectors)
         return ReadOut(
             POOLINGS[self.options.window_pooling](logits, windows.text, texts),

@@ -46,16 +46,22 @@ class EncoderSignatures:
     def has_attention(self) -> bool:
         return bool(self.encode_layers.get_concrete_function().structured_outputs.weights)
 
-    def for_export(self) -> dict[str, Signature]:
+    def served_example(self) -> Signature:
+        """Return `serving_default`, with the inputs on which an export is checked."""
         tokenizer = self._model.tokenizer
         text = example_texts(tokenizer)
         if tokenizer.mask_id is not None:
             text = tf.strings.join([text, tokenizer.vocabulary[tokenizer.mask_id]], " ")
         example = dict(zip(self._inputs, (text, text[::-1]), strict=False))
         features = example_features(self._model.feature_columns, len(text))
+        return Signature(self.serving_default, example | features)
+
+    def for_export(self) -> dict[str, Signature]:
+        served = self.served_example()
+        example = {name: served.example[name] for name in self._inputs}
         signatures = {
-            "serving_default": Signature(self.serving_default, example | features),
-            "tokenize": Signature(self.tokenize, {"text": text}),
+            "serving_default": served,
+            "tokenize": Signature(self.tokenize, {"text": next(iter(example.values()))}),
         }
         if self._model.takes_pairs:
             signatures["tokenize_pair"] = Signature(self.tokenize_all, example)

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, ClassVar, Self, cast
 
 import keras
@@ -18,7 +19,7 @@ from zoo.engine.predicting import stacked
 from zoo.engine.task import Task, describe_layer
 from zoo.export.savedmodel import Signature
 from zoo.pretrained.brought import Brought, weight_name
-from zoo.tasks.encoding import framing
+from zoo.tasks.encoding import framing, portable
 from zoo.tasks.encoding.encoder_features import EncoderFeatures
 from zoo.tasks.encoding.options import EncoderTaskOptions, WholeTextOptions
 from zoo.tasks.encoding.parts import tokenizer_and_embedder
@@ -26,6 +27,7 @@ from zoo.tasks.encoding.readout import ReadOut, TextReadout
 from zoo.tasks.encoding.signatures import DirectCalls, EncoderSignatures, Outputs
 from zoo.text import Tokenizer
 from zoo.text.words import sentence_positions
+from zoo_io.defaults import Precision
 from zoo_io.errors import InputError
 from zoo_io.exports.attention_maps import AttentionMaps
 from zoo_io.exports.by_length import by_row, map_by_length
@@ -149,6 +151,14 @@ class EncoderTask(Task):
         """Return the outputs of `serving_default`, given a tensor for each of `input_fields`."""
         raise NotImplementedError
 
+    def serve_ids(self, batch: Batch) -> Outputs:
+        """Return the outputs of an ONNX or LiteRT model. Each row of the batch is one window."""
+        raise NotImplementedError
+
+    def reading(self) -> dict[str, Any]:
+        """Say how `zoo_io.runtimes` gets from text to windows, and on to `serve`'s outputs."""
+        raise NotImplementedError
+
     # Text to states.
 
     def pieces(self, text: tf.Tensor) -> tf.RaggedTensor:
@@ -239,6 +249,12 @@ class EncoderTask(Task):
     def signatures(self, xla: bool = False) -> dict[str, Signature]:
         return self.shared_signatures(xla).for_export()
 
+    @property
+    def reads_first_state_only(self) -> bool:
+        # A user's own task may read more than its readout does.
+        is_own = type(self).__module__.startswith("zoo.")
+        return is_own and self.readout is not None and self.readout.reads_first_state_only
+
     def attention(self, texts: Iterable[Any]) -> AttentionMaps:
         """Return the tokens and attention weights of each text or pair, which a notebook draws."""
         if not self._signatures.has_attention:
@@ -289,6 +305,12 @@ class EncoderTask(Task):
         return map_by_length(serve, range(len(lengths)), lengths.__getitem__)
 
     # Saving.
+
+    def check_portable(self) -> None:
+        portable.check_portable(self)
+
+    def write_portable(self, format: str, precision: Precision, folder: Path) -> dict[str, Any]:
+        return portable.write_portable(self, format, precision, folder)
 
     def description(self) -> dict[str, Any]:
         limits = {"max_length": self.max_length}

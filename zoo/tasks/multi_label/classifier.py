@@ -20,6 +20,7 @@ from zoo.engine.objective import Loss
 from zoo.engine.outcomes import Outcome, OutputForm
 from zoo.tasks.encoding.labels import labels_for
 from zoo.tasks.encoding.options import WholeTextOptions
+from zoo.tasks.encoding.portable import GRAPH_FORMATS
 from zoo.tasks.encoding.readout import TextReadout
 from zoo.tasks.encoding.signatures import EncoderSignatures, Outputs
 from zoo.tasks.encoding.task import Batch, EncoderTask
@@ -56,6 +57,7 @@ class MultiLabelClassifier(EncoderTask):
     """
 
     TASK = "multi-label"
+    PORTABLE_FORMATS = GRAPH_FORMATS
     PREDICTION = "probabilities"
     HEAD: ClassVar[str] = "multi_label"
     ANSWER = Field("labels", "categories", is_answer=True)
@@ -183,9 +185,19 @@ class MultiLabelClassifier(EncoderTask):
     # Use.
 
     def serve(self, shared: EncoderSignatures, *inputs: tf.Tensor) -> Outputs:
-        logits = self.readout.served_logits(shared, *inputs)
+        return self._decided(self.readout.served_logits(shared, *inputs))
+
+    def serve_ids(self, batch: Batch) -> Outputs:
+        logits = self.readout.window_logits(batch)
+        return {"logits": logits, **self._decided(logits)}
+
+    def _decided(self, logits: tf.Tensor) -> Outputs:
         probabilities = tf.sigmoid(self._calibrated(logits))
         return {"probabilities": probabilities, "chosen": probabilities >= self.thresholds.value}
+
+    def reading(self) -> dict[str, Any]:
+        options = self.options
+        return self.readout.reading("sigmoid", 1 / options.temperature, options.logit_offset)
 
     def classify(self, texts: Iterable[Any]) -> list[list[str]]:
         """Return the chosen labels of each text, or of each example without its labels."""

@@ -6,7 +6,7 @@ output's placeholders are made to be exactly those of the source.
 
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -14,14 +14,15 @@ from zoo.search.rules import IMPOSSIBLE
 from zoo.text import Tokenizer
 from zoo.text.tokenizer import FENCE
 from zoo_io.defaults import SPECIAL_PIECES
-from zoo_io.text.placeholders import IN_THE_GRAPH
+from zoo_io.text.placeholders import (
+    HELD_SPACE,
+    IN_THE_GRAPH,
+    MOST_IN_A_TEXT,
+    SENTENCE_END,
+    stand_ins,
+)
 
 Outputs = dict[str, tf.Tensor]
-
-MOST_IN_A_TEXT = 64  # A text with more is translated as it is.
-STAND_INS = 8  # of each kind: opening tags, closing tags and variables
-SENTENCE_END = r"[.!?:…。！？]"
-HELD_SPACE = "\x00"  # A space within a tag must not part words. No output has this character.
 
 
 class Marked(NamedTuple):
@@ -72,6 +73,9 @@ class Keeper:
     def __init__(self, tokenizer: Tokenizer, known: Sequence[str], spells: bool) -> None:
         self._tokenizer, self._known, self._spells = tokenizer, list(known), spells
 
+    def description(self) -> dict[str, Any]:
+        return {"known": self._known, "spells": self._spells}
+
     def around(self, write: Callable[[tf.Tensor], Outputs], text: tf.Tensor) -> Outputs:
         """Return what `write` does, which is `text` and `score` [row, n_best]."""
         source = Marked.of(text)
@@ -91,17 +95,12 @@ class Keeper:
         if not self._known:
             is_read = spellable(self._tokenizer, marks) if self._spells else False
             return tf.where(is_read, marks, "")
-        kinds = {kind: [one for one in self._known if _kind(one) == kind] for kind in "<>{"}
-        spare = tf.constant([one for own in kinds.values() for one in own[:STAND_INS]])
+        spare = tf.constant(stand_ins(self._known))
         is_known = tf.reduce_any(marks[:, :, None] == self._known, 2)
         is_used = tf.reduce_any(marks[:, :, None] == spare, 1)
         wanted = tf.where(is_known | (marks == ""), "", _kinds(marks))
         pairs = _paired(wanted, tf.where(is_used, "", _kinds(spare)))
         return tf.where(is_known, marks, _picked(pairs, spare[None]))
-
-
-def _kind(mark: str) -> str:
-    return ">" if mark.startswith("</") else "<" if mark.startswith("<") else "{"
 
 
 def _kinds(marks: tf.Tensor) -> tf.Tensor:

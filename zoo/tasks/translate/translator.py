@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import keras
@@ -21,17 +22,17 @@ from zoo.tasks.decoding.generator import Batch, Generator
 from zoo.tasks.decoding.sides import TranslatorOptions, add_sides, describe_sides, parts_of_sides
 from zoo.tasks.decoding.survey import SurveyedBatches, are_single_sentences
 from zoo.tasks.registry import TASK_CLASSES, register_task
-from zoo.tasks.translate import alignment, placeholders
+from zoo.tasks.translate import alignment, placeholders, portable
 from zoo.tasks.translate.signatures import TranslatorSignatures
 from zoo.text import Tokenizer
 from zoo.text.words import by_word, framed
 from zoo_io.annotations.links import check_links
+from zoo_io.defaults import Precision
 from zoo_io.errors import InputError
 from zoo_io.exports.by_length import call_by_length
+from zoo_io.exports.search_settings import JOINED_ON
 
 FEWEST_PLACEHOLDERS = 20  # in the training pairs, from which those show what becomes of them
-# What Transformers' `clean_up_tokenization_spaces` joins to the word before it.
-JOINED_ON = r" ([.?!,]|n't|'m|'s|'ve|'re)"
 
 
 @register_task
@@ -67,6 +68,7 @@ class Translator(Generator):
         "keep_placeholders": False,
     }
     CHECKPOINT_PRIORITY = 3
+    PORTABLE_FORMATS = ("ctranslate2",)
     Signatures = TranslatorSignatures
 
     options: TranslatorOptions
@@ -314,6 +316,12 @@ class Translator(Generator):
         return [row["links"].decode() for row in found]
 
     # Saving.
+
+    def check_portable(self) -> None:
+        portable.check_portable(self)
+
+    def write_portable(self, format: str, precision: Precision, folder: Path) -> dict[str, Any]:
+        return portable.write_portable(self, precision, folder)
 
     def description(self) -> dict[str, Any]:
         return describe_sides(self, self.source)

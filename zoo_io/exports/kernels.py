@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from zoo_io import ONEDNN, USERS_ONEDNN
+
 SMALL = 10_000_000  # parameters
 
 
@@ -21,13 +23,17 @@ def settings_for(paths: Iterable[Path]) -> dict[str, str]:
     except (OSError, ValueError, LookupError, TypeError):  # Loading it will say what is wrong.
         return {}
     searches = all("search" in one for one in described)
-    return {"TF_NUM_INTRAOP_THREADS": "1"} | ({"TF_ENABLE_ONEDNN_OPTS": "0"} if searches else {})
+    return {"TF_NUM_INTRAOP_THREADS": "1"} | ({ONEDNN: "0"} if searches else {})
+
+
+def environment_for(paths: Iterable[Path]) -> dict[str, str]:
+    """Return this process's environment with those settings. What the user has set stays."""
+    users = {name: value for name, value in os.environ.items() if name != ONEDNN or USERS_ONEDNN}
+    return {**os.environ, **settings_for(paths), **users}
 
 
 def suit(paths: Iterable[Path]) -> None:
-    """What the user has set stays."""
-    for name, value in settings_for(paths).items():
-        os.environ.setdefault(name, value)
+    os.environ.update(environment_for(paths))
 
 
 def _is_small_and_plain(described: Mapping[str, Any]) -> bool:

@@ -1,0 +1,101 @@
+"""Converting a function of ids to ONNX, with ONNX's own ops where those are faster."""
+
+import functools
+import json
+import logging
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import keras
+import onnx
+import tensorflow as tf
+import tf2onnx
+from tf2onnx.handler import tf_op
+
+from zoo.export.precisions import lower_blocks
+from zoo.layers.embedder import TokenEmbedder
+from zoo.layers.lean_blocks import Lowering
+from zoo.layers.linear import Linear
+from zoo.layers.matrices import Activation, Int8Matrix, KernelMatrix, Matrix
+from zoo.layers.norm import LayerNorm
+from zoo_io.defaults import WEIGHT_STEPS, Precision
+from zoo_io.exports.formats import CannotHoldError
+
+OPSET = 17  # the first with LayerNormalization
+
+
+def onnx_op(kind: str, *inputs: Any, dtype: tf.DType = tf.float32, **attributes: Any) -> tf.Tensor:
+    """Trace an op that only ONNX has. A node of TensorFlow's that never runs holds its place."""
+    tensors = list(map(tf.convert_to_tensor, inputs))
+    token = json.dumps([kind, attributes])
+    (output,) = tf.raw_ops.PyFuncStateless(input=tensors, token=token, Tout=[dtype])
+    return tf.ensure_shape(output, [None] * tensors[0].shape.rank)
+
+
+@tf_op("PyFuncStateless")
+class _HeldPlace:
+    @classmethod
+    def version_1(cls, graph: Any, node: Any, **_: Any) -> None:
+        node.type, attributes = json.loads(node.get_attr_value("token"))
+        node.attr.clear()
+        for name, value in attributes.items():
+            node.set_attr(name, value)
+
+
+class _IntegerMatrix(Matrix):
+    """Each row of W and of x has a scale of its own, so no text affects another's rounding."""
+
+    def __init__(self, values: tf.Tensor) -> None:
+        scales = tf.maximum(tf.reduce_max(tf.abs(values), 1), 1e-30) / WEIGHT_STEPS
+        super().__init__(tf.cast(tf.round(tf.transpose(values) / scales), tf.int8))
+        self._scales = scales.numpy() / 127
+
+    def affine(self, x: tf.Tensor, bias: Any, activation: Activation) -> tf.Tensor:
+        largest = tf.maximum(tf.reduce_max(tf.abs(x), 1, keepdims=True), 1e-30)
+        zero = tf.constant(128, tf.uint8)
+        whole = onnx_op("QuantizeLinear", x / largest, 1 / 127, zero, dtype=tf.uint8)
+        sums = onnx_op("MatMulInteger", whole, self.values, zero, dtype=tf.int32)
+        sums = tf.ensure_shape(sums, [None, self.values.shape[1]])
+        y = tf.cast(sums, tf.float32) * self._scales * largest
+        return activation(y if bias is None else y + bias)
+
+
+def _gelu(x: tf.Tensor) -> tf.Tensor:
+    """ONNX has no Erfc, and ONNX Runtime fuses exactly these ops into one."""
+    steps = onnx_op("Add", tf.math.erf(onnx_op("Div", x, 2**0.5)), 1.0)
+    return tf.ensure_shape(onnx_op("Mul", onnx_op("Mul", x, steps), 0.5), x.shape)
+
+
+def write_onnx(
+    copy: keras.Model,
+    function: Callable[..., Any],
+    inputs: Mapping[str, tf.TensorSpec],
+    precision: Precision,
+    path: Path,
+) -> None:
+    store = _IntegerMatrix if precision == "int8" else KernelMatrix
+    for layer in lower_blocks(copy, Lowering(store, True, copy.reads_first_state_only)):
+        if getattr(layer, "activation", None) is keras.activations.gelu:
+            layer.activation = _gelu
+        if isinstance(layer, LayerNorm):
+            layer.lowered = functools.partial(onnx_op, "LayerNormalization", epsilon=layer.epsilon)
+        elif precision == "int8" and isinstance(layer, TokenEmbedder):
+            layer.lowered = Int8Matrix(tf.convert_to_tensor(layer.table))
+        elif precision == "int8" and isinstance(layer, Linear) and layer.built:
+            layer.lowered = store(tf.transpose(layer.kernel))
+
+    specs = [tf.TensorSpec(spec.shape, spec.dtype, name) for name, spec in inputs.items()]
+    traced = tf.function(function, input_signature=specs, autograph=False)
+    logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)  # What it cannot convert is said below.
+    model, _ = tf2onnx.convert.from_function(traced, specs, opset=OPSET)
+    if unknown := sorted(_unknown_ops(model.graph)):
+        raise CannotHoldError(f"it uses TensorFlow's {', '.join(unknown)}.")
+    path.write_bytes(model.SerializeToString())
+
+
+def _unknown_ops(graph: Any) -> set[str]:
+    """tf2onnx leaves an op that it cannot convert as it is."""
+    inner = (attribute.g for node in graph.node for attribute in node.attribute)
+    own = {node.op_type for node in graph.node if not onnx.defs.has(node.op_type)}
+    return own.union(*map(_unknown_ops, inner))

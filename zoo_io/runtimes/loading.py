@@ -1,0 +1,33 @@
+"""Opening an export that is no SavedModel, as the signatures that a SavedModel would offer."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from zoo_io.exports.formats import FORMATS, format_of, require
+from zoo_io.exports.signatures import LoadedSignature
+from zoo_io.runtimes.answers import AnswerReader
+from zoo_io.runtimes.graphs import GRAPHS
+from zoo_io.runtimes.tags import WordReader
+from zoo_io.runtimes.tokenizing import open_tokenizer
+from zoo_io.runtimes.whole_texts import VectorReader, WindowReader
+
+# By the `kind` under `reading` in `zoo.json`.
+READERS = {
+    "windows": WindowReader,
+    "vectors": VectorReader,
+    "words": WordReader,
+    "spans": AnswerReader,
+}
+
+
+def load_signatures(path: Path, description: Mapping[str, Any]) -> dict[str, LoadedSignature]:
+    name = format_of(description)
+    require(name, FORMATS[name].run_with)
+    tokenizer = open_tokenizer(path, description["tokenizer"])
+    if name in GRAPHS:
+        graph = GRAPHS[name](path / FORMATS[name].model_file)
+        return READERS[description["reading"]["kind"]](graph, tokenizer, description).signatures()
+    from zoo_io.runtimes.writing import Writer  # It needs the libraries of its own extra.
+
+    return Writer(path, tokenizer, description).signatures()
