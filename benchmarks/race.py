@@ -26,6 +26,7 @@ import tensorflow as tf
 
 from zoo.precision import has_bfloat16
 from zoo_io.defaults import Precision
+from zoo_io.exports.formats import SAVEDMODEL, Variant, split_variant
 
 HERE = Path(__file__).parent
 ENVIRONMENTS = Path(os.environ.get("ZOO_PEERS", HERE.parent / "out/peers"))
@@ -38,6 +39,7 @@ REQUIREMENTS = {
     "transformers": ["torch==2.13.0", "transformers==5.27.1", "onnxruntime", "onnx"],
 }
 FORMS = [f"{precision}{xla}" for precision in get_args(Precision) for xla in ("", "-xla")]
+OTHER_FORMS = [variant for variant in get_args(Variant) if split_variant(variant)[0] != SAVEDMODEL]
 CORES = len(os.sched_getaffinity(0))
 
 Run = dict[str, Any]  # what `contestants/stopwatch.py` prints
@@ -69,6 +71,12 @@ def exports(
     """The zoo's export of `model` in each of `forms`."""
     contestants = []
     for form in forms:
+        if form in OTHER_FORMS:
+            format, precision = split_variant(form)
+            model.export(folder / f"zoo-{form}", format, precision=precision)
+            own = {"form": [form], "batch": [1 if choices["batch"] == [1] else 0]}
+            contestants.append(Contestant(f"zoo {form}", "serve_export.py", None, own))
+            continue
         precision, _, xla = form.partition("-")
         model.export(folder / f"zoo-{form}", precision=precision, xla=bool(xla))
         own = {"form": [form], "onednn": [True, False] if form == "float32" else [True]}
@@ -158,7 +166,7 @@ def arguments(
     parser = argparse.ArgumentParser(description=description)
     if forms:
         usable = [form for form in FORMS if has_bfloat16() or "bfloat16" not in form]
-        parser.add_argument("--forms", nargs="+", choices=FORMS, default=usable)
+        parser.add_argument("--forms", nargs="+", choices=FORMS + OTHER_FORMS, default=usable)
     if works:
         parser.add_argument("--only", nargs="+", choices=works, default=works)
     parser.add_argument("--rounds", type=int, default=3)

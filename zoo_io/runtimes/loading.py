@@ -6,11 +6,11 @@ from typing import Any
 
 from zoo_io.exports.formats import FORMATS, format_of, require
 from zoo_io.exports.signatures import LoadedSignature
-from zoo_io.runtimes.answers import AnswerReader
 from zoo_io.runtimes.graphs import GRAPHS
-from zoo_io.runtimes.tags import WordReader
+from zoo_io.runtimes.tasks.answers import AnswerReader
+from zoo_io.runtimes.tasks.tags import WordReader
+from zoo_io.runtimes.tasks.whole_texts import VectorReader, WindowReader
 from zoo_io.runtimes.tokenizing import open_tokenizer
-from zoo_io.runtimes.whole_texts import VectorReader, WindowReader
 
 # By the `kind` under `reading` in `zoo.json`.
 READERS = {

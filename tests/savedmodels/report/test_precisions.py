@@ -33,7 +33,9 @@ def test_only_other_forms_of_the_same_weights_have_an_original():
 @pytest.mark.parametrize(("wrong", "change"), [(0, "+5.00"), (4, "-5.00")])
 def test_a_precision_has_its_cost_shown_and_is_no_rival(wrong, change, tmp_path, monkeypatch):
     small = dataclasses.replace(output("a", "int8", wrong), megabytes=2, sentences_per_second=150)
-    outputs = {"a": output("a", "float32", 2), "a-int8": small, "b": output("b", "float32", 30)}
+    small = dataclasses.replace(small, latency_ms=3)
+    whole = dataclasses.replace(output("a", "float32", 2), latency_ms=4)
+    outputs = {"a": whole, "a-int8": small, "b": output("b", "float32", 30)}
     monkeypatch.setattr(scoring, "run_system", lambda system, *_: [outputs[system.name]])
     compared, test = [System(name=name) for name in outputs], systems.TestSet("t", RIGHT, RIGHT)
     results = scoring.score_systems(compared, [test], "exact_match", tmp_path, "translate")
@@ -42,7 +44,7 @@ def test_a_precision_has_its_cost_shown_and_is_no_rival(wrong, change, tmp_path,
         outputs, results.comparisons, SCORING["translate"].metric("exact_match"), 1, 1.0
     )[1]
     assert line[:3] == ["a-int8", "int8", "a"] and line[3].startswith(change)
-    assert line[4:] == ["may lose more than 1", "1.50×", "0.25×"]
+    assert line[4:] == ["may lose more than 1", "1.50×", "0.75×", "", "0.25×"]
 
 
 @pytest.mark.parametrize(

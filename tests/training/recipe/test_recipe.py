@@ -101,7 +101,7 @@ def test_another_precision_does_not_take_a_models_name():
         ("models.a/b", {"architecture": "rnn"}, "cannot name a folder"),
         ("budget", {"steps": 1, "epochs": 1}, "exactly one of"),
         ("export.xla", "maybe", "export.xla: expected true or false"),
-        ("export.also", "int8, bfloat", "'int8', not 'bfloat'"),
+        ("export.also", "int8, bfloat", "'ctranslate2-int8', not 'bfloat'"),
         ("budget", 5, "budget: expected keys"),
         ("budget.steps", -1, "budget.steps: Input should be greater than 0"),
         ("task", None, "task: this key is required"),

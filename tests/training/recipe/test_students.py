@@ -33,7 +33,7 @@ def test_the_written_recipe_reads_back_as_the_same_models():
     [
         ({"models": "atuo"}, "expected `auto`, or names with their keys"),
         ({"folds": 1}, "needs 2 folds or more"),
-        ({"folds": 5, "export": {"also": "int8"}}, "says nothing of a lower precision"),
+        ({"folds": 5, "export": {"also": "int8"}}, "says nothing of another export"),
         ({"task": "language-model", "data": "wikitext2", "folds": 5}, "'folds' is for the task"),
         ({"budget": {"total_minutes": 5, "steps": 1}}, "exactly one of"),
         ({"models": {"a": GRU | {"budget": {"total_minutes": 1}}}}, "is for the whole recipe"),

@@ -99,7 +99,8 @@ def test_a_tokenizers_file_gives_its_ids_and_its_text(kind, tiny_checkpoint, pai
 
     @given(SPELT)
     def check(text):
-        text = text.replace("\u2581", "") if kind == "xlm-roberta" else text  # It is a space there.
+        if kind == "xlm-roberta":  # The tiny one lacks the table that makes spaces of these.
+            text = text.replace("\u2581", " ").replace("\t", " ")
         ids = tokenizer.encode([text])
         assert stored.encode([text]) == ids.to_list()
         if kind in ("bpe", "wordpiece", "unspaced"):

@@ -1,0 +1,1 @@
+"""What each kind of encoder task does around its graph."""
