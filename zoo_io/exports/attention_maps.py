@@ -127,7 +127,7 @@ class AttentionMaps(list[dict[str, AttentionMap]]):
             for row, (queries, keys) in enumerate(sides):
                 real = np.asarray(outputs[f"{kind}_keys"][row]) != b""
                 own = weights[row, :, :, : len(queries)][..., real]
-                sentences = None if numbers is None else numbers[row, : len(keys)].numpy()
+                sentences = None if numbers is None else np.asarray(numbers)[row, : len(keys)]
                 yield AttentionMap(queries, keys, own, sentences, sources[row] if sources else None)
 
         by_kind = {kind: maps(kind) for kind in KINDS if f"{kind}_weights" in outputs}

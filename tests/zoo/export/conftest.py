@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 
+import keras
 import numpy as np
 import pytest
 
@@ -13,9 +14,10 @@ for name in "tensorflow keras zoo zoo_io savedmodels".split():
 """
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def shaken():
-    """Some matrices start at zero, and would hide a fault."""
+    """Seed new weights, and add noise to them: some start at zero, and would hide a fault."""
+    keras.utils.set_random_seed(0)
 
     def shake(model, deviation=0.3):
         random = np.random.default_rng(0)

@@ -75,7 +75,7 @@ def test_a_compiled_int8_export_splits_and_opens_from_a_folder_with_brackets(mod
     texts = ["狗跑。猫睡。", "", "猫跑。"]  # Few and short, since XLA compiles for each shape.
     assert exported.texts("text", texts) == ["犬が走る。猫が寝る。", "", "猫が走る。"]
     nothing = exported.signatures["serving_default"](text=tf.constant([], tf.string))
-    assert nothing["text"].shape == nothing["score"].shape == [0]
+    assert nothing["text"].shape == nothing["score"].shape == (0,)
 
     paragraph, first, second = exported.attention(["Dogs run. 猫睡。", "Dogs run.", "猫睡。"])
     for kind, shown in paragraph.items():
