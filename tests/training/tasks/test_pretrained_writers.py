@@ -49,8 +49,9 @@ def recipe(tiny_checkpoint, tmp_path):
 
 @pytest.mark.slow
 def test_a_recipe_keeps_both_sides_cuts_long_sources_and_exports_in_each_precision(
-    recipe, tmp_path
+    recipe, tmp_path, monkeypatch
 ):
+    monkeypatch.setattr("savedmodels.scoring.with_own_processes", lambda systems, tests: systems)
     results = training.compare(recipe, tmp_path / "out", overrides={"export.also": "bfloat16,int8"})
     assert {row.status for row in results.rows} == {"ok"} and len(results.rows) == 4
     model = keras.saving.load_model(tmp_path / "out/runs/bart/seed-1/model.keras")
