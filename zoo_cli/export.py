@@ -1,5 +1,6 @@
 """`zoo export`"""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -51,11 +52,17 @@ def command(
     from training.loop.signals import Signals
     from zoo import Ensemble, InputError
     from zoo.tasks.loading import load_as
+    from zoo_io.exports.folder import stored_description
     from zoo_io.files import is_empty
 
     # An export may be the only copy of a model, and a command is easily run twice.
     if not is_empty(out):
         raise InputError(f"{out} is not empty. Choose another --out, or remove it.")
+    if exports := [source for source in sources if stored_description(Path(source))]:
+        raise InputError(
+            f"{exports[0]} is an export already. Give what it was made from: a Hugging Face name, "
+            "or a comparison's runs/NAME/seed-N/model.keras."
+        )
     run_plugins(plugin)
     first, *others = models = [load_as(source, task, pairs, prompt) for source in sources]
     model = Ensemble(models) if others else first

@@ -30,7 +30,7 @@ class Decoding(Options):
         if not model.offers("generate"):
             raise InputError(f"a model for {model.task} writes no text to sample or to list.")
         if self.sampling and not model.offers("sample"):
-            raise InputError("this export cannot sample. Export its .keras file as a SavedModel.")
+            raise model.lacks("cannot sample", "Export its .keras file again.")
 
     def answers(self, model: Exported, *texts: Sequence[str]) -> list[str]:
         """For each text its output, or with `n_best` a JSON list of outputs and their scores."""

@@ -17,7 +17,7 @@ from zoo_io.errors import InputError
 from zoo_io.exports.attention_maps import AttentionMaps
 from zoo_io.exports.by_length import call_by_length, call_in_batches
 from zoo_io.exports.folder import megabytes_of, read_description
-from zoo_io.exports.formats import SAVEDMODEL, format_of
+from zoo_io.exports.formats import FORMATS, SAVEDMODEL, format_of
 from zoo_io.exports.signatures import LoadedSignature
 from zoo_io.features import feature_inputs
 from zoo_io.tables.sources import Kinds, as_inputs, call_on_rows
@@ -90,6 +90,13 @@ class Exported:
 
     def offers(self, signature: str) -> bool:
         return signature in self.signatures
+
+    def lacks(self, what: str, remedy: str) -> InputError:
+        """Return the error for a missing signature. The remedy is that of a SavedModel."""
+        if self.format != SAVEDMODEL:
+            title = FORMATS[self.format].title
+            remedy = f"{title} does not offer that: export the model without --format."
+        return InputError(f"this export {what}. {remedy}")
 
     def call(
         self, signature: str, *columns: Sequence[str], **scalars: float

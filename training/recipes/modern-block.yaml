@@ -8,5 +8,4 @@ seeds: [1, 2, 3]
 training: {learning_rate: 0.006, batch_tokens: 1000, validations: 1}
 models:
   paper: {architecture: transformer, preset: tiny}
-  modern:
-    {architecture: transformer, preset: tiny, positions: rotary, normalization: rms, gated: true, activation: silu, feed_forward: 344}
+  modern: {architecture: transformer, preset: tiny-modern}

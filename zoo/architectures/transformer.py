@@ -41,6 +41,9 @@ class TransformerOptions(BlockOptions):
 
     PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "tiny": dict(layers=3, width=128, heads=4, feed_forward=512, norm="pre", dropout=0.1),
+        # The gated layer is narrower, so that it has about as many weights as `tiny`.
+        "tiny-modern": dict(layers=3, width=128, heads=4, feed_forward=344, norm="pre", dropout=0.1)
+        | dict(positions="rotary", normalization="rms", gated=True, activation="silu"),
         "base": dict(layers=6, width=512, heads=8, feed_forward=2048, norm="post", dropout=0.1),
         "big": dict(layers=6, width=1024, heads=16, feed_forward=4096, norm="post", dropout=0.3),
     }
@@ -72,6 +75,7 @@ class TransformerDecoderOptions(TransformerOptions):
     PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         **TransformerOptions.PRESETS,
         "tiny": {**TransformerOptions.PRESETS["tiny"], "layers": 2},
+        "tiny-modern": {**TransformerOptions.PRESETS["tiny-modern"], "layers": 2},
     }
 
 

@@ -81,8 +81,8 @@ def check_holds(format: str, model: "Task") -> None:
     if format not in model.PORTABLE_FORMATS:
         others = [SAVEDMODEL, *model.PORTABLE_FORMATS]
         raise InputError(
-            f"{FORMATS[format].title} cannot hold a {type(model).__name__}. Export it as "
-            f"{' or '.join(others)}."
+            f"{FORMATS[format].title} cannot hold a {type(model).__name__}. The formats that can "
+            f"are: {', '.join(others)}."
         )
     with _naming_the_remedy(format):
         if format in GRAPHS and model.count_params() > MOST_PARAMETERS:

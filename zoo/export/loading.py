@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from zoo_io.exports.folder import checksum_of, loadable_path, stored_description
+from zoo_io.exports.folder import damaged_files, loadable_path, stored_description
 
 
 def load_savedmodel(path: Path) -> Any:
@@ -18,10 +18,7 @@ def is_whole(path: Path) -> bool:
     """Return whether the folder holds an export whose files are as they were written."""
     description = stored_description(path)
     if "files" in description:
-        return all(
-            (path / name).is_file() and checksum_of(path / name) == checksum
-            for name, checksum in description["files"].items()
-        )
+        return not damaged_files(path, description)
     try:  # An export without checksums is tried out. TensorFlow checks each weight that it loads.
         return bool(description and load_savedmodel(path).signatures)
     except Exception:  # TensorFlow, protobuf and the file system each have their own.

@@ -9,7 +9,7 @@ from zoo_io.features import FeatureColumn
 Description = Mapping[str, Any]  # an export's `zoo.json`
 
 OUTPUTS = {
-    "windows": "These lines read one window. A longer text's windows are left to `zoo predict`.",
+    "windows": "These lines cut a long text. Reading it in windows is left to `zoo predict`.",
     "vectors": "These lines cut a longer text, as `zoo predict` does.",
     "words": "These lines read one window. A longer sentence's windows, and finding entities in "
     "raw text, are left to `zoo predict`.",
@@ -26,8 +26,9 @@ def portable_usage(description: Description) -> list[str]:
     if "writing" in description:
         lines = _translating(description)
         left = (
-            "These lines write from one sentence. Splitting a text into sentences, keeping its "
-            "placeholders and capping the output's length are left to `zoo predict`."
+            "These lines give the model the whole text at once. Whatever else this model does is "
+            "left to `zoo predict`: sentence splitting, keeping placeholders, or a cap on the "
+            "output's length."
         )
     else:
         lines = _encoding(description)
@@ -130,7 +131,8 @@ def _translating(description: Description) -> list[str]:
     else:
         spelt = f"{name}.decode_pieces(best)"
     options = f"beam_size={description['search']['beam']}"
-    options += f", max_decoding_length={description['limits']['max_length'] - 1}"
+    longest = description["limits"]["max_length"] - 1
+    options += f", max_decoding_length={longest}"
     if writing["no_repeat_ngram"]:
         options += f", no_repeat_ngram_size={writing['no_repeat_ngram']}"
     if writing["target_start"]:
@@ -141,7 +143,7 @@ def _translating(description: Description) -> list[str]:
         *dict.fromkeys(imports),
         "",
         *dict.fromkeys(openings),
-        f"tokens = [{start}*{tokens}, {writing['source_end']!r}]",
+        f"tokens = [{start}*{tokens}][:{longest}] + [{writing['source_end']!r}]",
         f"(result,) = ctranslate2.Translator('.').translate_batch([tokens], {options})",
         "best = result.hypotheses[0]",
         f"outputs = {{'text': {spelt}.strip()}}",

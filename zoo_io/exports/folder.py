@@ -5,7 +5,7 @@ import hashlib
 import json
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +47,15 @@ def checksums(path: Path) -> dict[str, str]:
     """Return the SHA-256 of each file in a folder, by its relative path."""
     files = sorted(filter(Path.is_file, path.rglob("*")))
     return {file.relative_to(path).as_posix(): checksum_of(file) for file in files}
+
+
+def damaged_files(path: Path, description: Mapping[str, Any]) -> list[str]:
+    """Return the names of an export's files that are missing, or not as they were written."""
+    return [
+        name
+        for name, checksum in description["files"].items()
+        if not (path / name).is_file() or checksum_of(path / name) != checksum
+    ]
 
 
 def megabytes_of(path: Path) -> float:

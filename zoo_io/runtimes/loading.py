@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from zoo_io.errors import InputError
+from zoo_io.exports.folder import damaged_files
 from zoo_io.exports.formats import FORMATS, format_of, require
 from zoo_io.exports.signatures import LoadedSignature
 from zoo_io.runtimes.graphs import GRAPHS
@@ -24,6 +26,11 @@ READERS = {
 def load_signatures(path: Path, description: Mapping[str, Any]) -> dict[str, LoadedSignature]:
     name = format_of(description)
     require(name, FORMATS[name].run_with)
+    # Unlike TensorFlow, these runtimes would take damaged weights for good ones.
+    if damaged := damaged_files(path, description):
+        raise InputError(
+            f"{path / damaged[0]} is missing, damaged or changed. Export the model again."
+        )
     tokenizer = open_tokenizer(path, description["tokenizer"])
     if name in GRAPHS:
         graph = GRAPHS[name](path / FORMATS[name].model_file)

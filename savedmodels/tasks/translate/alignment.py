@@ -9,9 +9,10 @@ from zoo_io.errors import InputError
 def align_lines(model: Exported, lines: Sequence[str], name: str, first_line: int) -> list[str]:
     """Word links for each line of a source and its translation, with ` ||| ` or a tab between."""
     if not model.offers("align"):
-        raise InputError(
-            "this export has no word links. Only a translator that attends to words has them, and "
-            "no ensemble. If an earlier release wrote it, export its .keras file again."
+        raise model.lacks(
+            "has no word links",
+            "Only a translator that attends to words has them, and no ensemble. If an earlier "
+            "release wrote it, export its .keras file again.",
         )
     pairs = [
         line.split("|||" if "|||" in line else "\t") if line.strip() else ["", ""] for line in lines

@@ -20,6 +20,8 @@ def test_a_trained_translator_keeps_its_translations(precision, trained, run_car
     assert export.texts("text", TEXTS[:2]) == ["eins zwei drei", ""]
     assert isinstance(run_card(tmp_path, "text"), str)
     assert [row["cut"] for row in export.call("tokenize", ["one", "one " * 50])] == [False, True]
+    with pytest.raises(zoo.InputError, match=r"cannot sample\. CTranslate2 does not offer that"):
+        Decoding.of(None, {"seed": 1}).check(export)
     if precision == "int8":
         assert (tmp_path / "model.bin").stat().st_size < 2 * trained.count_params()
     else:

@@ -91,12 +91,18 @@ def test_an_rnn_rates_pairs_beside_feature_columns(
 
 
 @pytest.mark.slow
-def test_thresholds_are_in_the_graph(pieces, shaken, run_card, tmp_path):
+def test_thresholds_are_in_the_graph_and_damage_is_noticed(pieces, shaken, run_card, tmp_path):
     encoder = zoo.TransformerEncoder(**SIZES, positions="relative")
     model = shaken(zoo.MultiLabelClassifier(encoder, pieces, "xyz", logit_offset=0.3, window=12))
     model.set_thresholds([0.0, 1.0, 0.5])
     assert_serves_as(model, exported_as("onnx", model, tmp_path), TEXTS)
     assert run_card(tmp_path, "chosen")[0][:2] == [True, False]
+
+    with (tmp_path / "model.onnx").open("r+b") as file:
+        file.seek(-9000, 2)
+        file.write(b"XXXX")
+    with pytest.raises(zoo.InputError, match=r"model\.onnx is missing, damaged or changed"):
+        Exported(tmp_path)
 
 
 @pytest.mark.slow
@@ -147,7 +153,7 @@ def test_a_wrong_conversion_does_not_land(pieces, shaken, tmp_path, monkeypatch)
     [
         (
             dict(format="ctranslate2"),
-            "cannot hold a Classifier. Export it as savedmodel or onnx or",
+            "The formats that can are: savedmodel, onnx, litert",
         ),
         (dict(format="onnx", precision="bfloat16"), "Choose float32 or int8"),
         (dict(format="litert", xla=True), "without xla"),
