@@ -108,6 +108,7 @@ def _learnt_words(subwords: WordPieceTokenizer, pieces: list[str]) -> tokenizers
             decoders.Replace(" ", "\t"),
             decoders.WordPiece(cleanup=False),
             decoders.Fuse(),
+            decoders.Replace(Regex(r"\A##(?=[^ ])"), ""),
             decoders.Replace(Regex(beside), ""),
             decoders.Replace("\t", " "),
         ]

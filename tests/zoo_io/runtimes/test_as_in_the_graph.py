@@ -4,7 +4,7 @@ import functools
 
 import pytest
 import tensorflow as tf
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import zoo
@@ -97,6 +97,7 @@ def test_a_tokenizers_file_gives_its_ids_and_its_text(kind, tiny_checkpoint, pai
         tokenizer = zoo.Encoder.from_pretrained(folder).brought.tokenizer
     stored = open_tokenizer(tmp_path, write_tokenizer(tokenizer, tmp_path))
 
+    @example("##e")
     @given(SPELT)
     def check(text):
         if kind == "xlm-roberta":  # The tiny one lacks the table that makes spaces of these.
