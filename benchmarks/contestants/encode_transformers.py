@@ -73,6 +73,7 @@ def load(job: Job) -> Work:
     runtime = in_onnx_runtime if job["runtime"] == "onnx" else in_pytorch
     encode = runtime(job, job["cores"] // callers)
     tokenizer = tokenizers.Tokenizer.from_pretrained(job["model"])
+    tokenizer.no_padding()  # MiniLM's file would pad every text to 128 tokens.
 
     def embed(texts: list[list[int]]) -> list[list[float]]:
         """The mean of each text's states, as the zoo's `embedding`."""
