@@ -66,4 +66,4 @@ def _other(model: Task, name: str) -> str | None:
         check_holds(faster, model)
     except InputError:
         return None
-    return f"{FORMATS[faster].title} is usually faster than either: try --format {faster}."
+    return f"{FORMATS[faster].title} starts sooner than either: try --format {faster}."
