@@ -4,11 +4,10 @@ import logging
 import tempfile
 from pathlib import Path
 
-import numpy as np
-
 from savedmodels.runtime.measuring import Cost, measure
 from zoo.engine.exporting import check_holds
 from zoo.engine.task import Task
+from zoo.export.portable import made_up_texts
 from zoo_io.errors import InputError
 from zoo_io.exports.folder import read_description
 from zoo_io.exports.formats import FORMATS, SAVEDMODEL, format_of
@@ -26,8 +25,7 @@ def compare_with_float32(model: Task, export: Path) -> None:
     tokenizer = model.parts().get("tokenizer")
     if tokenizer is None or description.get("sources") or description.get("record"):
         return
-    ids = np.random.default_rng(0).integers(0, tokenizer.size, (TEXTS, TOKENS))
-    texts = [text.decode(errors="ignore") for text in tokenizer.decode(ids).numpy()]
+    texts = made_up_texts(tokenizer, TEXTS, TOKENS)
     columns = [texts if form["dtype"] == "string" else [""] * TEXTS for form in inputs.values()]
     log.info(f"Timing it beside float32, on {TEXTS} made-up texts. Ctrl-C keeps the export.")
     with tempfile.TemporaryDirectory() as folder:

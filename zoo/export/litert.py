@@ -9,6 +9,7 @@ import keras
 import tensorflow as tf
 
 from zoo.export.precisions import lower_blocks
+from zoo.export.savedmodel import traced
 from zoo.layers.lean_blocks import Lowering
 from zoo.layers.matrices import KernelMatrix
 from zoo_io.defaults import Precision
@@ -24,8 +25,10 @@ def write_litert(
 ) -> None:
     """In int8, LiteRT itself gives each row of weights, and each token, a scale of its own."""
     lower_blocks(copy, Lowering(KernelMatrix, False, copy.reads_first_state_only))
-    specs = [tf.TensorSpec([1, *spec.shape[1:]], spec.dtype, name) for name, spec in inputs.items()]
-    trace = tf.function(function, input_signature=specs, autograph=False).get_concrete_function()
+    single = {
+        name: tf.TensorSpec([1, *spec.shape[1:]], spec.dtype) for name, spec in inputs.items()
+    }
+    trace = traced(function, **single).get_concrete_function()
     holder = tf.Module()  # Only a function that is saved with one keeps its outputs' names.
     holder.held = list(trace.variables)
     converter = tf.lite.TFLiteConverter.from_concrete_functions([trace], holder)

@@ -14,6 +14,7 @@ import tf2onnx
 from tf2onnx.handler import tf_op
 
 from zoo.export.precisions import lower_blocks
+from zoo.export.savedmodel import traced
 from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.lean_blocks import Lowering
 from zoo.layers.linear import Linear
@@ -85,10 +86,9 @@ def write_onnx(
         elif precision == "int8" and isinstance(layer, Linear) and layer.built:
             layer.lowered = store(tf.transpose(layer.kernel))
 
-    specs = [tf.TensorSpec(spec.shape, spec.dtype, name) for name, spec in inputs.items()]
-    traced = tf.function(function, input_signature=specs, autograph=False)
+    of_ids = traced(function, **inputs)
     logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)  # What it cannot convert is said below.
-    model, _ = tf2onnx.convert.from_function(traced, specs, opset=OPSET)
+    model, _ = tf2onnx.convert.from_function(of_ids, of_ids.input_signature, opset=OPSET)
     if unknown := sorted(_unknown_ops(model.graph)):
         raise CannotHoldError(f"it uses TensorFlow's {', '.join(unknown)}.")
     path.write_bytes(model.SerializeToString())

@@ -46,12 +46,17 @@ def write_portable(
         finish_folder(draft, {**description, **fill(draft), "runtime": name}, versions)
 
 
+def made_up_texts(tokenizer: Tokenizer, count: int, tokens: int) -> list[str]:
+    """Return texts of random tokens, the same ones each time."""
+    ids = np.random.default_rng(0).integers(0, tokenizer.size, (count, tokens))
+    return [text.decode(errors="ignore") for text in tokenizer.decode(ids).numpy()]
+
+
 def write_checked_tokenizer(
     tokenizer: Tokenizer, folder: Path, stem: str = "tokenizer"
 ) -> dict[str, Any]:
     settings = write_tokenizer(tokenizer, folder, stem)
-    ids = np.random.default_rng(0).integers(0, tokenizer.size, (TRIED_TEXTS, 2))
-    texts = [text.decode(errors="ignore") for text in tokenizer.decode(ids).numpy()]
+    texts = made_up_texts(tokenizer, TRIED_TEXTS, tokens=2)
     stored, expected = open_tokenizer(folder, settings), tokenizer.encode(texts).to_list()
     if settings["only_cuts"]:
         places = {piece: number for number, piece in enumerate(tokenizer.vocabulary)}

@@ -1,8 +1,4 @@
-"""Carrying placeholders and tags through a translation, even unknown ones.
-
-The model reads a known placeholder in place of an unknown one, or else none. Afterwards the
-output's placeholders are made to be exactly those of the source.
-"""
+"""Keeping placeholders by the rules of `zoo.tasks.translate.placeholders`, without TensorFlow."""
 
 import collections
 import itertools
@@ -11,6 +7,7 @@ from typing import NamedTuple
 
 import re2
 
+from zoo_io.annotations.tagged import split_words
 from zoo_io.runtimes.sentences import compiled, matches
 from zoo_io.runtimes.tokenizing import ASCII_SPACES
 from zoo_io.text.placeholders import (
@@ -87,7 +84,7 @@ def _paired(left: Sequence[str], right: Sequence[str]) -> dict[int, int]:
 def _inserted(line: str, plain: Sequence[str], marks: Sequence[str]) -> str:
     """Put each mark after as large a share of the line's words as it follows in the source."""
     body = compiled(rf"\s*{SENTENCE_END}+\s*$").sub("", line)
-    words = [word.decode() for word in body.encode().split()]
+    words = split_words(body)
     counts = [len(compiled(r"\S*[\pL\pN]\S*").findall(part)) for part in plain]
     ends = [matches(part, rf".*{SENTENCE_END}\s*") for part in plain]
     gaps, total = [""] * (len(words) + 2), sum(counts)

@@ -10,7 +10,7 @@ from zoo_io.exports.signatures import Arrays, LoadedSignature, TensorForm
 from zoo_io.runtimes.graphs import Graph
 from zoo_io.runtimes.tokenizing import FileTokenizer
 
-BATCH_TOKENS = 1024  # with padding; more are no faster, and take more memory
+BATCH_TOKENS = 1024  # with padding, which bounds the memory of a call
 TEXTS = TensorForm("string", (None,))
 TOKENIZED = {"length": TensorForm("int32", (None,)), "cut": TensorForm("bool", (None,))}
 
@@ -75,11 +75,14 @@ class Reader:
         inputs, outputs = stored_forms(self.description["signature"])
         names = list(inputs)[: 1 + self.description["pairs"]]
         offered = {"serving_default": LoadedSignature(on_texts(self.serve, names), inputs, outputs)}
-        for name, own in {"tokenize": ["text"], "tokenize_pair": names}.items():
-            if name == "tokenize" or names[1:]:
-                forms = dict.fromkeys(own, TEXTS)
-                offered[name] = LoadedSignature(on_texts(self.tokenize, own), forms, TOKENIZED)
+        offered["tokenize"] = self._tokenizing(["text"])
+        if self.description["pairs"]:
+            offered["tokenize_pair"] = self._tokenizing(names)
         return offered
+
+    def _tokenizing(self, names: Sequence[str]) -> LoadedSignature:
+        forms = dict.fromkeys(names, TEXTS)
+        return LoadedSignature(on_texts(self.tokenize, names), forms, TOKENIZED)
 
     def tokenize(self, *texts: list[str]) -> Arrays:
         sides = zip(*map(self.pieces, texts), strict=True)

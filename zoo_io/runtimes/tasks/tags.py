@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from zoo_io.annotations.tagged import are_entities, standard_tag
+from zoo_io.annotations.tagged import are_entities, split_words, standard_tag
 from zoo_io.exports.entities import UNNAMED
 from zoo_io.exports.signatures import Arrays, LoadedSignature, TensorForm
 from zoo_io.runtimes.reader import TEXTS, Reader, as_strings, on_texts, stacked
@@ -33,11 +33,14 @@ class WordReader(Reader):
         return offered
 
     def tokenize(self, *texts: list[str]) -> Arrays:
-        lengths = [2 + sum(map(len, self._word_pieces(_words(text)))) for text in texts[0]]
+        lengths = [2 + sum(map(len, self._word_pieces(split_words(text)))) for text in texts[0]]
         return {"length": np.array(lengths, np.int32), "cut": np.zeros(len(lengths), bool)}
 
     def serve(self, *texts: list[str], **features: np.ndarray) -> Arrays:
-        labels, found = self.description["labels"], self._probabilities([*map(_words, texts[0])])
+        labels, found = (
+            self.description["labels"],
+            self._probabilities([*map(split_words, texts[0])]),
+        )
         return {
             "tags": as_strings(" ".join(labels[word.argmax()] for word in own) for own in found)
         }
@@ -102,8 +105,3 @@ class WordReader(Reader):
             return next(found)["probabilities"][np.cumsum([1, *map(len, window[:-1])])]
 
         return [[word for window in own for word in at_first_tokens(window)] for own in windows]
-
-
-def _words(text: str) -> list[str]:
-    """Split at ASCII spaces alone, as the graph does; `str.split` knows many more."""
-    return [word.decode() for word in text.encode().split()]
