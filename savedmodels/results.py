@@ -4,11 +4,12 @@ import dataclasses
 import html
 import json
 import math
-from typing import Any, Literal
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any, Literal
 
 from savedmodels.findings import Plan
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT = 1
 
@@ -140,7 +141,7 @@ class Results:
     wrong_labels: WrongLabels | None = None
     gate: Gate | None = None
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self) -> "pd.DataFrame":
         """One line for each row, with a column for each score and each end of its interval."""
 
         def flat(row: Row) -> dict[str, Any]:
@@ -153,13 +154,15 @@ class Results:
                 fields |= {f"{name}_low": low, f"{name}_high": high}
             return first | scores | fields
 
+        import pandas as pd  # `zoo predict` imports this module, and starts faster without it.
+
         return pd.DataFrame([flat(row) for row in self.rows])
 
     def to_json(self) -> str:
         content = {"format": FORMAT, **dataclasses.asdict(self)}
         return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
 
-    def _brief(self) -> pd.DataFrame:
+    def _brief(self) -> "pd.DataFrame":
         shown = ["model", "seed", "test", "status", *self.signatures, "parameters", "train_seconds"]
         return self.to_frame().filter(shown).round(2)
 

@@ -78,3 +78,7 @@ def test_nothing_outside_the_folders_of_tasks_branches_on_a_task():
             found[str(path.relative_to(ROOT))] = places
     assert read > 100
     assert found == {}
+
+
+def test_each_task_is_registered_under_its_own_name():
+    assert [task.name for task in PREDICTION.values()] == list(PREDICTION)

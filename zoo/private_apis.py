@@ -133,6 +133,18 @@ def adam_moments(optimizer: keras.optimizers.Adam, index: int) -> tuple[tf.Varia
     return optimizer._momentums[index].value, optimizer._velocities[index].value
 
 
+class OwnClipping(keras.Optimizer):
+    """An optimizer that clips its gradients by their global norm itself."""
+
+    def clip_globally(self, gradients: Sequence[Any], largest_norm: float) -> list[Any]:
+        raise NotImplementedError
+
+    def _clip_gradients(self, gradients: Sequence[Any]) -> list[Any]:
+        if not self.global_clipnorm:
+            return super()._clip_gradients(gradients)
+        return self.clip_globally(gradients, self.global_clipnorm)
+
+
 class WholeStepOptimizer(keras.Optimizer):
     """An optimizer that updates all its variables in one call, and applies weight decay itself."""
 

@@ -98,7 +98,7 @@ def plain(text: str) -> str:
     return html.escape(text, quote=False)
 
 
-def as_html(figure: go.Figure, x_title: str, y_title: str, height: int = 340) -> Markup:
+def as_html(figure: "go.Figure", x_title: str, y_title: str, height: int = 340) -> Markup:
     figure.update_layout(
         template="plotly_white",
         height=height,

@@ -25,6 +25,7 @@ from zoo.tasks.translate.translator import Translator
 from zoo.text import Tokenizer
 from zoo_io.errors import InputError, at_key
 from zoo_io.exports.formats import split_variant
+from zoo_io.exports.search_settings import SHORTLIST_UNDER_XLA
 
 
 def check_model(recipe: ModelRecipe, corpus: Corpus, export: Export, where: str) -> None:
@@ -32,6 +33,8 @@ def check_model(recipe: ModelRecipe, corpus: Corpus, export: Export, where: str)
     task = TRAINING[corpus.task]
     with at_key(where):
         task.check_model(recipe, corpus)
+        if export.xla and recipe.options.get("shortlist"):
+            raise InputError(SHORTLIST_UNDER_XLA)
     if recipe.augment and not task.free_texts(corpus):
         raise InputError(f"{where}.augment is for a model that reads text. Remove it.")
     if isinstance(recipe.teacher, Path):
@@ -99,6 +102,14 @@ def build_model(
     format_1: bool = False,
 ) -> Task:
     """Return the model of a run. One that was begun in `format_1` gets the options of that time."""
+    model = _assembled(recipe, corpus, tokenizer, export, format_1)
+    TRAINING[corpus.task].complete(model, recipe, corpus)
+    return model
+
+
+def _assembled(
+    recipe: ModelRecipe, corpus: Corpus, tokenizer: Tokenizer | None, export: Export, format_1: bool
+) -> Task:
     task = TRAINING[corpus.task]
     options = task.run_options(recipe, corpus, export)
     if recipe.origin is not None:

@@ -24,6 +24,7 @@ SIDES = {"encoder": ENCODERS, "decoder": DECODERS}
 SOURCES = ("pretrained", "keras_hub")
 CHANGEABLE = ("dropout", "attention_dropout")  # in a pretrained encoder
 OF_TRAINING = ("training", "budget", "teacher", "augment")  # They leave the model itself alone.
+OF_THE_SEARCH = ("beam", "shortlist")  # So do these.
 OF_INPUTS = ("text_only", "sources")  # A student of the teacher's layers repeats the teacher's.
 
 
@@ -92,7 +93,8 @@ def parse_model(
     if entry.teacher_layers:
         return dataclasses.replace(model, options=options)
     if entry.origin is not None:
-        return dataclasses.replace(model, origin=entry.origin)
+        search = {key: value for key, value in options.items() if key in OF_THE_SEARCH}
+        return dataclasses.replace(model, origin=entry.origin, options=search)
 
     with at_key(where):
         if not task.sides:
@@ -131,7 +133,7 @@ def _check_keys(entry: Entry, values: Mapping[str, Any], task: AnyTask) -> None:
     for key in values:
         if key not in model_keys(task):
             refuse_if_for_other_tasks(key, f"'{key}'", model_keys)
-        if entry.origin is not None and key not in ("from", *OF_TRAINING):
+        if entry.origin is not None and key not in ("from", *OF_TRAINING, *OF_THE_SEARCH):
             raise InputError(f"`from` brings its own architecture and tokenizer. Remove '{key}'.")
         if entry.teacher_layers and key not in ("teacher_layers", *OF_TRAINING, *OF_INPUTS):
             raise InputError(

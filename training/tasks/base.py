@@ -272,6 +272,10 @@ class TaskTraining(abc.ABC, Generic[CorpusType, ModelType]):
         """Return the config of a model that is trained further, changed to read the new data."""
         return config
 
+    def complete(self, model: ModelType, recipe: ModelRecipe, corpus: CorpusType) -> None:
+        """Give a model that was just built what it takes from the data without any training."""
+        return
+
     def paper_learning_rate(self, model: ModelType, warmup_steps: int) -> float:
         """Return (width × warmup)^-0.5, as in Vaswani et al. (2017)."""
         return float((getattr(model, self.sides[-1]).embedding_width * warmup_steps) ** -0.5)

@@ -6,15 +6,17 @@ import abc
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
+import pydantic
 
 from training.recipe.model_recipe import ModelRecipe
 from training.recipe.schema import Export, TokenizerSettings
 from training.tasks.answering import Answering
 from training.tasks.base import MOST_VALIDATED, CorpusType, TaskTraining, Validation, evenly_spaced
 from zoo_io.errors import InputError
+from zoo_io.exports.search_settings import MAX_BEAM
 from zoo_io.options import Options
 from zoo_io.tables.cells import Example
 
@@ -33,6 +35,7 @@ WRITER_MODELS = (
 class WritingKeys(Options):
     tie_embeddings: bool = True
     cap_length: bool | None = None
+    beam: Annotated[int, pydantic.Field(ge=1, le=MAX_BEAM)] | None = None
 
 
 class WrittenAnswering(Answering):
@@ -75,7 +78,8 @@ class WritingTraining(TaskTraining[CorpusType, "Generator"]):
         # Where the recipe is silent, a pretrained decoder keeps the search that it brings.
         keys = {"beam", "length_penalty"}
         search = export.model_dump(include=keys, exclude_unset=recipe.brings_decoder)
-        return super().run_options(recipe, corpus, export) | search
+        own = {key: recipe.options[key] for key in keys & recipe.options.keys()}
+        return super().run_options(recipe, corpus, export) | search | own
 
     def validation(
         self, model: Generator, corpus: CorpusType, metric: str, batch_tokens: int

@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from zoo.layers.composite import ConfiguredLayer
 from zoo.layers.embedder import TokenEmbedder
+from zoo.layers.tuned_blocks import Tuning
 from zoo.loops import loop
 from zoo.pretrained import Brought, open_source
 from zoo_io.errors import InputError
@@ -126,6 +127,7 @@ class Encoder(SequenceLayer):
     reads_sentences = False  # If so, a task gives it positions that start again in each sentence.
     # The tokens that its summary can keep in mind, if few. A classifier splits a long text by it.
     reach: int | None = None
+    tuning: Tuning | None = None  # A task that fine-tunes it sets this, which may save it work.
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

@@ -21,6 +21,8 @@ from zoo.layers.lean_blocks import LeanBlocks, Lowering
 from zoo.layers.linear import Linear
 from zoo.layers.multi_head import KeysAndValues
 from zoo.layers.positions import LearnedPositions, RelativeBias, SinusoidalPositions
+from zoo.layers.tuned_blocks import run_blocks
+from zoo.private_apis import is_compiling, nested_layers
 from zoo.registry import register_decoder, register_encoder
 from zoo.xla import InPlace, padded_to
 from zoo_io.options import Count
@@ -171,23 +173,65 @@ class TransformerEncoder(TransformerStack, Encoder):
         self, vectors: tf.Tensor, mask: tf.Tensor, positions: tf.Tensor, training: bool = False
     ) -> Encoded:
         positions = tf.where(mask, positions, 0)
-        x = self.enter(vectors, positions, training)
-        views = self.views(tf.expand_dims(tf.expand_dims(mask, 1), 1), positions, positions)
-        if self.lowered is not None:
-            layers, weights = self.lowered(x, mask, views)
-        else:
-            layers, weights = [], []
-            for block, view in zip(self.blocks, views, strict=True):
-                output = block(x, **view, training=training)
-                x = output.vectors
-                layers.append(x)
-                weights.append(output.self_weights)
+        run = self._run_tuned if training and self._can_run_tuned else self._run
+        layers, weights = run(vectors, mask, positions, training)
         states = self.leave(layers[-1])
         return Encoded(states, mask, self.summarize(states, mask), tuple(layers), tuple(weights))
 
+    def _own_views(self, mask: tf.Tensor, positions: tf.Tensor) -> list[dict[str, Any]]:
+        return self.views(tf.expand_dims(tf.expand_dims(mask, 1), 1), positions, positions)
+
+    def _run(
+        self, vectors: tf.Tensor, mask: tf.Tensor, positions: tf.Tensor, training: bool
+    ) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
+        """Return each block's states, and its attention weights."""
+        x, views = self.enter(vectors, positions, training), self._own_views(mask, positions)
+        if self.lowered is not None:
+            return self.lowered(x, mask, views)
+        layers, weights = [], []
+        for block, view in zip(self.blocks, views, strict=True):
+            output = block(x, **view, training=training)
+            x = output.vectors
+            layers.append(x)
+            weights.append(output.self_weights)
+        return layers, weights
+
+    @property
+    def _has_plain_blocks(self) -> bool:
+        return all(type(block) is TransformerBlock for block in self.blocks)
+
+    @property
+    def _can_run_tuned(self) -> bool:
+        if self.tuning is None or is_compiling() or not self._has_plain_blocks:
+            return False
+        return not any(layer.activity_regularizer for layer in nested_layers(self))
+
+    def _run_tuned(
+        self, vectors: tf.Tensor, mask: tf.Tensor, positions: tf.Tensor, training: bool
+    ) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
+        """Frozen blocks have no dropout, and show only the last one's states."""
+        assert self.tuning is not None
+        count, memory, blocks = self.tuning.frozen_layers, self.tuning.memory, list(self.blocks)
+        embedder = self._embedder() if self._embedder else None
+        below = [*filter(None, [embedder]), *self.lower_layers(count)]
+        if any(layer.trainable_weights for layer in below):  # The user has unfrozen some.
+            count = 0
+        x, views = self.enter(vectors, positions, not count), self._own_views(mask, positions)
+        if not count:
+            return run_blocks(blocks, x, mask, views, training)
+
+        def frozen(rows: tf.Tensor) -> tf.Tensor:
+            own_x, own_mask, own_positions = (tf.gather(one, rows) for one in (x, mask, positions))
+            own_views = self._own_views(own_mask, own_positions)[:count]
+            return run_blocks(blocks[:count], own_x, own_mask, own_views, False)[0][-1]
+
+        states = memory(frozen, x, mask) if memory else frozen(tf.range(tf.shape(x)[0]))
+        layers, weights = run_blocks(blocks[count:], states, mask, views[count:], training)
+        return [states, *layers], weights
+
     def lower_blocks(self, lowering: Lowering) -> list[Linear]:
         """Run the blocks as an export does from now on. Return the layers that are then unused."""
-        if any(type(block) is not TransformerBlock for block in self.blocks):
+        if not self._has_plain_blocks:
             return []
         self.lowered = LeanBlocks(list(self.blocks), lowering)
         return self.lowered.replaced

@@ -11,9 +11,10 @@ from zoo.data.epochs import SAMPLE_WEIGHT
 from zoo.engine.measures import Metrics, given_loss
 from zoo.engine.objective import Loss, unwrapped
 from zoo.engine.replicas import expect_summed_gradients, making_mirrored_metrics
+from zoo.layers.embedder import TokenEmbedder
 from zoo.optimizers.fused_adam import FusedAdam
 from zoo.optimizers.muon import Muon
-from zoo.private_apis import as_one_call
+from zoo.private_apis import as_one_call, was_made_under_a_strategy
 from zoo_io.errors import InputError
 
 if TYPE_CHECKING:
@@ -82,6 +83,7 @@ class Compilation:
         optimizer = unwrapped(model.optimizer)
         if isinstance(optimizer, FusedAdam) and model.fine_tuning_rate:
             optimizer.hasten(model.fresh_weights())
+            _update_tables_by_rows(model)
         elif isinstance(optimizer, Muon):
             optimizer.hasten(model.feature_weights())
 
@@ -154,3 +156,20 @@ def _item_weights(batch: Any, loss: Loss) -> tf.Tensor | None:
     if CLASS_WEIGHT in given and loss.outcome:
         weights *= tf.gather(tf.gather(batch[CLASS_WEIGHT], rows), loss.outcome.truth, batch_dims=1)
     return weights
+
+
+def _update_tables_by_rows(model: "Task") -> None:
+    """A step touches few rows of a pretrained table, unless it also makes the logits."""
+    optimizer = model.optimizer
+    if not (isinstance(optimizer, FusedAdam) and optimizer.can_update_rows):
+        return
+    if was_made_under_a_strategy(model) or model.accumulation_steps > 1:
+        return
+    embedders = [
+        layer
+        for layer in model.layers
+        if isinstance(layer, TokenEmbedder) and layer.table.trainable and not layer.makes_logits
+    ]
+    optimizer.update_by_rows(embedder.table for embedder in embedders)
+    for embedder in embedders:
+        embedder.reads_in_place = True

@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from zoo.engine.outcomes import Outcome
 from zoo.engine.replicas import count_replicas, sum_over_replicas
+from zoo.optimizers.fused_adam import FusedAdam
 
 LossScale = keras.optimizers.LossScaleOptimizer
 
@@ -70,7 +71,10 @@ class Objective(NamedTuple):
         return Loss(total, items), [gradient * scale for gradient in gradients]
 
     def _gradients(self, batch: Any, of_mean: bool = False) -> list[tf.Tensor]:
-        """Return the loss's total and count, and then a dense gradient for each variable."""
+        """Return the loss's total and count, and then a gradient for each variable.
+
+        They are dense, unless they are `of_mean` and the optimizer takes a table's rows.
+        """
         with tf.GradientTape() as tape:
             loss = self.loss(batch, True)
         scale = tf.math.divide_no_nan(1.0, loss.items) if of_mean else None
@@ -78,16 +82,33 @@ class Objective(NamedTuple):
         if is_scaled:  # In float16, the gradient of a scaled sum would overflow.
             scale = self.optimizer.scale_loss(tf.math.divide_no_nan(1.0, loss.items))
         gradients = tape.gradient(loss.total, self.variables, output_gradients=scale)
-        # The tape's own `unconnected_gradients="zero"` fails on a Keras variable, and sparse
-        # gradients fail under strategies (keras#21069).
-        dense = [
-            tf.zeros(variable.shape) if gradient is None else tf.convert_to_tensor(gradient)
+        takes_rows = of_mean and isinstance(self.optimizer, FusedAdam)
+        found = [
+            _summed_by_row(gradient)
+            if takes_rows
+            and isinstance(gradient, tf.IndexedSlices)
+            and self.optimizer.takes_rows_of(variable)
+            else _dense(gradient, variable)
             for gradient, variable in zip(gradients, self.variables, strict=True)
         ]
         if is_scaled and not of_mean:
-            dense = [gradient * loss.items for gradient in dense]
-        shapes = (variable.shape for variable in self.variables)
-        return [loss.total, loss.items, *map(tf.ensure_shape, dense, shapes)]
+            found = [gradient * loss.items for gradient in found]
+        return [loss.total, loss.items, *found]
+
+
+def _dense(gradient: Any, variable: keras.Variable) -> tf.Tensor:
+    """Sparse gradients fail under strategies (keras#21069).
+
+    The tape's own `unconnected_gradients="zero"` fails on a Keras variable.
+    """
+    dense = tf.zeros(variable.shape) if gradient is None else tf.convert_to_tensor(gradient)
+    return tf.ensure_shape(dense, variable.shape)
+
+
+def _summed_by_row(gradient: tf.IndexedSlices) -> tf.IndexedSlices:
+    rows, places = tf.unique(gradient.indices)
+    values = tf.math.unsorted_segment_sum(gradient.values, places, tf.size(rows))
+    return tf.IndexedSlices(values, rows, gradient.dense_shape)
 
 
 def _always_one(passes: int | tf.Tensor) -> bool:

@@ -31,6 +31,7 @@ from zoo.engine.replicas import (
     write_on_chief,
 )
 from zoo.engine.shapes import output_shapes, specs_like
+from zoo.layers.computed_once import remembering_frozen_states
 from zoo.optimizers.schedule import FollowSchedule, Schedule
 from zoo.private_apis import (
     showing_output_shapes,
@@ -210,7 +211,7 @@ class Task(keras.Model, TaskDefinition):
         held_out = None if validation_data is None else unpack_validation(validation_data)
         if validation_split and held_out is None:
             data, held_out = split_off(self, data, validation_split)
-        with Feed(self) as feed:
+        with Feed(self) as feed, remembering_frozen_states(self):
             batches, validation = feed.training(data, batch_size, shuffle, steps_per_epoch), None
             if held_out is not None:
                 inherited = None if isinstance(held_out.x, DATASETS) else batch_size

@@ -152,7 +152,7 @@ class TransformerBlock(CompositeLayer):
 
     def feed_forward(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
         inputs = self.around_feed_forward.enter(x)
-        hidden = self.expand(inputs)
+        hidden = self.expand(inputs, training=training)
         update = self.contract(hidden if self.gate is None else hidden * self.gate(inputs))
         return self.around_feed_forward(x, update, training=training)
 

@@ -29,6 +29,9 @@ class TokenEmbedder(keras.layers.Layer):
     """
 
     lowered: Matrix | None = None
+    makes_logits = False
+    # Once some rows of a variable were read or written alone, each read of all of it is a copy.
+    reads_in_place = False
 
     def __init__(
         self,
@@ -58,7 +61,8 @@ class TokenEmbedder(keras.layers.Layer):
         self.built = True
 
     def call(self, ids: tf.Tensor, segments: tf.Tensor | None = None) -> tf.Tensor:
-        rows = tf.gather(self.table, ids) if self.lowered is None else self.lowered.rows(ids)
+        table = self.table.value if self.reads_in_place else self.table
+        rows = tf.gather(table, ids) if self.lowered is None else self.lowered.rows(ids)
         vectors = rows * self.scale
         if self.segments is not None:
             which = tf.zeros_like(ids) if segments is None else segments
@@ -68,13 +72,26 @@ class TokenEmbedder(keras.layers.Layer):
 
     def logits(self, hidden: tf.Tensor) -> tf.Tensor:
         """[..., width] -> float32 [..., vocabulary]."""
-        rows = tf.reshape(hidden, [-1, self.width])
+        rows, self.makes_logits = tf.reshape(hidden, [-1, self.width]), True
         if self.lowered is None:
             logits = _logits(rows, self.table)
         else:
             logits = self.lowered.affine(rows, None, keras.activations.linear)
         logits = logits if self.bias is None else logits + self.bias
         return tf.reshape(logits, [*leading_sizes(hidden), self.table.shape[0]])
+
+    def logits_among(self, ids: tf.Tensor) -> Callable[[tf.Tensor], tf.Tensor]:
+        """Return `logits` for these ids alone. Their rows are gathered once, here."""
+        rows = tf.gather(self.table, ids) if self.lowered is None else self.lowered.rows(ids)
+        kernel = tf.transpose(rows)
+        bias = None if self.bias is None else tf.gather(self.bias, ids)
+
+        def logits(hidden: tf.Tensor) -> tf.Tensor:
+            found = tf.matmul(tf.reshape(tf.cast(hidden, tf.float32), [-1, self.width]), kernel)
+            found = found if bias is None else found + bias
+            return tf.reshape(found, [*leading_sizes(hidden), tf.size(ids)])
+
+        return logits
 
     def score(
         self,

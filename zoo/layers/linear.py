@@ -1,5 +1,7 @@
 """The affine map that all the other layers use."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -23,12 +25,14 @@ class Linear(keras.layers.Dense):
 
     lowered: Matrix | None = None
 
-    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+    def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
         rows = tf.reshape(inputs, [-1, inputs.shape[-1]])
         bias = None if self.bias is None else self.offset()
         if self.lowered is None:
             outputs = tf.matmul(rows, self.kernel)
-            outputs = self.activation(outputs if bias is None else tf.nn.bias_add(outputs, bias))
+            is_gelu = training and self.activation is keras.activations.gelu
+            activation = _trained_gelu if is_gelu else self.activation
+            outputs = activation(outputs if bias is None else tf.nn.bias_add(outputs, bias))
         else:
             outputs = self.lowered.affine(rows, bias, self.activation)
         return tf.reshape(outputs, [*leading_sizes(inputs), self.units])
@@ -36,3 +40,15 @@ class Linear(keras.layers.Dense):
     def offset(self) -> tf.Tensor:
         """Return what is added to the product."""
         return self.bias
+
+
+@tf.custom_gradient
+def _trained_gelu(x: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+    """y = x Φ(x), and y' = Φ(x) + x φ(x). Keras's takes half as long again, with its gradient."""
+    scaled = x * 0.5**0.5
+    below = tf.math.erf(scaled) * 0.5 + 0.5
+
+    def gradient(upstream: tf.Tensor) -> tf.Tensor:
+        return upstream * (below + x * tf.exp(-tf.square(scaled)) * (2 * math.pi) ** -0.5)
+
+    return x * below, gradient

@@ -80,13 +80,26 @@ class MultiHeadAttention(CompositeLayer):
 
         `allowed` is boolean and broadcasts to the weights, as does a `bias` of the scores.
         """
-        queries = self.turned(self._split(self.query(vectors)), positions) * self.head_width**-0.5
-        scores = tf.matmul(queries, memory.keys, transpose_b=True)
-        weights = masked_softmax(scores if bias is None else scores + bias, allowed)
+        weights = self.weigh(
+            self._split(self.query(vectors)), memory.keys, allowed, positions, bias
+        )
         heads = tf.matmul(self.dropout(weights, training=training), memory.values)
         if vectors.shape[1] != 1:
             heads = tf.transpose(heads, [0, 2, 1, 3])
         return self.combine(tf.reshape(heads, [*leading_sizes(vectors), self.inner])), weights
+
+    def weigh(
+        self,
+        queries: tf.Tensor,
+        keys: tf.Tensor,
+        allowed: tf.Tensor,
+        positions: tf.Tensor | None = None,
+        bias: tf.Tensor | None = None,
+    ) -> tf.Tensor:
+        """Return the weights, of queries and prepared keys that are split into heads."""
+        queries = self.turned(queries, positions) * self.head_width**-0.5
+        scores = tf.matmul(queries, keys, transpose_b=True)
+        return masked_softmax(scores if bias is None else scores + bias, allowed)
 
     def turned(self, heads: tf.Tensor, positions: tf.Tensor | None) -> tf.Tensor:
         """Return queries or keys with their rotary positions, if it has those."""

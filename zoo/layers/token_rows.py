@@ -1,8 +1,12 @@
 """A padded batch as a matrix with a row for each token, and back."""
 
 import functools
+from collections.abc import Callable
+from typing import Any
 
 import tensorflow as tf
+
+ROWS_AT_A_TIME = 16
 
 
 class AllRows:
@@ -77,3 +81,45 @@ class RealRows(AllRows):
         text = tf.truncatediv(self._places, tf.maximum(self.time, 1))
         first_head = self._places + text * (self.heads - 1) * self.time
         return tf.expand_dims(first_head, 1) + tf.range(self.heads) * self.time
+
+
+class TrainedRows(RealRows):
+    """`RealRows` whose gradients are gathers too, where TensorFlow's would be slower sums.
+
+    oneDNN prepares each new shape of a product, so spare rows round their number up. Padding copies
+    the last spare row, and no gradient reaches those.
+    """
+
+    def __init__(self, mask: tf.Tensor, heads: int) -> None:
+        super().__init__(mask, heads)
+        real = tf.size(self._places)
+        count = tf.where(real > 0, (real // ROWS_AT_A_TIME + 1) * ROWS_AT_A_TIME, 0)
+        self._places = tf.pad(self._places, [[0, count - real]])
+        self._numbers = tf.where(mask | (tf.range(self.time) == 0), self._numbers, count - 1)
+        self._is_real = (tf.range(count) < real)[:, None]
+
+    def as_heads(self, rows: tf.Tensor) -> tf.Tensor:
+        """[row, heads × d] -> [batch, head, time, d]."""
+
+        def gradient(heads: tf.Tensor) -> tf.Tensor:
+            return self.join_heads(heads) * tf.cast(self._is_real, heads.dtype)
+
+        return _with_gradient(self._one_part, gradient, rows)
+
+    def as_rows(self, heads: tf.Tensor) -> tf.Tensor:
+        """[batch, head, time, d] -> [row, heads × d]."""
+        return _with_gradient(self.join_heads, self._one_part, heads)
+
+    def _one_part(self, rows: tf.Tensor) -> tf.Tensor:
+        return self.split_heads(rows, 1)[0]
+
+
+def _with_gradient(
+    forward: Callable[[tf.Tensor], tf.Tensor], back: Callable[[tf.Tensor], tf.Tensor], x: tf.Tensor
+) -> tf.Tensor:
+    @tf.custom_gradient
+    def function(x: tf.Tensor) -> tuple[tf.Tensor, Any]:
+        y = forward(x)
+        return y, lambda upstream: back(tf.ensure_shape(upstream, y.shape))
+
+    return function(x)

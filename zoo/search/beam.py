@@ -22,6 +22,9 @@ class Hypotheses(NamedTuple):
     ids: tf.Tensor  # [batch, beam, length], filled up with the end id
     scores: tf.Tensor  # [batch, beam], best first
 
+    def best(self, count: Any) -> "Hypotheses":
+        return Hypotheses(self.ids[:, :count], self.scores[:, :count])
+
 
 class Beams(NamedTuple):
     """Where the search of each sentence stands."""
@@ -47,8 +50,8 @@ class BeamSearch:
 
     step: Step
     beam: Any
-    start_id: int
-    end_id: int
+    start_id: Any
+    end_id: Any
     max_length: Any
     length_penalty: Any
     constraint: Constraint | None = None

@@ -7,6 +7,7 @@ from zoo_io.options import Options
 MAX_BEAM = 256
 # What Transformers' `clean_up_tokenization_spaces` joins to the word before it.
 JOINED_ON = r" ([.?!,]|n't|'m|'s|'ve|'re)"
+SHORTLIST_UNDER_XLA = "a `shortlist` differs in size for each batch, so it has no XLA export."
 
 
 class Searching(Options):

@@ -4,8 +4,6 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 
-import clevercsv
-
 from zoo_io.errors import InputError
 from zoo_io.tables.headers import HEADER_WITHIN, Header, find_header, missing_column
 from zoo_io.text.lines import MAX_LINE_CHARACTERS, PathLike
@@ -58,6 +56,8 @@ def _detected_delimiter(lines: Sequence[str]) -> str | None:
     Its quote character is not used, because it depends on the sample: for the STS benchmark's
     CSV it finds none, and for GoEmotions' unquoted TSV it finds one.
     """
+    import clevercsv  # It is slow to import, and most commands read no such file.
+
     sample = "\n".join(line[:SAMPLED_CHARACTERS] for line in lines[:SAMPLED_LINES])
     dialect = clevercsv.Detector().detect(sample.replace("\r", " "), delimiters=list(DELIMITERS))
     return dialect.delimiter if dialect else None

@@ -9,9 +9,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pandas as pd
-import pyarrow
-import pyarrow.parquet
 import python_calamine
 
 from zoo_io.errors import InputError
@@ -117,32 +114,11 @@ def _read_json_lines(path: PathLike, columns: Sequence[str], settings: FileSetti
 
 
 def _read_parquet(path: PathLike, columns: Sequence[str], settings: FileSettings) -> Table:
-    try:
-        with Path(path).open("rb") as file:  # Given a name, pyarrow would also follow a URL.
-            stored = pyarrow.parquet.ParquetFile(file).read()
-        described = (stored.schema.pandas_metadata or {}).get("columns", [])
-        pandas_types = {column.get("field_name"): column["numpy_type"] for column in described}
-        by_column = [
-            _parquet_cells(column, pandas_types.get(name) or "")
-            for name, column in zip(stored.column_names, stored.columns, strict=True)
-        ]
-    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
-        raise InputError(
-            f"{path} cannot be read as Parquet ({error}). Check the path, or write it again."
-        ) from error
+    from zoo_io.tables.parquet import read_parquet  # Its libraries take a second to import.
+
+    names, by_column = read_parquet(path)
     rows = [(number, list(cells)) for number, cells in enumerate(zip(*by_column, strict=True), 1)]
-    return _with_columns(Table(path, stored.column_names, rows, ","), columns)
-
-
-def _parquet_cells(column: pyarrow.ChunkedArray, pandas_type: str) -> list[Any]:
-    if pyarrow.types.is_float32(column.type):  # Or 0.1 would become 0.10000000149.
-        column = column.cast(pyarrow.string()).cast(pyarrow.float64())
-    cells = column.to_pylist()
-    if pandas_type.startswith("period["):  # A period, such as a month, is stored as its number.
-        step = pd.PeriodDtype(pandas_type).freq
-        return [None if n is None else pd.Period(ordinal=n, freq=step).start_time for n in cells]
-    # Impala and early versions of Spark store text as bytes.
-    return [cell.decode(errors="replace") if isinstance(cell, bytes) else cell for cell in cells]
+    return _with_columns(Table(path, names, rows, ","), columns)
 
 
 def _read_workbook(path: PathLike, columns: Sequence[str], settings: FileSettings) -> Table:

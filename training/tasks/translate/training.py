@@ -6,7 +6,7 @@ import dataclasses
 import itertools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
 
 import pydantic
 
@@ -15,7 +15,7 @@ from savedmodels.tasks.translate.reading import source_columns
 from training.data.parts import Parts, files_of, training_tables
 from training.data.saving import text_cells, write_json_lines
 from training.recipe.model_recipe import ModelRecipe
-from training.recipe.schema import Data, as_list
+from training.recipe.schema import Data, Export, as_list
 from training.recipe.top_level import Shared
 from training.tasks.drafting import TaskDrafting
 from training.tasks.translate.corpus import ParallelCorpus, RecordCorpus, SourceCorpus
@@ -34,6 +34,7 @@ from zoo_io.text.placeholders import pattern_of
 
 if TYPE_CHECKING:
     from zoo.tasks.decoding.generator import Generator
+    from zoo.tasks.translate.translator import Translator
     from zoo.text import Tokenizer
 
 
@@ -46,6 +47,7 @@ class TranslateKeys(WritingKeys):
     keep_placeholders: bool | None = None
     prefix: str | None = None
     no_repeat_ngram: pydantic.NonNegativeInt | None = None
+    shortlist: pydantic.NonNegativeInt | None = None
 
 
 class TranslateTraining(WritingTraining[ParallelCorpus]):
@@ -170,6 +172,8 @@ class TranslateTraining(WritingTraining[ParallelCorpus]):
             raise InputError(
                 "a `prefix` needs a source that is one text, without links. Remove it."
             )
+        if (columns.sources or columns.record) and "shortlist" in recipe.options:
+            raise InputError("a `shortlist` needs a source that is one text. Remove it.")
         if columns.sources and recipe.options.get("no_repeat_ngram"):
             raise InputError("`no_repeat_ngram` is for a model with one source. Remove it.")
         if columns.sources:
@@ -201,6 +205,19 @@ class TranslateTraining(WritingTraining[ParallelCorpus]):
         from zoo import MultiSourceTranslator, Translator
 
         return MultiSourceTranslator if corpus.columns.sources else Translator
+
+    def run_options(
+        self, recipe: ModelRecipe, corpus: ParallelCorpus, export: Export
+    ) -> dict[str, Any]:
+        # The recipe gives only a shortlist's size. `complete` learns it.
+        unlearnt = {"shortlist": None} if "shortlist" in recipe.options else {}
+        return super().run_options(recipe, corpus, export) | unlearnt
+
+    def complete(self, model: Generator, recipe: ModelRecipe, corpus: ParallelCorpus) -> None:
+        """A model that is trained further learns its shortlist anew, for the new data's words."""
+        earlier = getattr(model.options, "shortlist", None)
+        if size := recipe.options.get("shortlist", earlier and earlier.size):
+            cast("Translator", model).learn_shortlist(corpus.train, size)
 
     def new_model_arguments(
         self, recipe: ModelRecipe, corpus: ParallelCorpus, tokenizer: Tokenizer | None

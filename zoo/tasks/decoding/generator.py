@@ -187,6 +187,10 @@ class Generator(Task):
 
     def writable(self, ids: tf.Tensor, fixed: Any, limits: tf.Tensor) -> tf.Tensor:
         """Return which ids may follow `ids` [batch, beam, position] within `limits` [batch] ids."""
+        return self.writable_ids()
+
+    def writable_ids(self) -> tf.Tensor:
+        """Return which ids an output may hold at all."""
         tokenizer, every = self.target_tokenizer, tf.range(self.target_tokenizer.size)
         is_text = (every != tokenizer.pad_id) & ((every != tokenizer.start_id) | self.opens_target)
         return is_text | (every == tokenizer.end_id)

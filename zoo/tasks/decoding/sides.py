@@ -13,6 +13,7 @@ from zoo.engine.task import describe_layer
 from zoo.layers.embedder import TokenEmbedder
 from zoo.pretrained import Brought
 from zoo.pretrained.conventions import Conventions
+from zoo.search.shortlist import Shortlist
 from zoo.tasks.decoding.generator import Generator
 from zoo.tasks.decoding.limits import describe_writing
 from zoo.tasks.decoding.survey import WritingOptions
@@ -41,6 +42,7 @@ class TranslatorOptions(TextToTextOptions):
     no_repeat_ngram: pydantic.NonNegativeInt = 0
     keep_placeholders: bool | None = None
     conventions: Conventions | None = None
+    shortlist: Shortlist | None = None
 
     @classmethod
     def defaults_for(cls, values: Mapping[str, Any]) -> dict[str, Any]:

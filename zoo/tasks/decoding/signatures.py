@@ -120,8 +120,17 @@ class GeneratorSignatures:
         limits: tf.Tensor | None = None,
     ) -> Hypotheses:
         """Search from each member's `fixed` and state. `limits` caps each row's length."""
+        fixed, state = zip(*starts, strict=True)
+        seeds = self._seeds(text, rules)
+        found = self._sampler(rules).run((fixed, seeds), state, tf.size(seeds), limits)
+        return found.best(rules.n_best)
+
+    def _seeds(self, text: tf.Tensor, rules: Rules) -> tf.Tensor:
+        return tf.strings.join([tf.strings.as_string(rules.seed), self._identities(text)], " ")
+
+    def _sampler(self, rules: Rules) -> Sampler:
         model, tokenizer = self._model, self._model.target_tokenizer
-        search = Sampler(
+        return Sampler(
             together([member.step for member in self._members]),
             rules.beam,
             model.first_id,
@@ -135,10 +144,6 @@ class GeneratorSignatures:
             top_k=rules.top_k,
             top_p=rules.top_p,
         )
-        fixed, state = zip(*starts, strict=True)
-        seeds = tf.strings.join([tf.strings.as_string(rules.seed), self._identities(text)], " ")
-        found = search.run((fixed, seeds), state, tf.size(seeds), limits)
-        return Hypotheses(*(tensor[:, : rules.n_best] for tensor in found))
 
     def _search(self, text: tf.Tensor, *scalars: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Ids [batch, n_best, length] and their scores."""

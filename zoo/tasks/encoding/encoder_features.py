@@ -10,6 +10,8 @@ import tensorflow as tf
 from zoo.architectures import Encoded, Encoder
 from zoo.architectures.interfaces import mean_state
 from zoo.layers.composite import CompositeLayer
+from zoo.layers.computed_once import ComputedOnce
+from zoo.layers.tuned_blocks import Tuning
 from zoo_io.errors import InputError
 from zoo_io.options import Options, unknown
 
@@ -80,6 +82,8 @@ class EncoderFeatures(CompositeLayer):
         self.freeze_layers = options.freeze_layers
         self.frozen = self.choice not in (None, "fine-tune")
         self.mix = LayerMix() if self.choice == "mix" else None
+        # Hidden tokens make a text another one in each epoch.
+        self.memory = None if getattr(options, "token_dropout", 0) else ComputedOnce()
         self.built = True
 
     def fine_tuning_rate(self, encoder: Encoder) -> float | None:
@@ -89,6 +93,8 @@ class EncoderFeatures(CompositeLayer):
     def freeze(self, encoder: Encoder, embedder: keras.Layer) -> None:
         """Stop the frozen layers from training. Their weights must exist already."""
         encoder.reads_from(embedder)
+        is_tuned = self.choice == "fine-tune"
+        encoder.tuning = Tuning(self.freeze_layers, self.memory) if is_tuned else None
         if self.frozen:
             encoder.trainable = False
         for layer in encoder.lower_layers(self.freeze_layers) if self.freeze_layers else ():
@@ -111,21 +117,48 @@ class EncoderFeatures(CompositeLayer):
         training: bool,
         positions: tf.Tensor | None = None,
     ) -> Encoded:
-        training = training and not self.frozen
-        if positions is None:
-            encoded = encoder.encode(vectors, mask, training)
-        else:
-            encoded = encoder.encode_at(vectors, mask, positions, training)
         if not self.frozen:
-            return encoded
+            return _encoded(encoder, vectors, mask, positions, training)
+        if not (training and self.memory and encoder.shows_layers):
+            encoded = _encoded(encoder, vectors, mask, positions, False)
+            states = self._mixed(self._chosen(encoded, vectors), encoded.states.shape[-1])
+            return encoded._replace(states=states, summary=mean_state(states, mask))
+        widths = []
+
+        def compute(rows: tf.Tensor) -> tf.Tensor:
+            own = [
+                None if one is None else tf.gather(one, rows) for one in (vectors, mask, positions)
+            ]
+            encoded = _encoded(encoder, own[0], own[1], own[2], False)
+            widths.append(encoded.states.shape[-1])
+            return self._chosen(encoded, own[0])
+
+        states = self._mixed(self.memory(compute, vectors, mask), *widths)
+        return Encoded(states, mask, mean_state(states, mask))
+
+    def _chosen(self, encoded: Encoded, vectors: tf.Tensor) -> tf.Tensor:
+        """Return the states of the chosen layers side by side, without a gradient."""
         layers = [tf.stop_gradient(layer) for layer in encoded.layers or [encoded.states]]
         check_layer(self.choice, len(layers))
-        if self.mix is not None:
-            states = self.mix(tf.stack(layers, axis=-1))
-        elif self.choice == "probe":
-            states = tf.stop_gradient(encoded.states)
-        elif self.choice == "last-four":
-            states = tf.concat(layers[-4:], axis=-1)
-        else:
-            states = [vectors, *layers][self.choice if isinstance(self.choice, int) else -1]
-        return encoded._replace(states=states, summary=mean_state(states, mask))
+        if self.choice in ("mix", "last-four"):
+            return tf.concat(layers if self.choice == "mix" else layers[-4:], axis=-1)
+        if self.choice == "probe":
+            return tf.stop_gradient(encoded.states)
+        return [vectors, *layers][self.choice if isinstance(self.choice, int) else -1]
+
+    def _mixed(self, chosen: tf.Tensor, width: int) -> tf.Tensor:
+        if self.mix is None:
+            return chosen
+        return self.mix(tf.stack(tf.split(chosen, chosen.shape[-1] // width, -1), axis=-1))
+
+
+def _encoded(
+    encoder: Encoder,
+    vectors: tf.Tensor,
+    mask: tf.Tensor,
+    positions: tf.Tensor | None,
+    training: bool,
+) -> Encoded:
+    if positions is None:
+        return encoder.encode(vectors, mask, training)
+    return encoder.encode_at(vectors, mask, positions, training)

@@ -64,6 +64,7 @@ class Pretrainer(EncoderTask):
         self.head = masked_lm.masked_lm_head(encoder, self.embedder)
         wanted = self.options.objective == "bert"
         self.next_sentence = Linear(2, name="next_sentence") if wanted else None
+        self.features.memory = None  # Other tokens are masked in each epoch.
         self.finish()
 
     @property

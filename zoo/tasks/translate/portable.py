@@ -41,6 +41,8 @@ def check_portable(model: "Translator") -> None:
             raise CannotHoldError(f"its encoder and its decoder differ in `{option}`.")
     if model.features.frozen and model.options.features != "probe":
         raise CannotHoldError("its decoder reads frozen `features`.")
+    if model.options.shortlist:
+        raise CannotHoldError("it has a `shortlist`, which CTranslate2 would share among a batch.")
     check_has_a_file(model.tokenizer)
     check_has_a_file(model.target_tokenizer)
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import tensorflow as tf
 
@@ -14,8 +14,11 @@ from zoo.tasks.decoding.generator import Generator
 from zoo.tasks.decoding.limits import any_splits_sentences, shared_length_cap
 from zoo.tasks.decoding.signatures import GeneratorSignatures, Outputs, Rules, attention_outputs
 from zoo.tasks.translate import alignment, paragraphs
+from zoo.tasks.translate.shortlisting import search_within
 from zoo.text.sentences import Sentences, split_sentences
 from zoo.xla import in_buckets, padded_to, rounded_up
+from zoo_io.errors import InputError
+from zoo_io.exports.search_settings import SHORTLIST_UNDER_XLA
 
 if TYPE_CHECKING:
     from zoo.tasks.parse import Parser
@@ -34,6 +37,12 @@ class TranslatorSignatures(GeneratorSignatures):
 
     def __init__(self, *members: Generator, xla: bool = False) -> None:
         super().__init__(*members, xla=xla)
+        # An ensemble weighs every id.
+        self._shortlist = (
+            getattr(self._model.options, "shortlist", None) if len(members) == 1 else None
+        )
+        if xla and self._shortlist:
+            raise InputError(SHORTLIST_UNDER_XLA)
         self.splits_sentences = any_splits_sentences(members)
         self.length_cap = shared_length_cap(members)
         self._sentences = traced(split_sentences, text=TEXTS)
@@ -88,8 +97,20 @@ class TranslatorSignatures(GeneratorSignatures):
         text = tf.gather(text, rows)
         fed, readers = self._inputs(text), zip(self._members, self._reads, strict=True)
         starts = [member.start(read(fed), rules.beam) for member, read in readers]
-        found = self._run_from(starts, text, rules, self._limits(fed))
-        return put_rows(nothing, rows, found)
+        limits = self._limits(fed)
+        if self._shortlist is None:
+            return put_rows(nothing, rows, self._run_from(starts, text, rules, limits))
+        model, search = cast("Translator", self._model), self._sampler(rules)
+        found = search_within(
+            self._shortlist,
+            model,
+            fed["source"],
+            search,
+            starts[0],
+            self._seeds(text, rules),
+            limits,
+        )
+        return put_rows(nothing, rows, found.best(rules.n_best))
 
     def _by_sentence(self, write: Callable[[tf.Tensor], Outputs], text: tf.Tensor) -> Outputs:
         if keeper := getattr(self._model, "placeholder_keeper", None):

@@ -22,7 +22,7 @@ from zoo.tasks.decoding.generator import Batch, Generator
 from zoo.tasks.decoding.sides import TranslatorOptions, add_sides, describe_sides, parts_of_sides
 from zoo.tasks.decoding.survey import SurveyedBatches, are_single_sentences
 from zoo.tasks.registry import TASK_CLASSES, register_task
-from zoo.tasks.translate import alignment, placeholders, portable
+from zoo.tasks.translate import alignment, placeholders, portable, shortlisting
 from zoo.tasks.translate.signatures import TranslatorSignatures
 from zoo.text import Tokenizer
 from zoo.text.words import by_word, framed
@@ -57,6 +57,7 @@ class Translator(Generator):
     prefix: what is put before every source, such as T5's "translate English to German: ".
     no_repeat_ngram: no run of so many tokens is written twice. With 0 any may be.
     conventions: how a pretrained encoder-decoder writes. `from_pretrained` sets them.
+    shortlist: the ids that a search weighs for each source. `learn_shortlist` sets it.
 
     A pretrained encoder reads with the tokenizer that it brings; `tokenizer` is then the decoder's.
     """
@@ -255,6 +256,17 @@ class Translator(Generator):
         return self.options.alignment_weight * guidance
 
     # The search.
+
+    def learn_shortlist(self, pairs: Any, size: int = 30) -> None:
+        """From now on, weigh only `size` likely ids for each source token, and the frequent ones.
+
+        The pairs should be those of training. With a `size` of 0, every id is weighed again.
+        """
+        if size < 0:
+            raise InputError(f"a shortlist's size must be at least 0, not {size}.")
+        learnt = shortlisting.learn_shortlist(self, self.examples_of(pairs), size) if size else None
+        self.options = self.options.model_copy(update={"shortlist": learnt})
+        self.__dict__.pop("_signatures", None)  # Their graphs hold the earlier one.
 
     def start(self, encoded: Encoded, beam: Any) -> tuple[Any, Any]:
         return self.decoder.start({"source": encoded}, tf.shape(encoded.mask)[0], beam)
