@@ -1,9 +1,11 @@
 """Beam search from a SavedModel against CTranslate2, on the same weights and sentences.
 
 python benchmarks/decode.py MODEL.keras [--only WORK...] [--forms FORM...] [--rounds 3] [--json]
+                            [--student STUDENT.keras]
 
 MODEL is a Transformer trained on Multi30k with tied BPE embeddings, such as that of `zoo train
 multi30k`; it translates the 2016 test set. `base` has random weights and writes 20 tokens.
+STUDENT, such as that of `multi30k-fast`, is set against MODEL in CTranslate2.
 """
 
 import tempfile
@@ -17,13 +19,17 @@ import keras
 import numpy as np
 import race
 import sacrebleu
-import tensorflow as tf
 from race import Contestant
 
 from training.recipe.schema import Data
 
 # Each work's number of sentences, and the batch sizes that are tried.
-WORKS = {"tiny": (1000, [32, 128]), "tiny, one at a time": (100, [1]), "base": (64, [32])}
+WORKS = {
+    "tiny": (1000, [32, 128]),
+    "tiny, one at a time": (100, [1]),
+    "base": (64, [32]),
+    "student": (1000, [32, 128]),
+}
 
 
 def random_base(pairs: Any) -> zoo.Translator:
@@ -35,41 +41,10 @@ def random_base(pairs: Any) -> zoo.Translator:
     return model
 
 
-def named_weights(model: zoo.Translator) -> dict[str, np.ndarray]:
-    layers = {}
-    for side, stack in (("encoder", model.encoder), ("decoder", model.decoder)):
-        layers[f"{side}.norm"] = stack.final_norm
-        for number, block in enumerate(stack.blocks):
-            parts = {"expand": block.expand, "contract": block.contract}
-            parts["norm"] = block.around_feed_forward.norm
-            kinds = {"self": (block.self_attention, block.around_self)}
-            if side == "decoder":
-                kinds["cross"] = block.cross_attention["source"], block.around_cross["source"]
-            for kind, (attention, residual) in kinds.items():
-                parts[f"{kind}.norm"] = residual.norm
-                for name in ("query", "key", "value", "combine"):
-                    parts[f"{kind}.{name}"] = getattr(attention, name)
-            layers |= {f"{side}.{number}.{name}": part for name, part in parts.items()}
-    nothing = tf.zeros([model.max_length, model.encoder.options.width])
-    return {
-        "table": model.head.table.numpy(),
-        "positions": model.encoder.positions(nothing, tf.range(model.max_length)).numpy(),
-        **{f"{n}.{one.name}": one.numpy() for n, part in layers.items() for one in part.weights},
-    }
-
-
-def prepare(model: zoo.Translator, folder: Path) -> dict[str, Any]:
-    """Write the model for CTranslate2, and describe it."""
-    np.savez(folder / "weights.npz", **named_weights(model))
-    (folder / "tokenizer.model").write_bytes(model.tokenizer.subwords.proto)
-    return {
-        **model.encoder.options.model_dump(include={"heads", "norm", "epsilon"}),
-        "layers": [model.encoder.options.layers, model.decoder.options.layers],
-        "beam": model.options.beam,
-        "max_length": model.max_length,
-        "folder": str(folder),
-        "output": "text",
-    }
+def prepare(model: zoo.Translator, folder: Path, name: str = "ctranslate2") -> dict[str, Any]:
+    """Write the model for CTranslate2, which rounds it to int8 itself, and describe it."""
+    model.export(folder / name, format="ctranslate2")
+    return {"converted": name, "beam": model.options.beam, "max_length": model.max_length}
 
 
 def count_operations(model: zoo.Translator, sources: list[str], written: list[str]) -> float:
@@ -86,17 +61,22 @@ def measure(work: str, model: zoo.Translator, corpus: Any, given: Any) -> list[r
     sources, references = corpus.tests[0].sources[:count], corpus.tests[0].references[:count]
     parallel = "none" if batches == [1] else "batches"
     choices = {"batch": batches, "parallel": ["ops", parallel]}
-    peer = Contestant("CTranslate2", "decode_ctranslate2.py", "ctranslate2")
-    peers = [
-        Contestant(
-            f"{peer.name} {one}", peer.script, peer.environment, choices | {"precision": [one]}
-        )
-        for one in ("float32", "int8")
-    ]
+    # It prefers MKL on Intel's processors, and can be told to on the others.
+    libraries = {"mkl": [True] if "Intel" in race.processor() else [True, False]}
+
+    def peer(name: str, settings: dict[str, Any]) -> Contestant:
+        own = choices | libraries | {key: [value] for key, value in settings.items()}
+        return Contestant(f"CTranslate2 {name}", "decode_ctranslate2.py", "ctranslate2", own)
+
     with tempfile.TemporaryDirectory() as folder:
-        job = prepare(model, Path(folder))
-        job |= {"items": sources, "first": sources[:1]}
-        own = choices if batches == [1] else {"batch": batches[-1:], "parallel": [parallel]}
+        job = {"folder": folder, "output": "text", "items": sources, "first": sources[:1]}
+        job |= prepare(model, Path(folder))
+        peers = [peer(precision, {"precision": precision}) for precision in ("float32", "int8")]
+        if work == "student":
+            model = keras.saving.load_model(given.student, compile=False)
+            taught = prepare(model, Path(folder), "student") | {"precision": "int8"}
+            peers = [peers[1], peer("student", taught)]
+        own = choices if batches == [1] else {"batch": [64], "parallel": [parallel]}
         ours = race.exports(model, Path(folder), given.forms, **own)
         runs = race.race(ours + peers, job, given.rounds)
         written = runs[ours[0].name][0]["outputs"]
@@ -110,10 +90,10 @@ def measure(work: str, model: zoo.Translator, corpus: Any, given: Any) -> list[r
             }
             if work != "base":
                 row["checks"]["BLEU"] = sacrebleu.corpus_bleu(first["outputs"], [references]).score
-        if work != "base":  # With random weights, CTranslate2's greedy lines come out empty.
+        if work.startswith("tiny"):
             # The two end a beam and penalise length differently, but a greedy search is the same.
-            greedy = {"beam": 1, "batch": 64, "parallel": "ops", "precision": "float32"}
-            same = np.equal(model.translate(sources, beam=1), peer.run(job | greedy)["outputs"])
+            greedy = {"beam": 1, "batch": 64, "parallel": "ops", "precision": "float32", "mkl": 1}
+            same = np.equal(model.translate(sources, beam=1), peers[0].run(job | greedy)["outputs"])
             rows[len(ours)]["checks"]["share of greedy outputs equal to ours"] = same.mean()
     return rows
 
@@ -121,12 +101,15 @@ def measure(work: str, model: zoo.Translator, corpus: Any, given: Any) -> list[r
 if __name__ == "__main__":
     parser = race.arguments(__doc__, list(WORKS), forms=True)
     parser.add_argument("model")
+    parser.add_argument("--student")
     given, corpus, rows = (
         parser.parse_args(),
         load_corpus(Data(name="multi30k-en-de"), "translate"),
         [],
     )
     for work in given.only:
+        if work == "student" and not given.student:
+            continue
         if work == "base":
             model = random_base(corpus.train)
         else:

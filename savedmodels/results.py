@@ -34,7 +34,7 @@ class Row:
     megabytes: float | None = None
     sentences_per_second: float | None = None
     latency_ms: float | None = None  # for one input
-    memory_mb: float | None = None  # known only beside another export of the same weights
+    memory_mb: float | None = None  # known only if it was timed in a process of its own
     cut: int | None = None
     details: dict[str, Any] | None = None
     variant: dict[str, Any] | None = None  # in an ablation: what it is `of`, by `key` and `value`

@@ -19,6 +19,8 @@ from savedmodels.systems import (
     TestSet,
 )
 from savedmodels.tasks.base import TaskScoring
+from zoo_io.exports import kernels
+from zoo_io.exports.by_length import BATCH_SIZE
 
 TIMED_SECONDS, MOST_PASSES = 1.0, 10
 TIMED_EXAMPLES = 320  # of a cross-validation, where the export's own answers are not used
@@ -37,9 +39,16 @@ def run_system(system: System, tests: Sequence[TestSet], task: TaskScoring[Any])
         if system.foreign
         else Exported(system.savedmodel)
     )
-    return [
+    outputs = [
         _run(model, task.as_read_by(model, test), task, answers)
         for test, answers in zip(tests, held_out, strict=True)
+    ]
+    if system.foreign or task.needs_the_model or kernels.are_in_force([system.savedmodel]):
+        return outputs
+    # The settings of `zoo predict` differ from this process's. They pay over several batches.
+    return [
+        _timed_apart(system, test, output) if len(test.sources) > 2 * BATCH_SIZE else output
+        for test, output in zip(tests, outputs, strict=True)
     ]
 
 
@@ -93,7 +102,7 @@ def _latency(model: Exported, test: TestSet, task: TaskScoring[Any]) -> float | 
 
 
 def with_own_processes(systems: Sequence[System], tests: Sequence[TestSet]) -> list[System]:
-    """Measure the exports of the same weights again, each in a process of its own.
+    """Measure each of several exports of the same weights in a process of its own.
 
     They differ in nothing but their cost, and only so does their memory show.
     """
@@ -101,26 +110,32 @@ def with_own_processes(systems: Sequence[System], tests: Sequence[TestSet]) -> l
 
     def measured(system: System, form: ExportForm | None) -> System:
         alike = {other for other in forms if form and other and other.weights == form.weights}
-        inputs = (
-            system.description().get("signature", {}).get("inputs", {}) if len(alike) > 1 else {}
-        )
-        if not (inputs.keys() & {"text", "question"} and system.savedmodel and system.outputs):
+        if len(alike) < 2 or not system.outputs:
             return system
-        log.info(f"Timing {system.name}")
-        outputs = dict(system.outputs)
-        for test in (test for test in tests if type(test) is TestSet):
-            timed, output = _evenly_spaced(test), outputs[test.name]
-            columns = [*timed.columns, *(timed.features[name] for name in output.features)]
-            cost = measure(system.savedmodel, columns)
-            outputs[test.name] = dataclasses.replace(
-                output,
-                sentences_per_second=cost.per_second,
-                latency_ms=cost.latency_ms,
-                memory_mb=cost.memory_mb,
-            )
+        outputs = {
+            test.name: _timed_apart(system, test, system.outputs[test.name]) for test in tests
+        }
         return dataclasses.replace(system, outputs=outputs)
 
     return list(map(measured, systems, forms))
+
+
+def _timed_apart(system: System, test: TestSet, output: Output) -> Output:
+    """Return the output with its cost in a process of its own, if the export reads text."""
+    inputs = system.description().get("signature", {}).get("inputs", {})
+    reads_text = type(test) is TestSet and inputs.keys() & {"text", "question"}
+    if not reads_text or system.savedmodel is None or output.memory_mb is not None:
+        return output
+    log.info(f"Timing {system.name}")
+    timed = _evenly_spaced(test)
+    columns = [*timed.columns, *(timed.features[name] for name in output.features)]
+    cost = measure(system.savedmodel, columns)
+    return dataclasses.replace(
+        output,
+        sentences_per_second=cost.per_second,
+        latency_ms=cost.latency_ms,
+        memory_mb=cost.memory_mb,
+    )
 
 
 def _evenly_spaced(test: TestSet, most: int = TIMED_EXAMPLES) -> TestSet:

@@ -132,7 +132,7 @@ class Output:
     megabytes: float | None = None
     sentences_per_second: float | None = None
     latency_ms: float | None = None  # for one input
-    memory_mb: float | None = None  # known only beside another export of the same weights
+    memory_mb: float | None = None  # known only if it was timed in a process of its own
     form: ExportForm | None = None
     cut: int | None = None  # how many inputs were too long
     confidence: np.ndarray | None = None  # a classifier's probability of each of its answers

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from savedmodels.runtime.measuring import Cost, measure
+from savedmodels.stats.advice import ALIKE
 from zoo.engine.exporting import check_holds
 from zoo.engine.task import Task
 from zoo.export.portable import made_up_texts
@@ -13,7 +14,6 @@ from zoo_io.exports.folder import read_description
 from zoo_io.exports.formats import FORMATS, SAVEDMODEL, format_of
 
 TEXTS, TOKENS = 32, 16  # of each made-up text
-ALIKE = 1.1
 
 log = logging.getLogger(__name__)
 

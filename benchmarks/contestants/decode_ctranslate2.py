@@ -1,65 +1,20 @@
-"""CTranslate2 on the zoo's own weights, from text to text."""
+"""CTranslate2 alone on the zoo's own weights, from text to text."""
 
-from collections.abc import Mapping
+import os
 from pathlib import Path
-from typing import Any
 
-import ctranslate2
-import numpy as np
-import sentencepiece
 from stopwatch import Job, Work, measure
 
 
-def convert(folder: Path, job: Job, pieces: list[str]) -> None:
-    """`weights.npz` has the names that `decode.py` gives them."""
-    weights, pre_norm = dict(np.load(folder / "weights.npz")), job["norm"] == "pre"
-    spec = ctranslate2.specs.TransformerSpec.from_config(
-        tuple(job["layers"]), job["heads"], pre_norm=pre_norm
-    )
-
-    def linear(spec: Any, *names: str) -> None:
-        spec.weight = np.concatenate([weights[f"{name}.kernel"].T for name in names])
-        spec.bias = np.concatenate([weights[f"{name}.bias"] for name in names])
-
-    def norm(spec: Any, name: str) -> None:
-        spec.gamma, spec.beta = weights[f"{name}.gain"], weights[f"{name}.bias"]
-
-    def attention(spec: Any, name: str, fused: list[list[str]]) -> None:
-        for part, names in zip(spec.linear, [*fused, ["combine"]], strict=True):
-            linear(part, *(f"{name}.{one}" for one in names))
-        norm(spec.layer_norm, f"{name}.norm")
-
-    sides: Mapping[str, Any] = {"encoder": spec.encoder, "decoder": spec.decoder}
-    for side, stack in sides.items():
-        stack.position_encodings.encodings = weights["positions"]
-        if pre_norm:
-            norm(stack.layer_norm, f"{side}.norm")
-        for number, layer in enumerate(stack.layer):
-            block = f"{side}.{number}"
-            attention(layer.self_attention, f"{block}.self", [["query", "key", "value"]])
-            if side == "decoder":
-                attention(layer.attention, f"{block}.cross", [["query"], ["key", "value"]])
-            linear(layer.ffn.linear_0, f"{block}.expand")
-            linear(layer.ffn.linear_1, f"{block}.contract")
-            norm(layer.ffn.layer_norm, f"{block}.norm")
-    spec.encoder.embeddings[0].weight = spec.decoder.embeddings.weight = weights["table"]
-    spec.decoder.projection.weight = weights["table"]
-    spec.config.layer_norm_epsilon = job["epsilon"]
-    spec.register_source_vocabulary(pieces)
-    spec.register_target_vocabulary(pieces)
-    spec.validate()
-    spec.optimize()
-    (folder / "ctranslate2").mkdir()
-    spec.save(str(folder / "ctranslate2"))
-
-
 def load(job: Job) -> Work:
-    folder = Path(job["folder"])
+    os.environ["CT2_USE_MKL"] = str(int(job["mkl"]))
+    import ctranslate2
+    import sentencepiece
+
+    folder = Path(job["folder"], job["converted"])
     tokenizer = sentencepiece.SentencePieceProcessor(str(folder / "tokenizer.model"))
-    if not (folder / "ctranslate2").exists():
-        convert(folder, job, tokenizer.id_to_piece(list(range(len(tokenizer)))))
     translator = ctranslate2.Translator(
-        str(folder / "ctranslate2"),
+        str(folder),
         compute_type=job["precision"],
         inter_threads=job["cores"] if job["parallel"] == "batches" else 1,
         intra_threads=job["cores"] if job["parallel"] == "ops" else 1,

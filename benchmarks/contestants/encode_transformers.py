@@ -82,6 +82,8 @@ def load(job: Job) -> Work:
         states = encode(dict(zip(INPUTS, (ids, mask, 0 * ids), strict=True)))
         return ((states * mask[..., None]).sum(1) / mask.sum(1, keepdims=True)).tolist()
 
+    if job["batch"] == 1:
+        return lambda texts: [embed([tokenizer.encode(text).ids])[0] for text in texts]
     work = in_batches(embed, job["batch"], callers)
     return lambda texts: work([one.ids for one in tokenizer.encode_batch_fast(texts)])
 

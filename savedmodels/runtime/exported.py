@@ -4,7 +4,7 @@ import contextlib
 import functools
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,14 @@ def count_callers() -> int:
     """
     unshared = os.environ.get("TF_NUM_INTRAOP_THREADS") == "1"
     return max(min(os.cpu_count() or 1, MOST_CALLERS), 2) if unshared else 2
+
+
+def map_batches(function: Callable[[Any], Any], batches: Iterable[Any]) -> Iterator[Any]:
+    """Run several batches at once. A lone one would only wait for a thread to start."""
+    if len(batches := list(batches)) < 2:
+        return map(function, batches)
+    with ThreadPoolExecutor(count_callers()) as pool:
+        return iter(list(pool.map(function, batches)))
 
 
 @contextlib.contextmanager
@@ -105,18 +113,16 @@ class Exported:
 
         For `serving_default`, the cells of each of the model's `features` follow the texts.
         """
-        with ThreadPoolExecutor(count_callers()) as pool:
-            if self.sources:
-                named = functools.partial(self._call_named, signature, **scalars)
-                rows, widths = list(zip(*columns, strict=True)), self.description["widths"]
-                return call_on_rows(named, self.sources, widths, rows, pool.map)
-            call = functools.partial(self._call, signature, **scalars)
-            return call_by_length(call, *columns, map_=pool.map)
+        if self.sources:
+            named = functools.partial(self._call_named, signature, **scalars)
+            rows, widths = list(zip(*columns, strict=True)), self.description["widths"]
+            return call_on_rows(named, self.sources, widths, rows, map_batches)
+        call = functools.partial(self._call, signature, **scalars)
+        return call_by_length(call, *columns, map_=map_batches)
 
     def run(self, signature: str, **inputs: np.ndarray) -> dict[str, np.ndarray]:
         """Return a signature's outputs for inputs that are not text."""
-        with ThreadPoolExecutor(count_callers()) as pool:
-            return call_in_batches(self.signatures[signature], inputs, pool.map)
+        return call_in_batches(self.signatures[signature], inputs, map_batches)
 
     def serve(self, test: TestSet) -> Iterator[dict[str, Any]]:
         """Yield the outputs of `serving_default` for each example of a test set.

@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from training.distributed.private_apis import disable_op_determinism, is_op_determinism_enabled
 from zoo_io.errors import InputError, RunError
+from zoo_io.exports.kernels import usable_cores
 
 NO_GPUS = ("", "-1", "NoDevFiles")  # values of CUDA_VISIBLE_DEVICES; the last is Slurm's
 
@@ -89,7 +90,7 @@ def describe_devices(strategy: tf.distribute.Strategy, workers: int) -> str:
         names = dict.fromkeys(found.get("device_name", "unnamed") for found in details)
         devices = f"{len(gpus)} GPU{'s' * (len(gpus) > 1)} ({', '.join(names)})"
     else:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        cores = usable_cores()
         devices = f"{cores} CPU core{'s' * (cores != 1)}"
         devices += f" in {replicas} replicas" if replicas > 1 else ""
     return devices if workers == 1 else f"{workers} workers, the chief with {devices}"

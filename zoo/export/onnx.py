@@ -53,13 +53,26 @@ class _IntegerMatrix(Matrix):
         self._scales = scales.numpy() / 127
 
     def affine(self, x: tf.Tensor, bias: Any, activation: Activation) -> tf.Tensor:
-        largest = tf.maximum(tf.reduce_max(tf.abs(x), 1, keepdims=True), 1e-30)
-        zero = tf.constant(128, tf.uint8)
+        # Whatever whole numbers a row of zeros gets here, they are multiplied by 0 below.
+        largest, zero = tf.reduce_max(tf.abs(x), 1, keepdims=True), tf.constant(128, tf.uint8)
         whole = onnx_op("QuantizeLinear", x / largest, 1 / 127, zero, dtype=tf.uint8)
         sums = onnx_op("MatMulInteger", whole, self.values, zero, dtype=tf.int32)
         sums = tf.ensure_shape(sums, [None, self.values.shape[1]])
-        y = tf.cast(sums, tf.float32) * self._scales * largest
+        # ONNX Runtime fuses exactly these ops with the product, unless the first scale is constant.
+        # If that were each row's own, it would wrongly scale the bias too.
+        y = onnx_op(
+            "Mul", tf.cast(sums, tf.float32), onnx_op("Mul", _unfolded_one(x), self._scales)
+        )
+        y = tf.ensure_shape(y, sums.shape) * largest
         return activation(y if bias is None else y + bias)
+
+
+def _unfolded_one(x: tf.Tensor) -> tf.Tensor:
+    """Return [1.0], computed once in x's graph, in a way that no optimiser takes for a constant."""
+    ones = x.graph.get_collection_ref("unfolded_one")
+    if not ones:
+        ones.append(tf.cast(tf.shape(x)[:1] >= 0, tf.float32))
+    return ones[0]
 
 
 def _gelu(x: tf.Tensor) -> tf.Tensor:

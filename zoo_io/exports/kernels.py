@@ -11,6 +11,10 @@ from zoo_io import ONEDNN, USERS_ONEDNN
 SMALL = 10_000_000  # parameters
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def settings_for(paths: Iterable[Path]) -> dict[str, str]:
     """A small model's ops lose by being split among cores. Its search meets many shapes, and
     oneDNN takes longer to prepare each than it then saves.
@@ -30,6 +34,11 @@ def environment_for(paths: Iterable[Path]) -> dict[str, str]:
     """Return this process's environment with those settings. What the user has set stays."""
     users = {name: value for name, value in os.environ.items() if name != ONEDNN or USERS_ONEDNN}
     return {**os.environ, **settings_for(paths), **users}
+
+
+def are_in_force(paths: Iterable[Path]) -> bool:
+    """Return whether this process has those settings already."""
+    return environment_for(paths) == dict(os.environ)
 
 
 def suit(paths: Iterable[Path]) -> None:

@@ -1,17 +1,13 @@
 """An ONNX or LiteRT model of an encoder task: padded ids in, named arrays out."""
 
-import os
 import threading
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
+from zoo_io.exports.kernels import usable_cores
 from zoo_io.exports.signatures import Arrays
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Graph:

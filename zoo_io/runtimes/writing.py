@@ -12,10 +12,9 @@ import numpy as np
 
 from zoo_io.errors import InputError
 from zoo_io.exports.by_length import BATCH_SIZE
-from zoo_io.exports.kernels import SMALL
+from zoo_io.exports.kernels import SMALL, usable_cores
 from zoo_io.exports.search_settings import JOINED_ON, MAX_BEAM, Searching
 from zoo_io.exports.signatures import Arrays, LoadedSignature, TensorForm
-from zoo_io.runtimes.graphs import usable_cores
 from zoo_io.runtimes.placeholders import KeptText
 from zoo_io.runtimes.reader import TEXTS, TOKENIZED, on_texts, stacked, stored_forms
 from zoo_io.runtimes.sentences import Outputs, joined_outputs, split_sentences
