@@ -1,6 +1,6 @@
-"""`zoo serve` under 16 clients, against `zoo predict` on the same lines.
+"""`zoo serve` under many clients, against `zoo predict` on the same lines.
 
-python benchmarks/serve.py SAVEDMODEL LINES [--requests 5000] [--rows 1]
+python benchmarks/serve.py SAVEDMODEL LINES [--requests 5000] [--rows 1] [--clients 64]
 
 Every twentieth request is malformed. Neither side's start-up is timed, and the clients share
 the machine with the server.
@@ -18,7 +18,6 @@ from pathlib import Path
 
 import aiohttp
 
-CLIENTS = 16
 MALFORMED = [b"{", b'{"instances": [1]}', b'{"inputs": {"txt": ["a"]}}', b'{"instances": []}']
 ZOO = [sys.executable, "-m", "zoo_cli"]
 
@@ -36,7 +35,7 @@ def predict(model: Path, lines: list[str]) -> tuple[list[str], float]:
         return answers, time.perf_counter() - started
 
 
-async def ask(url: str, bodies: list[bytes]) -> tuple[list[tuple[int, dict]], float]:
+async def ask(url: str, bodies: list[bytes], clients: int) -> tuple[list[tuple[int, dict]], float]:
     answers, waiting = {}, iter(enumerate(bodies))
 
     async def client(session: aiohttp.ClientSession) -> None:
@@ -44,10 +43,10 @@ async def ask(url: str, bodies: list[bytes]) -> tuple[list[tuple[int, dict]], fl
             async with session.post(url, data=body) as response:
                 answers[number] = response.status, await response.json()
 
-    async with aiohttp.ClientSession() as session:
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
         await session.post(url, data=bodies[0])
         started = time.perf_counter()
-        await asyncio.gather(*(client(session) for _ in range(CLIENTS)))
+        await asyncio.gather(*(client(session) for _ in range(clients)))
     return [answers[number] for number in range(len(bodies))], time.perf_counter() - started
 
 
@@ -57,6 +56,7 @@ if __name__ == "__main__":
     parser.add_argument("lines", type=Path)
     parser.add_argument("--requests", type=int, default=5000)
     parser.add_argument("--rows", type=int, default=1)
+    parser.add_argument("--clients", type=int, default=64)
     given = parser.parse_args()
     source = itertools.cycle(filter(str.strip, given.lines.read_text(encoding="utf-8").split("\n")))
     sent = [
@@ -71,7 +71,9 @@ if __name__ == "__main__":
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             server.stdout.readline()
-            answers, served = asyncio.run(ask(server.stdout.readline().split()[1], bodies))
+            answers, served = asyncio.run(
+                ask(server.stdout.readline().split()[1], bodies, given.clients)
+            )
         finally:
             server.terminate()
     said = [

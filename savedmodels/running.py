@@ -122,8 +122,8 @@ def with_own_processes(systems: Sequence[System], tests: Sequence[TestSet]) -> l
 
 def _timed_apart(system: System, test: TestSet, output: Output) -> Output:
     """Return the output with its cost in a process of its own, if the export reads text."""
-    inputs = system.description().get("signature", {}).get("inputs", {})
-    reads_text = type(test) is TestSet and inputs.keys() & {"text", "question"}
+    inputs = system.description().get("signature", {}).get("inputs", ["text"])  # Format 1 has none.
+    reads_text = type(test) is TestSet and {"text", "question"}.intersection(inputs)
     if not reads_text or system.savedmodel is None or output.memory_mb is not None:
         return output
     log.info(f"Timing {system.name}")

@@ -2,13 +2,17 @@
 
 import asyncio
 import contextlib
+import os
 import signal
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from zoo_io.exports.kernels import suit
+from zoo_io.exports.kernels import share_threads, suit
+
+GRACE_SECONDS = 3  # for requests under way. aiohttp waits as long again after cancelling them.
 
 
 def command(
@@ -23,11 +27,15 @@ def command(
 ) -> None:
     """Answer in TensorFlow Serving's REST protocol, with a page to try the models on."""
     suit(savedmodels)
-    from savedmodels.serving.app import Server
+    from savedmodels.runtime.exported import count_callers
+    from savedmodels.serving.app import Server, find_versions
 
+    share_threads(count_callers() * sum(map(len, find_versions(savedmodels).values())))
     server = Server(savedmodels)
     with contextlib.suppress(KeyboardInterrupt):
         asyncio.run(_listen(server, host, port))
+    sys.stdout.flush()
+    os._exit(0)  # Python would wait for the batches that still run, which nothing can interrupt.
 
 
 async def _listen(server: Any, host: str, port: int) -> None:
@@ -35,7 +43,11 @@ async def _listen(server: Any, host: str, port: int) -> None:
 
     from zoo_io.errors import InputError
 
-    runner, stopped = web.AppRunner(server.application(), access_log=None), asyncio.Event()
+    settings: dict[str, Any] = {"handler_cancellation": True, "shutdown_timeout": GRACE_SECONDS}
+    runner, stopped = (
+        web.AppRunner(server.application(), access_log=None, **settings),
+        asyncio.Event(),
+    )
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopped.set)
     await runner.setup()
     try:

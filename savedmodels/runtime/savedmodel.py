@@ -40,7 +40,9 @@ def signature_definitions(path: Path) -> dict[str, Any]:
     """Return the signatures as TensorFlow Serving's metadata has them."""
     stored = saved_model_pb2.SavedModel.FromString((path / "saved_model.pb").read_bytes())
     return {
-        name: json_format.MessageToDict(definition, preserving_proto_field_name=True)
+        name: json_format.MessageToDict(
+            definition, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
+        )
         for name, definition in stored.meta_graphs[0].signature_def.items()
     }
 

@@ -1,96 +1,61 @@
 """The server: its models, its routes, and its errors."""
 
+import asyncio
 import concurrent.futures
+import itertools
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from aiohttp import web
 
-from savedmodels.runtime.exported import Exported, count_callers
-from savedmodels.serving.batching import Batcher, BusyError
-from savedmodels.serving.protocol import read_request, write_response
+from savedmodels.serving.limits import MOST_BYTES, MOST_NUMBERS, SMALL, BusyError, Room
+from savedmodels.serving.page import forecast_pasted_table, render_page
+from savedmodels.serving.protocol import Prediction, read_request, write_response
+from savedmodels.serving.served import Served
 from zoo_io.errors import InputError, describe_failure
-from zoo_io.exports.formats import SAVEDMODEL
-from zoo_io.exports.signatures import LoadedSignature, TensorForm
-from zoo_io.tables.sources import input_names
 
-MOST_BYTES = 8 * 2**20  # in a request's body
 MODEL = "/v1/models/{name:[^/:]+}"
 AVAILABLE = {"state": "AVAILABLE", "status": {"error_code": "OK", "error_message": ""}}
+CUT_ROWS = "Zoo-Cut-Rows"
+NUMBER_BYTES = 4
+SLOWEST_READ = 60  # seconds in which a client must take the next piece of a large answer
 
 log = logging.getLogger(__name__)
 
 
-class Served:
-    """One version of one model."""
-
-    def __init__(self, path: Path, pool: concurrent.futures.Executor, callers: int) -> None:
-        self.model = Exported(path)
-        signatures = self.model.signatures.items()
-        self.specs = {name: one.inputs for name, one in signatures}
-        self.batchers = {name: Batcher(one, pool, callers) for name, one in signatures}
-        self.metadata = {name: _definition(one) for name, one in signatures}
-        self.bad_input: type[Exception] = InputError
-        if self.model.format == SAVEDMODEL:
-            from savedmodels.runtime import savedmodel
-
-            self.metadata = savedmodel.signature_definitions(path)
-            self.bad_input = savedmodel.BAD_INPUT
-
-    def fields(self) -> dict[str, str]:
-        """How the page asks for each input."""
-        kinds = self.model.sources
-        images = {name for column, name in input_names(kinds).items() if kinds[column] == "image"}
-        return {
-            name: "image" if name in images else _field_kind(spec)
-            for name, spec in sorted(self.specs["serving_default"].items())
-        }
-
-
-def _field_kind(spec: TensorForm) -> str:
-    if spec.dtype == "string":
-        return "text"
-    return "number" if spec == ("float32", (None,)) else "json"
-
-
-def _definition(signature: LoadedSignature) -> dict[str, Any]:
-    """Describe another format's signature as TensorFlow Serving would a SavedModel's."""
-
-    def tensor(name: str, form: TensorForm) -> dict[str, Any]:
-        dtype = f"DT_{form.dtype.replace('float32', 'float').upper()}"
-        sizes = [{"size": str(size or -1)} for size in form.shape or ()]
-        return {"name": f"{name}:0", "dtype": dtype, "tensor_shape": {"dim": sizes}}
-
-    sides = {"inputs": signature.inputs, "outputs": signature.outputs}
-    return {
-        **{side: {n: tensor(n, form) for n, form in own.items()} for side, own in sides.items()},
-        "method_name": "tensorflow/serving/predict",
-    }
+def find_versions(paths: Sequence[Path]) -> dict[str, dict[int, Path]]:
+    """Return each model's exports, by its name and their numbers."""
+    folders: dict[str, dict[int, Path]] = {}
+    for path in paths:
+        name = re.sub(r"[^\w.+-]", "_", path.resolve().name)
+        if name in folders:
+            raise InputError(f"two models are named '{name}'. Rename one's folder.")
+        versions = {int(one.name): one for one in path.glob("*/") if one.name.isdecimal()}
+        folders[name] = dict(sorted(versions.items())) or {1: path}
+    return folders
 
 
 class Server:
     def __init__(self, paths: Sequence[Path]) -> None:
-        folders: dict[str, dict[int, Path]] = {}
-        for path in paths:
-            name = re.sub(r"[^\w.+-]", "_", path.resolve().name)
-            if name in folders:
-                raise InputError(f"two models are named '{name}'. Rename one's folder.")
-            versions = {int(one.name): one for one in path.glob("*/") if one.name.isdecimal()}
-            folders[name] = dict(sorted(versions.items())) or {1: path}
-        callers = count_callers()
-        pool = concurrent.futures.ThreadPoolExecutor(callers)
+        folders = find_versions(paths)
         self.models = {
-            name: {number: Served(path, pool, callers) for number, path in versions.items()}
+            name: {number: Served(path) for number, path in versions.items()}
             for name, versions in folders.items()
         }
+        self._page = render_page({name: own[max(own)] for name, own in self.models.items()})
+        self._reader = concurrent.futures.ThreadPoolExecutor(1)
+        self._requests = Room(16 * MOST_BYTES, "requests")
+        self._answers = Room(2 * MOST_NUMBERS * NUMBER_BYTES, "answers")
 
     def application(self) -> web.Application:
         app = web.Application(middlewares=[_errors_as_json], client_max_size=MOST_BYTES)
         app.router.add_get("/", self.page)
+        app.router.add_post("/page/{name}/forecast", self.forecast_table)
+        app.router.add_get("/health", self.health)
+        app.router.add_get("/v1/models", self.listing)
         for model in (MODEL, MODEL + "/versions/{version:[0-9]{1,18}}"):
             app.router.add_get(model, self.status)
             app.router.add_get(f"{model}/metadata", self.metadata)
@@ -110,6 +75,17 @@ class Server:
             text=f"Servable not found for request: {asked}. Served: {', '.join(self.models)}."
         )
 
+    async def health(self, request: web.Request) -> web.Response:
+        """The server listens only once every model is loaded."""
+        return web.json_response({"status": "ok"})
+
+    async def listing(self, request: web.Request) -> web.Response:
+        models = [
+            {"name": name, "versions": list(map(str, own)), "task": own[max(own)].model.task}
+            for name, own in self.models.items()
+        ]
+        return web.json_response({"models": models})
+
     async def status(self, request: web.Request) -> web.Response:
         versions = [{"version": str(number), **AVAILABLE} for number in self._versions(request)]
         return web.json_response({"model_version_status": versions})
@@ -120,30 +96,58 @@ class Server:
         metadata = {"signature_def": {"signature_def": served.metadata}}
         return web.json_response({"model_spec": spec, "metadata": metadata})
 
-    async def predict(self, request: web.Request) -> web.Response:
+    async def predict(self, request: web.Request) -> web.StreamResponse:
         _, served = max(self._versions(request).items())
-        if (request.content_length or 0) > MOST_BYTES:
-            raise web.HTTPRequestEntityTooLarge(MOST_BYTES, request.content_length or 0)
-        asked = read_request(await request.read(), served.specs)
-        try:
-            outputs = await served.batchers[asked.signature].answer(asked.inputs)
-        except InputError:
-            raise
-        except served.bad_input as error:
-            raise InputError(describe_failure(error)) from error
-        return web.json_response(write_response(outputs, asked.by_row))
+        with self._requests.holding(_stated_size(request)):
+            asked = await self._read(request, served)
+            with self._answers.holding(NUMBER_BYTES * await served.admit(asked)):
+                outputs, cut = await served.answer(asked)
+                headers = {CUT_ROWS: ",".join(map(str, cut))} if cut else {}
+                return await _send(request, write_response(outputs, asked.by_row), headers)
+
+    async def _read(self, request: web.Request, served: Served) -> Prediction:
+        """Large bodies are converted one at a time, beside the event loop."""
+        body, signatures = await request.read(), served.model.signatures
+        if len(body) <= SMALL:
+            return read_request(body, signatures)
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._reader, read_request, body, signatures)
+
+    async def forecast_table(self, request: web.Request) -> web.Response:
+        _, served = max(self._versions(request).items())
+        with self._requests.holding(_stated_size(request)):
+            work = forecast_pasted_table, served, await request.read()
+            found = await asyncio.get_running_loop().run_in_executor(served.pool, *work)
+        return web.json_response(found)
 
     async def page(self, request: web.Request) -> web.Response:
-        latest = {name: versions[max(versions)] for name, versions in self.models.items()}
-        models = [
-            {"name": name, "fields": one.fields(), "labels": one.model.description.get("labels")}
-            for name, one in latest.items()
-        ]
-        environment = jinja2.Environment(
-            loader=jinja2.PackageLoader("savedmodels", "."), autoescape=True
-        )
-        page = environment.get_template("serving/page.html").render(models=models)
-        return web.Response(text=page, content_type="text/html")
+        return web.Response(text=self._page, content_type="text/html")
+
+
+def _stated_size(request: web.Request) -> int:
+    if (size := request.content_length or 0) > MOST_BYTES:
+        raise web.HTTPRequestEntityTooLarge(MOST_BYTES, size)
+    return size
+
+
+async def _send(
+    request: web.Request, pieces: Iterator[str], headers: dict[str, str]
+) -> web.StreamResponse:
+    """Send a large answer piece by piece, so that it is never whole and others get their turn."""
+    first, second = next(pieces), next(pieces, None)
+    if second is None:
+        return web.json_response(text=first, headers=headers)
+    response = web.StreamResponse(headers=headers)
+    response.content_type, response.charset = "application/json", "utf-8"
+    await response.prepare(request)
+    try:
+        for piece in itertools.chain([first, second], pieces):
+            await asyncio.wait_for(response.write(piece.encode()), SLOWEST_READ)
+            await asyncio.sleep(0)
+    except (TimeoutError, ConnectionError):
+        if request.transport:
+            request.transport.abort()
+    return response
 
 
 @web.middleware

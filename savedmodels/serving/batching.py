@@ -8,24 +8,19 @@ from time import monotonic
 
 import numpy as np
 
-from zoo_io.errors import InputError
+from savedmodels.serving.limits import BusyError, count_rows, mixes_requests
 from zoo_io.exports.by_length import BATCH_CHARACTERS, BATCH_SIZE
 from zoo_io.exports.signatures import Arrays, LoadedSignature
 
-MOST_ROWS = 1024  # in a request
 PAUSE, LONGEST_WAIT = 0.001, 0.02  # seconds
 MOST_WAITING = 4096  # parts of requests, for one signature
-
-
-class BusyError(RuntimeError):
-    """Too much is waiting."""
 
 
 class QueuedRows:
     """One row of a request, or all of one that runs alone."""
 
-    def __init__(self, inputs: Arrays) -> None:
-        self.inputs, self.rows = inputs, _rows(inputs)
+    def __init__(self, inputs: Arrays, batch_size: int) -> None:
+        self.inputs, self.rows, self.batch_size = inputs, count_rows(inputs), batch_size
         self.answer: asyncio.Future[Arrays] = asyncio.get_running_loop().create_future()
         texts = (text for one in inputs.values() if one.dtype == object for text in one)
         self.length = max(map(len, texts), default=0)
@@ -44,27 +39,31 @@ class Batcher:
         self, signature: LoadedSignature, pool: concurrent.futures.Executor, callers: int
     ) -> None:
         self._signature, self._pool, self._callers = signature, pool, callers
-        shapes = (form.shape for form in signature.outputs.values())
-        self._mixes = all(shape is not None and None not in shape[1:] for shape in shapes)
+        self._mixes = mixes_requests(signature)
         self._waiting: list[QueuedRows] = []
         self._workers: list[asyncio.Task[None]] = []
         self._running = 0
         self._expected, self._until = 0, 0.0  # parts from clients just answered, and until when
 
-    async def answer(self, inputs: Arrays) -> Arrays:
-        rows, most = _rows(inputs), MOST_ROWS if self._mixes else BATCH_SIZE
-        if rows > most:
-            raise InputError(f"{rows:,} rows are more than this signature's limit of {most:,}.")
+    async def answer(self, inputs: Arrays, batch_size: int = BATCH_SIZE) -> Arrays:
+        """If the caller is cancelled, or one row fails, the rows that still wait are dropped."""
+        rows = count_rows(inputs)
         if len(self._waiting) > MOST_WAITING:
             raise BusyError("too many requests are waiting. Try again later.")
         pieces = [_rows_of(inputs, n, n + 1) for n in range(rows)] if self._mixes else [inputs]
-        parts = [QueuedRows(one) for one in pieces]
+        parts = [QueuedRows(one, batch_size) for one in pieces]
         self._waiting += parts
         self._expected = max(self._expected - len(parts), 0)
         self._workers = [one for one in self._workers if not one.done()]
         while len(self._workers) < self._callers:
             self._workers.append(asyncio.create_task(self._work()))
-        return _joined(await asyncio.gather(*(part.answer for part in parts)))
+        try:
+            return _joined(await asyncio.gather(*(part.answer for part in parts)))
+        except BaseException:
+            for part in parts:
+                part.answer.cancel()
+            self._waiting = [part for part in self._waiting if not part.answer.done()]
+            raise
 
     async def _work(self) -> None:
         while self._waiting:
@@ -87,12 +86,14 @@ class Batcher:
 
     def _next_batch(self) -> list[QueuedRows]:
         """The oldest and those nearest to it in length, up to a share."""
-        (first, *others), share = self._waiting, self._share()
+        first, *others = self._waiting
+        share = min(self._share(), first.batch_size)
+        room = BATCH_CHARACTERS * first.batch_size // BATCH_SIZE
         alike = [part for part in others if self._mixes and part.form == first.form]
         batch, longest = [first], first.length
         for part in sorted(alike, key=lambda part: abs(part.length - first.length))[: share - 1]:
             longest = max(longest, part.length)
-            if len(batch) * longest <= BATCH_CHARACTERS:
+            if len(batch) * longest <= room:
                 batch.append(part)
         taken = set(batch)
         self._waiting = [part for part in others if part not in taken]
@@ -121,15 +122,13 @@ class Batcher:
         return dict(sorted(self._signature(**inputs).items()))
 
 
-def _rows(arrays: Arrays) -> int:
-    return next(len(one) for one in arrays.values() if one.ndim)
-
-
 def _rows_of(arrays: Arrays, start: int, end: int) -> Arrays:
     return {name: one[start:end] if one.ndim else one for name, one in arrays.items()}
 
 
 def _joined(several: Sequence[Arrays]) -> Arrays:
+    if len(several) == 1:
+        return dict(several[0])
     return {
         name: np.concatenate([one[name] for one in several]) if first.ndim else first
         for name, first in several[0].items()

@@ -3,16 +3,19 @@
 import base64
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from savedmodels.serving.limits import count_rows, most_rows
 from zoo_io.errors import InputError
-from zoo_io.exports.signatures import Arrays, TensorForm
+from zoo_io.exports.signatures import Arrays, LoadedSignature, TensorForm
 from zoo_io.options import unknown
 
 Specs = Mapping[str, TensorForm]
+
+VALUES_AT_ONCE, PIECE_BYTES = 8192, 128 << 10  # of an answer; some milliseconds' work
 
 
 class Prediction(NamedTuple):
@@ -23,7 +26,7 @@ class Prediction(NamedTuple):
     inputs: Arrays
 
 
-def read_request(body: bytes, signatures: Mapping[str, Specs]) -> Prediction:
+def read_request(body: bytes, signatures: Mapping[str, LoadedSignature]) -> Prediction:
     try:
         request = json.loads(body)
     except (ValueError, RecursionError) as error:
@@ -33,36 +36,75 @@ def read_request(body: bytes, signatures: Mapping[str, Specs]) -> Prediction:
     name = str(request.get("signature_name") or "serving_default")
     if name not in signatures:
         raise unknown("signature_name", name[:80], signatures)
-    specs, by_row = signatures[name], "instances" in request
-    given = _columns(request["instances"], specs) if by_row else _named(request["inputs"], specs)
+    specs, by_row, most = (
+        signatures[name].inputs,
+        "instances" in request,
+        most_rows(signatures[name]),
+    )
+    given = {"": request["instances"]} if by_row else _named(request["inputs"], specs, strict=False)
+    rows = max(len(column) if isinstance(column, list) else 0 for column in given.values())
+    if rows > most:
+        raise InputError(f"{rows:,} rows are more than this signature's limit of {most:,}.")
+    given = _columns(request["instances"], specs) if by_row else given
     inputs = {key: _array(key, given[key], spec) for key, spec in specs.items()}
     if len({len(one) for one in inputs.values() if one.ndim}) > 1:
         raise InputError("the inputs have different numbers of rows.")
     return Prediction(name, by_row, inputs)
 
 
-def write_response(outputs: Arrays, by_row: bool) -> dict[str, Any]:
-    """A single output goes without its name."""
-    values = {name: _values(one) for name, one in outputs.items()}
-    if len(values) == 1:
-        return {"predictions" if by_row else "outputs": next(iter(values.values()))}
-    if not by_row:
-        return {"outputs": values}
-    rows = zip(*values.values(), strict=True)
-    return {"predictions": [dict(zip(values, row, strict=True)) for row in rows]}
+def write_response(outputs: Arrays, by_row: bool) -> Iterator[str]:
+    """Yield the JSON in pieces. A small answer is one. A single output goes without its name."""
+    found: Any = outputs
+    if len(outputs) == 1:
+        (found,) = outputs.values()
+    elif by_row:
+        found = [
+            {name: one[row, ...] for name, one in outputs.items()}
+            for row in range(count_rows(outputs))
+        ]
+    waiting, size = [], 0
+    for text in _encoded({"predictions" if by_row else "outputs": found}):
+        waiting.append(text)
+        if (size := size + len(text)) > PIECE_BYTES:
+            yield "".join(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield "".join(waiting)
+
+
+def _encoded(value: Any) -> Iterator[str]:
+    if _count_values(value) <= VALUES_AT_ONCE:
+        yield json.dumps(value, default=_values)
+    elif isinstance(value, dict):
+        for number, (name, inner) in enumerate(value.items()):
+            yield f"{', ' if number else '{'}{json.dumps(name)}: "
+            yield from _encoded(inner)
+        yield "}"
+    else:
+        for number in range(len(value)):
+            yield ", " if number else "["
+            yield from _encoded(value[number] if isinstance(value, list) else value[number, ...])
+        yield "]"
+
+
+def _count_values(value: Any) -> int:
+    if isinstance(value, np.ndarray):
+        return value.size
+    return sum(map(_count_values, value.values() if isinstance(value, dict) else value))
 
 
 def _is_binary(value: Any) -> bool:
     return isinstance(value, dict) and value.keys() == {"b64"}
 
 
-def _named(value: Any, specs: Specs) -> dict[str, Any]:
-    """A single input may go without its name."""
+def _named(value: Any, specs: Specs, strict: bool = True) -> dict[str, Any]:
+    """A single input may go without its name. Unless it is `strict`, other keys are ignored."""
     if len(specs) == 1 and (not isinstance(value, dict) or _is_binary(value)):
         return dict.fromkeys(specs, value)
-    if not isinstance(value, dict) or value.keys() != specs.keys():
+    keys = value.keys() if isinstance(value, dict) else set()
+    if specs.keys() - keys or (strict and keys - specs.keys()):
         raise InputError(f"this signature takes exactly these inputs: {', '.join(specs)}.")
-    return value
+    return {name: value[name] for name in specs}
 
 
 def _columns(instances: Any, specs: Specs) -> dict[str, Any]:
@@ -79,11 +121,7 @@ def _array(name: str, value: Any, spec: TensorForm) -> np.ndarray:
         if depth and isinstance(one, list) and one:
             return [converted(inner, depth - 1) for inner in one]
         if not depth and spec.dtype == "string" and (isinstance(one, str) or _is_binary(one)):
-            return (
-                one.encode()
-                if isinstance(one, str)
-                else base64.b64decode(one["b64"], validate=True)
-            )
+            return one.encode() if isinstance(one, str) else _from_base64(one["b64"])
         if not depth and type(one) in kinds:
             return one
         if one is None and float in kinds and len(sizes) == 1 and not depth:
@@ -106,7 +144,13 @@ def _array(name: str, value: Any, spec: TensorForm) -> np.ndarray:
     )
 
 
+def _from_base64(text: str) -> bytes:
+    """Its padding may be left out."""
+    return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
+
+
 def _values(array: np.ndarray) -> Any:
     if array.dtype == object:
-        return np.frompyfunc(lambda one: one.decode(errors="replace"), 1, 1)(array).tolist()
+        texts = [one.decode(errors="replace") for one in array.flat]
+        array = np.array(texts, object).reshape(array.shape)
     return array.tolist()

@@ -41,6 +41,7 @@ class TaskPrediction:
     ColumnKeys: ClassVar[type[Columns]] = Columns  # what a recipe's `data.columns` may hold
     cut_consequence: ClassVar[str] = ""  # ends the note on an input that was cut
     keeps_outer_spaces: ClassVar[bool] = False  # of a cell, since the answers are places in it
+    document_inputs: ClassVar[tuple[str, ...]] = ()  # those whose lines belong together on a page
 
     def new_columns(self, model: Exported, inputs: Inputs, decoding: Decoding | None) -> NewColumns:
         """Return the columns that are added to a table. A line gets only the first of them."""

@@ -47,6 +47,9 @@ class _ByName(MutableMapping[str, TaskType]):
             self._tasks[name] = pkgutil.resolve_name(f"savedmodels.tasks.{place}")()
         return self._tasks[name]
 
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self._tasks else default
+
     def __setitem__(self, name: str, task: TaskType) -> None:
         self._tasks[name] = task
 

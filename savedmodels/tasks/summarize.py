@@ -67,6 +67,7 @@ class SummarizeReport(WritingReport):
 
 class SummarizeScoring(TranslateScoring):
     name = "summarize"
+    document_inputs = ("text",)
     metrics = tuple(Metric(name, label, POINTS) for name, label in KINDS.items())
     report = SummarizeReport()
     unit = "texts"

@@ -45,6 +45,11 @@ def suit(paths: Iterable[Path]) -> None:
     os.environ.update(environment_for(paths))
 
 
+def share_threads(callers: int) -> None:
+    """Give TensorFlow a thread for each simultaneous call, since a long search keeps its own."""
+    os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(max(callers, usable_cores())))
+
+
 def _is_small_and_plain(described: Mapping[str, Any]) -> bool:
     """bfloat16 needs oneDNN, and compiled code a thread for each caller."""
     small = described["parameters"] <= SMALL

@@ -59,6 +59,7 @@ def _around(context: str, start: int, end: int) -> tuple[str, str] | None:
 
 class AnswerScoring(TaskScoring[TestSet]):
     name = "answer"
+    document_inputs = ("context",)
     ColumnKeys = AnswerColumns
     metrics = (
         Metric("f1", "F1", POINTS),

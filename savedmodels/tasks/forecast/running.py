@@ -23,15 +23,20 @@ SPREAD_DIGITS = 7  # A network computes changes in float32, which has about so m
 MOST_DIGITS = 15  # of float64
 
 
-def predict_series(model: Exported, series: pd.DataFrame, path: PathLike) -> str:
-    """Return the rows that follow the last one, with the table's delimiter and decimal mark."""
+def following_rows(model: Exported, series: pd.DataFrame, path: PathLike) -> pd.DataFrame:
+    """Return the forecast from the last row on, by its times."""
     limits = model.description["limits"]
     history = last_values(series, limits["history"], path)
     times = following_times(series, limits["horizon"], _trained_step(model.description), path)
     (forecast,) = _forecast(model, history[None])
     if forecast.dtype == np.float64:
         forecast = _without_noise(forecast, history)
-    future = pd.DataFrame(forecast, times, series.columns)
+    return pd.DataFrame(forecast, times, series.columns)
+
+
+def predict_series(model: Exported, series: pd.DataFrame, path: PathLike) -> str:
+    """Return the rows that follow the last one, with the table's delimiter and decimal mark."""
+    future = following_rows(model, series, path)
     names = [inert(name) for name in (future.index.name, *future.columns)]
     return str(future.to_csv(header=names[1:], index_label=names[0], **series.attrs.get("csv", {})))
 

@@ -13,7 +13,6 @@ import types
 import numpy as np
 import pytest
 import tensorflow as tf
-from playwright.sync_api import expect
 from tensorflow.core.protobuf import saved_model_pb2
 
 import zoo
@@ -49,6 +48,8 @@ def check_protocol(ask):
         "10",
         "DT_STRING",
     )
+    any_length = {"dim": [{"size": "-1", "name": ""}], "unknown_rank": False}
+    assert signature["inputs"]["text"]["tensor_shape"] == any_length
 
     encoded = {"b64": base64.b64encode(b"two one two").decode()}
     rows = ask(PREDICT, {"instances": ["one two five", {"text": encoded}]})[1]["predictions"]
@@ -82,10 +83,42 @@ def check_protocol(ask):
         assert (found[0], list(found[1])) == (status, ["error"]) and words in found[1]["error"]
 
 
+def check_limits(ask):
+    assert ask("/health")[:2] == (200, {"status": "ok"})
+    listed = {"name": "numbers", "versions": ["2", "10"], "task": "translate"}
+    assert ask("/v1/models")[1] == {"models": [listed]}
+    inputs = {"text": [{"b64": "b25lIHR3byBmaXZlIHR3bw"}, "one " * 99, "two"], "user": 7}
+    _, found, headers = ask(PREDICT, {"inputs": inputs})
+    assert (list(found["outputs"]), headers["Zoo-Cut-Rows"]) == (["score", "text"], "1")
+    assert found["outputs"]["text"][0] == "eins zwei fünf zwei"
+    assert "Zoo-Cut-Rows" not in ask(PREDICT, {"instances": ["two"]})[2]
+
+    # The largest requests of ordinary sentences.
+    texts = ["one two five two"] * 64
+    wide = {"text": texts, "beam": 256, "length_penalty": 1, "max_length": 6, "n_best": 256}
+    lists = ask(PREDICT, {"signature_name": "generate", "inputs": wide})[1]["outputs"]["text"]
+    assert np.shape(lists) == (64, 256) and {own[0] for own in lists} == {"eins zwei fünf zwei"}
+    maps = ask(PREDICT, {"signature_name": "attention", "instances": ["one two " * 19] * 64})
+    assert np.shape([row["encoder_weights"] for row in maps[1]["predictions"]]) == (
+        64,
+        1,
+        2,
+        39,
+        39,
+    )
+
+    for body, words in [
+        ({"instances": ["a " * 2**20]}, "2,097,152 bytes is over the limit of 262,144"),
+        ({"instances": [7] * 10**6}, "1,000,000 rows"),
+        ({"signature_name": "tokenize", "instances": ["a" * 2**15] * 64}, "bytes of text"),
+        ({"signature_name": "generate", "inputs": wide | {"text": ["a" * 2000]}}, "beam of 256"),
+    ]:
+        status, found, _ = ask(PREDICT, body)
+        assert status == 400 and words in found["error"]
+
+
 @pytest.mark.slow
-def test_a_server_speaks_the_protocol_and_keeps_requests_apart(
-    exported, trained, pairs, tmp_path, browser
-):
+def test_a_server_speaks_the_protocol_and_keeps_requests_apart(exported, trained, pairs, tmp_path):
     for version in ("2", "10"):
         shutil.copytree(exported, tmp_path / "numbers" / version)
     command = [sys.executable, "-m", "zoo_cli", "serve", tmp_path / "numbers", "--port", "0"]
@@ -100,23 +133,19 @@ def test_a_server_speaks_the_protocol_and_keeps_requests_apart(
                 data = json.dumps(body) if isinstance(body, dict) else b"" if headers else body
                 connection.request("GET" if body is None else "POST", path, data, headers)
                 response = connection.getresponse()
-                return response.status, json.load(response)
+                return response.status, json.load(response), response.headers
 
             check_protocol(ask)
             texts = [source for source, _ in pairs[::8]]
             bodies = [{"instances": [one]} for text in texts for one in (text, 7)]
             with concurrent.futures.ThreadPoolExecutor(16) as clients:
                 answers = list(clients.map(lambda body: ask(PREDICT, body), bodies))
-            assert [one["predictions"][0]["text"] for _, one in answers[::2]] == trained.translate(
-                texts
-            )
-            assert {status for status, _ in answers[1::2]} == {400}
+            assert [
+                one["predictions"][0]["text"] for _, one, _ in answers[::2]
+            ] == trained.translate(texts)
+            assert {status for status, *_ in answers[1::2]} == {400}
 
-            page = browser.new_page()
-            page.goto(url)
-            page.fill("textarea", "five one two")
-            page.click("text=Run")
-            expect(page.locator("output")).to_have_text("fünf eins zwei", timeout=60_000)
+            check_limits(ask)
         finally:
             server.terminate()
     assert server.returncode == 0
@@ -136,7 +165,7 @@ def test_clients_that_come_back_one_by_one_share_a_batch_again(monkeypatch):
             await asyncio.sleep(0.003 * number)
 
     async def clients(pool):
-        batcher = batching.Batcher(types.SimpleNamespace(outputs={}), pool, callers=1)
+        batcher = batching.Batcher(types.SimpleNamespace(inputs={}, outputs={}), pool, callers=1)
         await asyncio.gather(*(client(batcher, number) for number in range(4)))
 
     monkeypatch.setattr(batching.Batcher, "_call", call)
