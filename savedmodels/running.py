@@ -24,6 +24,7 @@ from zoo_io.exports.by_length import BATCH_SIZE
 
 TIMED_SECONDS, MOST_PASSES = 1.0, 10
 TIMED_EXAMPLES = 320  # of a cross-validation, where the export's own answers are not used
+SEARCHED_FOR_MISTAKES, SHOWN_MISTAKES = 500, 2
 
 log = logging.getLogger(__name__)
 
@@ -74,6 +75,7 @@ def _run(
     task.answer(model, timed if model.description.get("needs_xla") else test.picked([0]))
     output, seconds = _timed(functools.partial(task.answer, model, timed))
     output = task.with_exhibits(model, test, out_of_fold or output)
+    output = _with_mistakes(model, test, task, output)
     if out_of_fold is not None:  # Word links are scored too, so the export's must not be used.
         output = dataclasses.replace(output, links=out_of_fold.links)
     return dataclasses.replace(
@@ -86,6 +88,23 @@ def _run(
         cut=cut,
         features=[feature.column for feature in model.features],
     )
+
+
+def _with_mistakes(
+    model: Exported, test: TestSet, task: TaskScoring[Any], output: Output
+) -> Output:
+    """Add the attention on the worst answers, among some lines that are short enough to draw."""
+    if not output.attention or type(test) is not TestSet or task.needs_the_model:
+        return output
+    short = test.short_lines()
+    views = {
+        line: task.report.example_view(test, [output], line)
+        for line in short[:: len(short) // SEARCHED_FOR_MISTAKES + 1]
+    }
+    wrong = [line for line, view in views.items() if not view.exact()[0]]
+    lines = sorted(wrong, key=lambda line: views[line].scores[0])[:SHOWN_MISTAKES]
+    maps = model.attention(*test.picked(lines).columns)
+    return dataclasses.replace(output, mistakes=list(zip(lines, maps, strict=True)))
 
 
 def _latency(model: Exported, test: TestSet, task: TaskScoring[Any]) -> float | None:

@@ -70,10 +70,13 @@ class TestSet:
         """Return the images among one example's inputs, as `data:` URIs."""
         return []
 
+    def short_lines(self, longest: int = LONGEST_ATTENTION_EXAMPLE) -> list[int]:
+        lengths = (len("".join(texts).strip()) for texts in zip(*self.columns, strict=True))
+        return [n for n, length in enumerate(lengths) if 0 < length <= longest]
+
     def attention_lines(self, longest: int = LONGEST_ATTENTION_EXAMPLE) -> list[int]:
         """Pick a few lines that are short enough to draw, the same ones for every model."""
-        lengths = (len("".join(texts).strip()) for texts in zip(*self.columns, strict=True))
-        short = [n for n, length in enumerate(lengths) if 0 < length <= longest]
+        short = self.short_lines(longest)
         return short[:: max(1, len(short) // ATTENTION_EXAMPLES)][:ATTENTION_EXAMPLES]
 
 
@@ -137,6 +140,7 @@ class Output:
     cut: int | None = None  # how many inputs were too long
     confidence: np.ndarray | None = None  # a classifier's probability of each of its answers
     attention: Sequence[Mapping[str, AttentionMap]] = ()  # of the test set's `attention_lines`
+    mistakes: Sequence[tuple[int, Mapping[str, AttentionMap]]] = ()  # its worst such lines
     documents: Sequence[tuple[int, AttentionMap]] = ()  # hierarchical attention, by line
     continuations: Sequence[str] = ()  # a language model's, after the test set's prompts
     images: np.ndarray | None = None  # the first that were generated

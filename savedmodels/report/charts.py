@@ -12,8 +12,11 @@ from savedmodels.report.table import row_name
 from savedmodels.results import Row, Summary
 from savedmodels.systems import Output, System
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#555555", "#b8a800")
+COLOURS = (
+    # Okabe and Ito's stay apart for colour-blind readers. The others are darker or lighter.
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9"),
+    *("#333333", "#6a1fb5", "#9acd32", "#8b1a3a", "#a0a0a0", "#7a5a00"),
+)
 
 Colours = Mapping[str, str]
 
@@ -99,13 +102,15 @@ def plain(text: str) -> str:
 
 
 def as_html(figure: "go.Figure", x_title: str, y_title: str, height: int = 340) -> Markup:
+    x_format = "" if figure.layout.xaxis.type == "date" else ".2f"
     figure.update_layout(
+        showlegend=figure.layout.showlegend is not False,  # Plotly hides that of a single line.
         template="plotly_white",
         height=height,
         margin={"l": 10, "r": 10, "t": 10, "b": 10},
         font={"family": "system-ui, sans-serif", "size": 13},
         legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
-        xaxis={"title": x_title, "hoverformat": ".2f", "fixedrange": True},
+        xaxis={"title": x_title, "hoverformat": x_format, "fixedrange": True},
         yaxis={"title": y_title, "hoverformat": ".2f", "fixedrange": True},
     )
     config = {"displayModeBar": False, "responsive": True}

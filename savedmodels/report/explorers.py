@@ -36,14 +36,17 @@ def _example(
 ) -> dict[str, Any]:
     view = report.example_view(test, outputs, line)
     texts = (column[line] for column in (test.sources, test.text_pairs) if column)
+    pairs = [sorted(report.label_pairs(one.lines[line], test.references[line])) for one in outputs]
     row = {
         "line": line + 1,
-        "source": " ‖ ".join(texts)[:LONGEST],
-        "features": " · ".join(f"{name}: {cells[line]}" for name, cells in test.features.items())[
-            :LONGEST
-        ],
-        "references": [text[:LONGEST] for text in view.references],
-        "outputs": [text[:LONGEST] for text in view.outputs],
+        "source": _cut(" ‖ ".join(texts)),
+        "features": _cut(
+            " · ".join(f"{name}: {cells[line]}" for name, cells in test.features.items())
+        ),
+        "references": list(map(_cut, view.references)),
+        "outputs": list(map(_cut, view.outputs)),
+        "exact": view.exact(),
+        "labels": pairs if any(pairs) else None,
         "scores": view.scores,
         "notes": view.notes,
         "runaway": view.runaway if any(view.runaway) else None,
@@ -51,6 +54,10 @@ def _example(
         "images": test.images(line),
     }
     return {key: value for key, value in row.items() if value or key == "source"}
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= LONGEST else f"{text[:LONGEST]}…"
 
 
 def attention(outputs: Mapping[str, Output], titles: Sequence[str], room: int) -> list[Any]:

@@ -11,7 +11,7 @@ import plotly.offline
 
 from savedmodels.findings import LabelCheck
 from savedmodels.metrics.base import Scorer
-from savedmodels.report import charts, explorers, plan, table
+from savedmodels.report import charts, decision, explorers, plan, table
 from savedmodels.report.precisions import precision_table
 from savedmodels.report.students import student_table
 from savedmodels.report.table import places, several_seeds
@@ -74,7 +74,9 @@ def render_report(
         colours=dict(zip(names, itertools.cycle(charts.COLOURS))),
         trained=[system for system in systems if system.curve],
         several_seeds=several_seeds(results.rows),
+        chosen_seeds={system.name: system.seed for system in systems if system.chosen},
         charts=charts,
+        decision=decision,
         explorers=explorers,
         formats=FORMATS,
         table=table,

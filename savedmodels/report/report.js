@@ -28,7 +28,23 @@ function shared(own, others) {
   return kept;
 }
 
-function marked(text, against) {
+// A date or a code is one or two words, so there it helps to see which characters differ.
+const isShort = (text) => text.length <= 24 && words(text).length <= 2;
+const characters = (text) => Array.from(new Intl.Segmenter().segment(text), (part) => part.segment);
+
+function markedCharacters(text, against) {
+  const own = characters(text), kept = shared(own, characters(against)), parts = [];
+  own.forEach((character, n) => {
+    if (n === 0 || kept[n] !== kept[n - 1]) parts.push(element(kept[n] ? "span" : "mark", {}));
+    parts.at(-1).append(character);
+  });
+  return parts;
+}
+
+const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+
+function marked(text, against, byCharacters) {
+  if (byCharacters && isShort(text) && isShort(against)) return markedCharacters(text, against);
   const kept = shared(words(text), words(against));
   // Splitting at a captured pattern puts the words at odd places, and the spaces between them.
   return text.split(WORD).map((part, n) => (n % 2 === 0 || kept[(n - 1) / 2] ? part : element("mark", {}, part)));
@@ -55,9 +71,9 @@ function examples(section, { models, rows, numeric }, form) {
       const note = `${row.notes[n]}${row.runaway?.[n] ? ", runaway" : ""}`;
       const reference = nearest(row.outputs[n]), against = form.against.value === "a" ? row.outputs[form.a.value] : reference;
       const shown = row.surroundings ? inContext(row.outputs[n], row.references.length + n)
-        : numeric ? [row.outputs[n]] : marked(row.outputs[n], against);
+        : numeric ? [row.outputs[n]] : marked(row.outputs[n], against, !row.labels);
       const answer = line("", name, ...shown, " ", element("small", { dir: "ltr" }, note));
-      answer.lastChild.classList.toggle("exact", row.outputs[n].trim() === reference.trim());
+      answer.lastChild.classList.toggle("exact", row.exact[n]);
       return answer;
     });
     return element("table", { className: "example" },
@@ -76,7 +92,7 @@ function examples(section, { models, rows, numeric }, form) {
   }
 
   function search() {
-    const a = form.a.value, b = form.b?.value, wanted = form.search.value.toLowerCase();
+    const a = form.a.value, b = form.b?.value, wanted = folded(form.search.value.trim());
     const key = {
       line: (row) => row.line,
       apart: (row) => -(numeric ? Math.abs(row.outputs[a] - row.outputs[b]) : distance(row.outputs[a], row.outputs[b])),
@@ -86,13 +102,52 @@ function examples(section, { models, rows, numeric }, form) {
       runaway: (row) => (row.runaway?.[a] ? 0 : row.runaway ? 1 : 2),
       longest: (row) => -row.source.length,
     }[form.order.value];
-    const matches = (row) => [row.source, ...row.references, ...row.outputs].some((text) => text.toLowerCase().includes(wanted));
+    const hasError = {
+      any: () => true,
+      wrong: (row) => !row.exact[a],
+      right: (row) => row.exact[a],
+      alone: (row) => !row.exact[a] && row.exact[b],
+      all: (row) => !row.exact.includes(true),
+    }[form.error.value];
+    const truth = form.truth?.value, said = form.said?.value;
+    const hasLabels = (row) => !(truth || said) || row.labels?.[a].some((pair) => pair[0] === (truth || pair[0]) && pair[1] === (said || pair[1]));
+    const hasText = (row) => !wanted || [row.source, ...row.references, ...row.outputs].some((text) => folded(text).includes(wanted));
+    const matches = (row) => hasError(row) && hasLabels(row) && hasText(row);
     found = rows.filter(matches).map((row) => [key(row), row]).sort((x, y) => x[0] - y[0]).map(([, row]) => row);
     show(0);
   }
 
-  earlier.onclick = () => show(first - PAGE);
-  later.onclick = () => show(first + PAGE);
+  function turn(by) {
+    show(first + by);
+    section.querySelector("[role=status]").scrollIntoView();
+  }
+
+  // The page may hold no example of a label, and must then say that nothing matches.
+  function pick(select, value) {
+    if (![...select.options].some((one) => one.value === value)) select.append(new Option(value, value));
+    select.value = value;
+  }
+
+  if (form.truth) {
+    const pairs = rows.flatMap((row) => row.labels ?? []).flat();
+    [form.truth, form.said].forEach((select, side) =>
+      select.append(new Option("any", ""), ...[...new Set(pairs.map((pair) => pair[side]))].sort().map((one) => new Option(one, one))));
+    for (const link of document.querySelectorAll("[data-truth]")) {
+      if (link.closest("section").dataset.test !== section.dataset.test) continue;
+      link.onclick = () => {
+        const { truth, said = "", model } = link.dataset;
+        [form.search.value, form.error.value] = ["", "any"];
+        if (model !== undefined) form.a.value = models.indexOf(model);
+        pick(form.truth, truth);
+        pick(form.said, said);
+        search();
+        form.truth.focus({ preventScroll: true });
+        section.scrollIntoView();
+      };
+    }
+  }
+  earlier.onclick = () => turn(-PAGE);
+  later.onclick = () => turn(PAGE);
   return search;
 }
 
@@ -141,3 +196,12 @@ for (const button of document.querySelectorAll("[data-copy]")) {
       .then((said) => (status.textContent = said));
   };
 }
+
+// Paper has nothing to unfold or to scroll, so all is opened, and what is too wide is shrunk.
+const PRINTED_WIDTH = 950;
+addEventListener("beforeprint", () => {
+  const closed = document.querySelectorAll("details:not([open])");
+  closed.forEach((one) => (one.open = true));
+  for (const box of document.querySelectorAll(".scroll")) box.style.setProperty("--printed", Math.min(1, PRINTED_WIDTH / box.scrollWidth));
+  addEventListener("afterprint", () => closed.forEach((one) => (one.open = false)), { once: true });
+});

@@ -1,7 +1,7 @@
 """A task's part of the report."""
 
 import collections
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -36,6 +36,11 @@ class ExampleView(NamedTuple):
     # For each reference and then each output that is a span: the text before it, and after it.
     surroundings: Sequence[tuple[str, str] | None] = ()
 
+    def exact(self) -> list[bool]:
+        """Return whether each output equals a reference."""
+        right = {text.strip() for text in self.references}
+        return [text.strip() in right for text in self.outputs]
+
 
 class TaskReport:
     """The sections that follow the scores. By default they are the examples and the attention.
@@ -69,6 +74,10 @@ class TaskReport:
         said, right = [output.lines[line] for output in outputs], test.references[line]
         scores = [100.0 * (answer == right) for answer in said]
         return ExampleView([right], said, scores, [""] * len(said))
+
+    def label_pairs(self, answer: str, reference: str) -> Iterable[tuple[str, str]]:
+        """Return each true label of an example with what was said for it, to filter examples by."""
+        return ()
 
     def shown_answer(self, answer: str) -> str:
         """Return an answer's line as a reader would write it."""

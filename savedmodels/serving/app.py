@@ -116,8 +116,8 @@ class Server:
     async def forecast_table(self, request: web.Request) -> web.Response:
         _, served = max(self._versions(request).items())
         with self._requests.holding(_stated_size(request)):
-            work = forecast_pasted_table, served, await request.read()
-            found = await asyncio.get_running_loop().run_in_executor(served.pool, *work)
+            table, loop = await request.read(), asyncio.get_running_loop()
+            found = await loop.run_in_executor(served.pool, forecast_pasted_table, served, table)
         return web.json_response(found)
 
     async def page(self, request: web.Request) -> web.Response:

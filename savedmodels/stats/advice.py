@@ -35,7 +35,7 @@ NO_ADVICE = Advice(None, None)
 
 def cheaper_than(top: str, outputs: Mapping[str, Output]) -> list[str]:
     """Return the exports that are much faster or much smaller than the top scorer's."""
-    return [name for name in outputs if max(_gains(outputs[name], outputs[top])) > ALIKE]
+    return [name for name in outputs if max(gains_over(outputs[name], outputs[top])) > ALIKE]
 
 
 def smaller_first(scores: Mapping[str, float], outputs: Mapping[str, Output]) -> dict[str, float]:
@@ -47,13 +47,13 @@ def smaller_first(scores: Mapping[str, float], outputs: Mapping[str, Output]) ->
 
     def smaller_equals(name: str) -> int:
         equal = (other for other in models if scores[other] == scores[name])
-        return sum(_gains(outputs[other], outputs[name])[1] > ALIKE for other in equal)
+        return sum(gains_over(outputs[other], outputs[name])[1] > ALIKE for other in equal)
 
     places = {name: smaller_equals(originals(outputs).get(name, name)) for name in scores}
     return {name: scores[name] for name in sorted(scores, key=places.__getitem__)}
 
 
-def _gains(own: Output, other: Output) -> tuple[float, float]:
+def gains_over(own: Output, other: Output) -> tuple[float, float]:
     """Return how many times faster and smaller an export is. Another tool's cost is unknown."""
     speeds = own.sentences_per_second, other.sentences_per_second
     return (
@@ -130,7 +130,7 @@ class Adviser:
     def _cheapest(self, good_enough: Sequence[str]) -> Advice:
         """Advise the fastest model, or of about equally fast ones the smallest."""
         top = self.outputs[self._top]
-        gains = {name: _gains(self.outputs[name], top) for name in (self._top, *good_enough)}
+        gains = {name: gains_over(self.outputs[name], top) for name in (self._top, *good_enough)}
 
         def smallest(names: Sequence[str]) -> str:
             # The names come best first, so among about equally small models the score decides.
@@ -161,7 +161,7 @@ class Adviser:
         def times(factor: float) -> str:
             return f"{factor:,.{1 if factor < 10 else 0}f}×"
 
-        speed, size = _gains(self.outputs[name], self.outputs[self._top])
+        speed, size = gains_over(self.outputs[name], self.outputs[self._top])
         if speed <= ALIKE:
             drawback = f" (though {times(1 / speed)} slower)" if 1 / speed > ALIKE else ""
             return f"is {times(size)} smaller than {self._top}{drawback}"

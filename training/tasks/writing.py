@@ -75,9 +75,10 @@ class WritingTraining(TaskTraining[CorpusType, "Generator"]):
     def run_options(
         self, recipe: ModelRecipe, corpus: CorpusType, export: Export
     ) -> dict[str, Any]:
-        # Where the recipe is silent, a pretrained decoder keeps the search that it brings.
+        # Where the recipe is silent, a pretrained or continued model keeps its own search.
         keys = {"beam", "length_penalty"}
-        search = export.model_dump(include=keys, exclude_unset=recipe.brings_decoder)
+        has_one = recipe.brings_decoder or recipe.origin is not None
+        search = export.model_dump(include=keys, exclude_unset=has_one)
         own = {key: recipe.options[key] for key in keys & recipe.options.keys()}
         return super().run_options(recipe, corpus, export) | search | own
 

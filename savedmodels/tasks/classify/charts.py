@@ -46,5 +46,4 @@ def coverage(details: Mapping[str, Mapping[str, Any]], colours: Colours) -> Mark
         )
     for target in FEWEST_ANSWERS:
         figure.add_shape(type="line", x0=0, y0=target, x1=100, y1=target, line=DOTTED)
-    figure.update_layout(showlegend=True)
     return as_html(figure, "Examples answered, %", "Accuracy of the answers, %")

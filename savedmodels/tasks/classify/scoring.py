@@ -44,6 +44,9 @@ class ClassifyReport(TaskReport):
     fewest_answers = FEWEST_ANSWERS
     threshold_table = staticmethod(threshold_table)
 
+    def label_pairs(self, answer: str, reference: str) -> Iterable[tuple[str, str]]:
+        return [(reference, answer)]
+
     def example_view(self, test: TestSet, outputs: Sequence[Output], line: int) -> ExampleView:
         confidences = (output.confidence for output in outputs)
         notes = ["" if sure is None else f"{round(100 * sure[line])}% sure" for sure in confidences]

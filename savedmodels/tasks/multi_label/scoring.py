@@ -51,6 +51,10 @@ log = logging.getLogger(__name__)
 
 
 class MultiLabelReport(TaskReport):
+    def label_pairs(self, answer: str, reference: str) -> Iterable[tuple[str, str]]:
+        said = labels_of(answer)
+        return [(label, label if label in said else EMPTY_LIST) for label in labels_of(reference)]
+
     def example_view(self, test: TestSet, outputs: Sequence[Output], line: int) -> ExampleView:
         said, right = [output.lines[line] for output in outputs], test.references[line]
         f1 = zip(said, line_scores(MicroF1(), said, right), strict=True)

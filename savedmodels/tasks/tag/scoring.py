@@ -32,6 +32,12 @@ from zoo_io.text.lines import PathLike
 
 
 class TagReport(TaskReport):
+    def label_pairs(self, answer: str, reference: str) -> Iterable[tuple[str, str]]:
+        """An entity's tags also count under their type."""
+        tags = set(zip(reference.split(), answer.split(), strict=False))
+        typed = (pair for pair in tags if pair[0][:2] in ("B-", "I-"))
+        return tags | {(right[2:], said[2:] or said) for right, said in typed}
+
     def example_view(self, test: TestSet, outputs: Sequence[Output], line: int) -> ExampleView:
         def with_words(tags: str) -> str:
             words = test.sources[line].split(" ")

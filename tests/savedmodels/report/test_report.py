@@ -46,7 +46,10 @@ def test_the_report_opens_offline_and_text_stays_text(exported, pairs, tmp_path,
     assert page.inner_text(".source td") == HOSTILE
     assert HOSTILE in page.inner_text(".failure")
     assert page.locator("img").count() == 0
-    assert page.locator("table.attention").count() == 3
+    assert page.locator(".compared table.attention").count() == 3
+    assert HOSTILE in page.locator(".mistake:has(table.attention) summary").first.text_content()
+    assert page.inner_text(".decision") == "Ship numbers"
+    assert page.inner_text(".command") == "Beside the export, try it with zoo serve numbers"
 
     page.select_option("[data-explorer=attention] [name=kind]", "encoder")
     page.select_option("[name=head]", "2")

@@ -24,7 +24,8 @@ def test_a_models_own_search_wins_and_may_be_given_to_a_trained_model(recipe, tm
     narrow = built(recipe, {"from": tmp_path / "plain.keras", "beam": 1, "shortlist": 2}, beam=3)
     assert (narrow.options.beam, narrow.options.shortlist.size) == (1, 2)
     narrow.save(tmp_path / "narrow.keras")
-    assert built(recipe, {"from": tmp_path / "narrow.keras"}).options.shortlist.size == 2
+    continued = built(recipe, {"from": tmp_path / "narrow.keras"}).options
+    assert (continued.beam, continued.shortlist.size) == (1, 2)
     assert not built(recipe, {"from": tmp_path / "narrow.keras", "shortlist": 0}).options.shortlist
 
 

@@ -54,7 +54,12 @@ def test_the_lower_perplexity_wins_and_is_that_of_the_source(tmp_path, open_repo
     assert results.verdicts["test"].startswith("gpt is best")
     model = Exported(tmp_path / "out/savedmodels/gpt")
     assert PREDICTION[model.task].predict_lines(model, ["b b", ""], "input", 1) == [" b", ""]
-    assert open_report(tmp_path / "out/report.html").locator("table.attention").count() == 8
+    assert (
+        open_report(tmp_path / "out/report.html")
+        .locator(":not(.mistake > div) > table.attention")
+        .count()
+        == 8
+    )
 
 
 @pytest.mark.slow

@@ -63,6 +63,14 @@ def test_an_output_holds_only_its_sources_candidates_in_any_batch_and_after_savi
 def test_what_cannot_hold_a_shortlist_refuses_it(model, tmp_path):
     with pytest.raises(zoo.InputError, match="needs pairs"):
         model.learn_shortlist([])
+    with pytest.raises(zoo.InputError, match="list of pairs"):
+        model.learn_shortlist(model.batches(PAIRS))
+    with pytest.raises(zoo.InputError, match="whole number"):
+        model.learn_shortlist(PAIRS, size=2.5)
+    sides = zoo.RNNEncoder(width=4), zoo.RNNDecoder(width=4)
+    records = zoo.text.learn_records(["a\t1"], ["x", "y"])
+    with pytest.raises(zoo.InputError, match="not a record"):
+        zoo.Translator(*sides, records, model.target_tokenizer).learn_shortlist(PAIRS)
     model.learn_shortlist(PAIRS)
     for form in ({"xla": True}, {"format": "ctranslate2"}):
         with pytest.raises(zoo.InputError, match="shortlist"):

@@ -1,6 +1,7 @@
 """Text to text: any encoder, any decoder, and the embeddings around them."""
 
 import functools
+import numbers
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -262,8 +263,14 @@ class Translator(Generator):
 
         The pairs should be those of training. With a `size` of 0, every id is weighed again.
         """
-        if size < 0:
-            raise InputError(f"a shortlist's size must be at least 0, not {size}.")
+        if not isinstance(size, numbers.Integral) or size < 0:
+            raise InputError(f"a shortlist's size must be a whole number from 0, not {size!r}.")
+        if self.source.reads_records:
+            raise InputError("a shortlist needs a source that is one text, and not a record.")
+        if isinstance(pairs, tf.data.Dataset):
+            raise InputError(
+                "a shortlist is learnt from texts. Give a list of pairs, or a DataFrame."
+            )
         learnt = shortlisting.learn_shortlist(self, self.examples_of(pairs), size) if size else None
         self.options = self.options.model_copy(update={"shortlist": learnt})
         self.__dict__.pop("_signatures", None)  # Their graphs hold the earlier one.
