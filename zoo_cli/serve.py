@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from zoo_io.exports.kernels import share_threads, suit
+from zoo_io.exports.kernels import count_callers, share_threads, suit
 
 GRACE_SECONDS = 3  # for requests under way. aiohttp waits as long again after cancelling them.
 
@@ -27,7 +27,6 @@ def command(
 ) -> None:
     """Answer in TensorFlow Serving's REST protocol, with a page to try the models on."""
     suit(savedmodels)
-    from savedmodels.runtime.exported import count_callers
     from savedmodels.serving.app import Server, find_versions
 
     share_threads(count_callers() * sum(map(len, find_versions(savedmodels).values())))

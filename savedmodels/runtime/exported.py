@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import logging
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,24 +17,15 @@ from zoo_io.exports.attention_maps import AttentionMaps
 from zoo_io.exports.by_length import call_by_length, call_in_batches
 from zoo_io.exports.folder import megabytes_of, read_description
 from zoo_io.exports.formats import FORMATS, SAVEDMODEL, format_of
+from zoo_io.exports.kernels import count_callers
 from zoo_io.exports.signatures import LoadedSignature
 from zoo_io.features import feature_inputs
 from zoo_io.tables.sources import Kinds, as_inputs, call_on_rows
 from zoo_io.wording import listed
 
-MOST_CALLERS = 16
 CHUNK_LINES = 4096  # the most lines whose raw outputs are held at once
 
 log = logging.getLogger(__name__)
-
-
-def count_callers() -> int:
-    """How many batches run at once. Many ops are too small to share among cores, so two overlap.
-
-    Where no op is shared, each core has one.
-    """
-    unshared = os.environ.get("TF_NUM_INTRAOP_THREADS") == "1"
-    return max(min(os.cpu_count() or 1, MOST_CALLERS), 2) if unshared else 2
 
 
 def map_batches(function: Callable[[Any], Any], batches: Iterable[Any]) -> Iterator[Any]:

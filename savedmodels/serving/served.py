@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from savedmodels.runtime.exported import Exported, count_callers
+from savedmodels.runtime.exported import Exported
 from savedmodels.serving import limits
 from savedmodels.serving.batching import Batcher
 from savedmodels.serving.protocol import Prediction
 from zoo_io.errors import InputError, describe_failure
 from zoo_io.exports.formats import SAVEDMODEL
+from zoo_io.exports.kernels import count_callers
 from zoo_io.exports.signatures import Arrays, LoadedSignature, TensorForm
 from zoo_io.tables.sources import input_names
 

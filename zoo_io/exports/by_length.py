@@ -20,7 +20,8 @@ def map_by_length(
 ) -> list[Result]:
     """`function`'s result for each text, in the order of `texts`. `map_` may be a thread pool's."""
     results: dict[int, Result] = {}
-    batches = list(_batches([length(text) for text in texts]))
+    # The longest go first, so that at the end no thread waits long for another.
+    batches = list(_batches([length(text) for text in texts]))[::-1]
     found = map_(lambda batch: function([texts[index] for index in batch]), batches)
     for batch, answers in zip(batches, found, strict=True):
         results.update(zip(batch, answers, strict=True))

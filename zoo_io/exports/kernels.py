@@ -9,10 +9,20 @@ from typing import Any
 from zoo_io import ONEDNN, USERS_ONEDNN
 
 SMALL = 10_000_000  # parameters
+MOST_CALLERS = 16
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def count_callers() -> int:
+    """How many batches run at once. Many ops are too small to share among cores, so two overlap.
+
+    Where no op is shared, each core has one.
+    """
+    unshared = os.environ.get("TF_NUM_INTRAOP_THREADS") == "1"
+    return max(min(usable_cores(), MOST_CALLERS), 2) if unshared else 2
 
 
 def settings_for(paths: Iterable[Path]) -> dict[str, str]:

@@ -1,13 +1,17 @@
 """An ONNX or LiteRT model of an encoder task: padded ids in, named arrays out."""
 
+import contextlib
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from zoo_io.exports.kernels import usable_cores
+from zoo_io.exports.kernels import count_callers, usable_cores
 from zoo_io.exports.signatures import Arrays
+
+LOADED_TWICE = 128 << 20  # bytes
 
 
 class Graph:
@@ -24,16 +28,44 @@ class Graph:
 
 
 class OnnxGraph(Graph):
+    """A lone call has all the cores. Calls that overlap would only contend for those threads.
+
+    So a small model gets a second session for them, in which each has its share of the cores.
+    With a large one they take turns, since that session would hold the weights again.
+    """
+
     def __init__(self, path: Path) -> None:
+        self._path, self._is_small = path, path.stat().st_size <= LOADED_TWICE
+        self._alone, self._shared = self._open(usable_cores()), None
+        self._names = [output.name for output in self._alone.get_outputs()]
+        self._lock, self._running = threading.Lock(), 0
+
+    def _open(self, threads: int) -> Any:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = usable_cores(), 3
-        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-        self._names = [output.name for output in self._session.get_outputs()]
+        options.intra_op_num_threads, options.log_severity_level = threads, 3
+        return onnxruntime.InferenceSession(self._path, options, ["CPUExecutionProvider"])
+
+    @contextlib.contextmanager
+    def _session(self) -> Iterator[Any]:
+        with self._lock:
+            if not self._is_small:
+                yield self._alone
+                return
+            if self._running and self._shared is None:
+                self._shared = self._open(max(usable_cores() // count_callers(), 1))
+            session = self._shared if self._running else self._alone
+            self._running += 1
+        try:
+            yield session
+        finally:
+            with self._lock:
+                self._running -= 1
 
     def __call__(self, inputs: Mapping[str, np.ndarray]) -> Arrays:
-        return dict(zip(self._names, self._session.run(None, inputs), strict=True))
+        with self._session() as session:
+            return dict(zip(self._names, session.run(None, inputs), strict=True))
 
 
 class LiteRTGraph(Graph):

@@ -64,6 +64,8 @@ class JsonTokenizer(FileTokenizer):
         self.vocabulary = _Vocabulary(self._tokenizer)
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        if len(texts) == 1:  # A batch would wake the library's threads.
+            return [self._tokenizer.encode(texts[0], add_special_tokens=False).ids]
         found = self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=False)
         return [encoding.ids for encoding in found]
 

@@ -127,3 +127,8 @@ def test_adam_on_a_tables_rows_takes_the_steps_of_keras_own():
     assert ours.takes_rows_of(models[0].embedder.table)
     assert np.abs(models[0].embedder.table - classifier().embedder.table).max() > 0.03
     assert_allclose(*(model.embedder.table.numpy() for model in models), atol=1e-5)
+
+
+def test_more_frozen_layers_than_there_are_is_refused():
+    with pytest.raises(zoo.InputError, match="only 2 layers"):
+        classifier(features="fine-tune", freeze_layers=3)

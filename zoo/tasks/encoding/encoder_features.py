@@ -92,6 +92,8 @@ class EncoderFeatures(CompositeLayer):
 
     def freeze(self, encoder: Encoder, embedder: keras.Layer) -> None:
         """Stop the frozen layers from training. Their weights must exist already."""
+        if self.freeze_layers and self.freeze_layers > (layers := encoder.options.layers):
+            raise InputError(f"freeze_layers: this encoder has only {layers} layers.")
         encoder.reads_from(embedder)
         is_tuned = self.choice == "fine-tune"
         encoder.tuning = Tuning(self.freeze_layers, self.memory) if is_tuned else None
