@@ -41,7 +41,7 @@ def test_options_reach_the_sides_that_know_them(path):
 @pytest.mark.parametrize("name", [None, *SHIPPED])
 def test_a_filled_in_recipe_is_the_same_recipe(path, name):
     recipe = load_recipe(name or path)
-    again = load_recipe(yaml.safe_load(yaml.safe_dump(recipe.dump())))
+    again = load_recipe(yaml.safe_load(yaml.safe_dump(recipe.dump(), sort_keys=False)))
     assert (again.models, again.dump()) == (recipe.models, recipe.dump())
 
 
