@@ -22,7 +22,7 @@ function markedSpans(text, spans) {
   const characters = Array.from(text), parts = [];
   let done = 0;
   for (const [start, end, name] of spans) {
-    const mark = element("mark", { className: "span" }, characters.slice(start, end).join(""), element("small", {}, name));
+    const mark = element("mark", { className: "span" }, characters.slice(start, end).join(""), name && element("small", {}, name));
     parts.push(characters.slice(done, start).join(""), mark);
     done = end;
   }

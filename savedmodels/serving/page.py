@@ -75,6 +75,11 @@ def forecast_pasted_table(served: Served, content: bytes) -> dict[str, Any]:
             raise InputError(str(error).replace(str(path), "the table")) from None
     parts = {"past": series.iloc[-model.description["limits"]["history"] :], "future": future}
     return {"series": list(series.columns)} | {
-        name: {"times": list(map(str, spelt(part.index))), "values": part.to_numpy().tolist()}
+        name: {"times": list(map(str, spelt(part.index))), "values": _numbers(part)}
         for name, part in parts.items()
     }
+
+
+def _numbers(table: Any) -> Any:
+    """By way of text, since a float32 would otherwise gain digits that mean nothing."""
+    return table.to_numpy().astype(str).astype(float).tolist()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 import onnx
 import tensorflow as tf
 import tf2onnx
@@ -24,6 +25,7 @@ from zoo_io.defaults import WEIGHT_STEPS, Precision
 from zoo_io.exports.formats import CannotHoldError
 
 OPSET = 17  # the first with LayerNormalization
+LARGE = 2**12  # numbers in a constant that the converter does not get to see
 
 
 def onnx_op(kind: str, *inputs: Any, dtype: tf.DType = tf.float32, **attributes: Any) -> tf.Tensor:
@@ -101,10 +103,59 @@ def write_onnx(
 
     of_ids = traced(function, **inputs)
     logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)  # What it cannot convert is said below.
-    model, _ = tf2onnx.convert.from_function(of_ids, of_ids.input_signature, opset=OPSET)
+    logger = tf.get_logger()  # The converter calls deprecated functions of TensorFlow.
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        model = _converted(of_ids.get_concrete_function())
+    finally:
+        logger.setLevel(level)
     if unknown := sorted(_unknown_ops(model.graph)):
         raise CannotHoldError(f"it uses TensorFlow's {', '.join(unknown)}.")
     path.write_bytes(model.SerializeToString())
+
+
+def _converted(trace: Any) -> Any:
+    """Weights pass by the converter, which would hold some forty copies: 18 GB for BERT-base."""
+    inputs = [tensor.name for tensor in trace.inputs if tensor.dtype != tf.resource]
+    outputs = [tensor.name for tensor in trace.outputs]
+    graph, weights = _with_weights_as_inputs(
+        tf2onnx.tf_loader.convert_variables_to_constants_large_model(trace)
+    )
+    model, _ = tf2onnx.convert.from_graph_def(
+        graph,
+        input_names=[*inputs, *weights],
+        output_names=outputs,
+        tensors_to_rename=tf2onnx.convert.tensor_names_from_structed(trace, inputs, outputs),
+        opset=OPSET,
+    )
+    read = _read_names(model.graph)
+    for given in [given for given in model.graph.input if given.name in weights]:
+        model.graph.input.remove(given)
+        if given.name in read:
+            values = onnx.numpy_helper.from_array(weights.pop(given.name), given.name)
+            model.graph.initializer.append(values)
+    return model
+
+
+def _with_weights_as_inputs(frozen: Any) -> tuple[Any, dict[str, np.ndarray]]:
+    """Return the graph with a placeholder for each large constant, and their values."""
+    graph, weights = type(frozen)(library=frozen.library, versions=frozen.versions), {}
+    for node in frozen.node:
+        values = tf.make_ndarray(node.attr["value"].tensor) if node.op == "Const" else None
+        if values is None or values.size < LARGE:
+            graph.node.append(node)
+            continue
+        weights[f"{node.name}:0"] = values
+        held = graph.node.add(name=node.name, op="Placeholder")
+        held.attr["dtype"].CopyFrom(node.attr["dtype"])
+        held.attr["shape"].shape.CopyFrom(node.attr["value"].tensor.tensor_shape)
+    return graph, weights
+
+
+def _read_names(graph: Any) -> set[str]:
+    inner = (attribute.g for node in graph.node for attribute in node.attribute)
+    return {name for node in graph.node for name in node.input}.union(*map(_read_names, inner))
 
 
 def _unknown_ops(graph: Any) -> set[str]:

@@ -171,3 +171,20 @@ def test_a_missing_library_names_its_extra(pieces, tmp_path, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(zoo.InputError, match=r'pip install "\.\[onnx\]"'):
         model.export(tmp_path / "model", "onnx")
+
+
+@pytest.mark.slow
+def test_the_onnx_converter_gets_no_large_weights_to_copy(tmp_path, monkeypatch):
+    import tf2onnx
+
+    convert, sizes = tf2onnx.convert.from_graph_def, []
+
+    def measured(graph, **options):
+        sizes.append(graph.ByteSize())
+        return convert(graph, **options)
+
+    monkeypatch.setattr(tf2onnx.convert, "from_graph_def", measured)
+    encoder = zoo.RNNEncoder(width=256, cell="gru")  # Its loop reads a large matrix too.
+    model = zoo.Classifier(encoder, zoo.text.learn_words(["a b"], 6), labels=["x", "y"])
+    model.export(tmp_path / "export", format="onnx")
+    assert 4 * sizes[0] < (tmp_path / "export/model.onnx").stat().st_size
