@@ -10,8 +10,9 @@ import tensorflow as tf
 
 from zoo.export.precisions import lower_blocks
 from zoo.export.savedmodel import traced
+from zoo.layers.embedder import TokenEmbedder
 from zoo.layers.lean_blocks import Lowering
-from zoo.layers.matrices import KernelMatrix
+from zoo.layers.matrices import Int8Matrix, KernelMatrix
 from zoo_io.defaults import Precision
 from zoo_io.exports.formats import CannotHoldError
 
@@ -24,7 +25,9 @@ def write_litert(
     path: Path,
 ) -> None:
     """In int8, LiteRT itself gives each row of weights, and each token, a scale of its own."""
-    lower_blocks(copy, Lowering(KernelMatrix, False, copy.reads_first_state_only))
+    for layer in lower_blocks(copy, Lowering(KernelMatrix, False, copy.reads_first_state_only)):
+        if precision == "int8" and isinstance(layer, TokenEmbedder):  # A table would get only one.
+            layer.lowered = Int8Matrix(tf.convert_to_tensor(layer.table))
     single = {
         name: tf.TensorSpec([1, *spec.shape[1:]], spec.dtype) for name, spec in inputs.items()
     }
