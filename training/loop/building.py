@@ -103,6 +103,8 @@ def build_model(
 ) -> Task:
     """Return the model of a run. One that was begun in `format_1` gets the options of that time."""
     model = _assembled(recipe, corpus, tokenizer, export, format_1)
+    if format_1 and (encoder := getattr(model, "encoder", None)) is not None:
+        encoder.tuning = None  # Skipping padding would give its last steps other dropout masks.
     TRAINING[corpus.task].complete(model, recipe, corpus)
     return model
 
