@@ -22,6 +22,7 @@ import sacrebleu
 from race import Contestant
 
 from training.recipe.schema import Data
+from zoo_io.exports.by_length import BATCH_SIZE
 
 # Each work's number of sentences, and the batch sizes that are tried.
 WORKS = {
@@ -76,7 +77,8 @@ def measure(work: str, model: zoo.Translator, corpus: Any, given: Any) -> list[r
             model = keras.saving.load_model(given.student, compile=False)
             taught = prepare(model, Path(folder), "student") | {"precision": "int8"}
             peers = [peers[1], peer("student", taught)]
-        own = choices if batches == [1] else {"batch": [64], "parallel": [parallel]}
+        batch = min(BATCH_SIZE, count // race.CORES)  # As in `zoo predict`, if each core gets one.
+        own = choices if batches == [1] else {"batch": [batch], "parallel": [parallel]}
         ours = race.exports(model, Path(folder), given.forms, **own)
         runs = race.race(ours + peers, job, given.rounds)
         written = runs[ours[0].name][0]["outputs"]

@@ -35,7 +35,10 @@ def heavy_requests(lines: list[str]) -> dict[str, list[dict[str, Any]]]:
     attention = {"signature_name": "attention"}
     return {
         "attention on 64 long texts": [attention | {"instances": [words[:4000]] * 64}],
-        "the largest attention allowed, twice": [attention | {"instances": [words[:500]] * 64}] * 2,
+        "attention on 64 texts just short enough, twice": [
+            attention | {"instances": [words[:350]] * 64}
+        ]
+        * 2,
         "one text of 8 MB": [{"instances": [(words * 1000)[:8_000_000]]}],
         "the longest text allowed, twice": [{"instances": [(" ".join(lines) * 9)[:250_000]]}] * 2,
         "two million rows": [{"instances": [""] * 2_000_000}],
