@@ -42,11 +42,13 @@ async def _listen(server: Any, host: str, port: int) -> None:
 
     from zoo_io.errors import InputError
 
-    settings: dict[str, Any] = {"handler_cancellation": True, "shutdown_timeout": GRACE_SECONDS}
-    runner, stopped = (
-        web.AppRunner(server.application(), access_log=None, **settings),
-        asyncio.Event(),
+    runner = web.AppRunner(
+        server.application(),
+        access_log=None,
+        handler_cancellation=True,
+        shutdown_timeout=GRACE_SECONDS,
     )
+    stopped = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopped.set)
     await runner.setup()
     try:

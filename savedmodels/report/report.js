@@ -1,12 +1,6 @@
 // The report's explorers. Users' text enters the page only as text nodes.
 const PAGE = 8;
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
 // A word ends at a space. In the scripts without spaces, each character with its marks is a word.
 const UNSPACED = ["Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar"].map((name) => `\\p{scx=${name}}`).join("");
 const STARTS_WORD = `(?!\\p{M})[${UNSPACED}]`;

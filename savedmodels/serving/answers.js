@@ -1,12 +1,6 @@
 // One answer as a person would read it. Users' text enters the page only as text nodes.
 const MOST_BARS = 5;
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
 const rounded = (number) => String(Number(number.toPrecision(6)));
 
 // The likeliest labels, and all that are chosen.

@@ -3,7 +3,7 @@
 import base64
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,20 +36,25 @@ def read_request(body: bytes, signatures: Mapping[str, LoadedSignature]) -> Pred
     name = str(request.get("signature_name") or "serving_default")
     if name not in signatures:
         raise unknown("signature_name", name[:80], signatures)
-    specs, by_row, most = (
-        signatures[name].inputs,
-        "instances" in request,
-        most_rows(signatures[name]),
-    )
-    given = {"": request["instances"]} if by_row else _named(request["inputs"], specs, strict=False)
-    rows = max(len(column) if isinstance(column, list) else 0 for column in given.values())
-    if rows > most:
-        raise InputError(f"{rows:,} rows are more than this signature's limit of {most:,}.")
-    given = _columns(request["instances"], specs) if by_row else given
+    signature, by_row = signatures[name], "instances" in request
+    specs = signature.inputs
+    if by_row:
+        _check_rows([request["instances"]], signature)
+        given = _columns(request["instances"], specs)
+    else:
+        given = _named(request["inputs"], specs, strict=False)
+        _check_rows(given.values(), signature)
     inputs = {key: _array(key, given[key], spec) for key, spec in specs.items()}
     if len({len(one) for one in inputs.values() if one.ndim}) > 1:
         raise InputError("the inputs have different numbers of rows.")
     return Prediction(name, by_row, inputs)
+
+
+def _check_rows(lists: Iterable[Any], signature: LoadedSignature) -> None:
+    """Count the rows before any is converted."""
+    rows = max(len(one) if isinstance(one, list) else 0 for one in lists)
+    if rows > (most := most_rows(signature)):
+        raise InputError(f"{rows:,} rows are more than this signature's limit of {most:,}.")
 
 
 def write_response(outputs: Arrays, by_row: bool) -> Iterator[str]:

@@ -54,10 +54,8 @@ class Served:
         tokens = max((length for length in lengths if isinstance(length, int)), default=1)
         if sizes and not self.model.sources:
             tokens = min(tokens, len(inputs) * max(sizes) + MOST_ADDED_TOKENS)
-        numbers, tokenizer = (
-            limits.count_numbers(signature, rows, tokens),
-            self._tokenizer(signature),
-        )
+        numbers = limits.count_numbers(signature, rows, tokens)
+        tokenizer = self._tokenizer(signature)
         if numbers > limits.MOST_NUMBERS // 10 and tokenizer:  # Then bytes are too rough a guess.
             own = {name: inputs[name] for name in self.model.signatures[tokenizer].inputs}
             found = (await self.answer(Prediction(tokenizer, False, own))).outputs
@@ -82,8 +80,7 @@ class Served:
         # An output that counts the tokens comes from a tokenizer, or from reading all of them.
         if not self.model.description["limits"].get("max_length") or "length" in signature.outputs:
             return None
-        offered = (name for name in ("tokenize_pair", "tokenize") if self.model.offers(name))
-        for name in offered:
+        for name in filter(self.model.offers, ("tokenize_pair", "tokenize")):
             own = self.model.signatures[name]
             if own.inputs.keys() <= signature.inputs.keys() and "cut" in own.outputs:
                 return name

@@ -18,7 +18,11 @@ from zoo.pretrained import open_source
 from zoo.pretrained.encoder_decoder import EncoderDecoderCheckpoint
 from zoo.pretrained.presets import Preset
 from zoo.private_apis import nested_layers
-from zoo.tasks.encoding.encoder_features import check_closed_encoder, check_layer
+from zoo.tasks.encoding.encoder_features import (
+    check_closed_encoder,
+    check_freeze_layers,
+    check_layer,
+)
 from zoo.tasks.ensemble import Ensemble
 from zoo.tasks.fewer_layers import with_encoder_layers
 from zoo.tasks.translate.translator import Translator
@@ -77,8 +81,7 @@ def check_model(recipe: ModelRecipe, corpus: Corpus, export: Export, where: str)
                     check_plain_export(precision, export.xla)
         with at_key(where):
             check_layer(recipe.options.get("features"), source.layers)
-            if recipe.options.get("freeze_layers", 0) > source.layers:
-                raise InputError(f"freeze_layers: this encoder has only {source.layers} layers.")
+            check_freeze_layers(recipe.options.get("freeze_layers", 0), source.layers)
 
 
 def check_formats(model: Task, export: Export) -> None:

@@ -1,4 +1,4 @@
-# A student of `multi30k`'s Transformer that translates twice as fast. It has one decoder
+# A student of `multi30k`'s Transformer that translates over twice as fast. It has one decoder
 # layer (Kasai et al. 2021), learns from its teacher's translations (Kim and Rush 2016), and then
 # needs no beam. The data (Elliott et al. 2016) is for non-commercial research and education.
 task: translate

@@ -26,7 +26,7 @@ def write_litert(
 ) -> None:
     """In int8, LiteRT itself gives each row of weights, and each token, a scale of its own."""
     for layer in lower_blocks(copy, Lowering(KernelMatrix, False, copy.reads_first_state_only)):
-        if precision == "int8" and isinstance(layer, TokenEmbedder):  # A table would get only one.
+        if precision == "int8" and isinstance(layer, TokenEmbedder):  # LiteRT's has one scale.
             layer.lowered = Int8Matrix(tf.convert_to_tensor(layer.table))
     single = {
         name: tf.TensorSpec([1, *spec.shape[1:]], spec.dtype) for name, spec in inputs.items()

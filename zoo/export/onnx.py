@@ -116,7 +116,7 @@ def write_onnx(
 
 
 def _converted(trace: Any) -> Any:
-    """Weights pass by the converter, which would hold some forty copies: 18 GB for BERT-base."""
+    """Weights bypass the converter, which would hold some forty copies: 18 GB for BERT-base."""
     inputs = [tensor.name for tensor in trace.inputs if tensor.dtype != tf.resource]
     outputs = [tensor.name for tensor in trace.outputs]
     graph, weights = _with_weights_as_inputs(

@@ -10,7 +10,7 @@ from zoo_io.exports.signatures import Arrays, LoadedSignature, TensorForm
 from zoo_io.runtimes.graphs import Graph
 from zoo_io.runtimes.tokenizing import FileTokenizer
 
-BATCH_TOKENS = 256  # with padding. A larger call's tensors no longer fit in a core's cache.
+BATCH_TOKENS = 256  # with padding. A larger call's tensors would not fit in a core's cache.
 TEXTS = TensorForm("string", (None,))
 TOKENIZED = {"length": TensorForm("int32", (None,)), "cut": TensorForm("bool", (None,))}
 

@@ -56,6 +56,11 @@ def check_layer(features: Any, layers: int) -> None:
         )
 
 
+def check_freeze_layers(count: int, layers: int) -> None:
+    if count > layers:
+        raise InputError(f"freeze_layers: this encoder has only {layers} layers.")
+
+
 class LayerMix(keras.layers.Layer):
     """y = γ Σ softmax(s)ₗ norm(xₗ), with s and γ learnt (Peters et al. 2018)."""
 
@@ -92,8 +97,8 @@ class EncoderFeatures(CompositeLayer):
 
     def freeze(self, encoder: Encoder, embedder: keras.Layer) -> None:
         """Stop the frozen layers from training. Their weights must exist already."""
-        if self.freeze_layers and self.freeze_layers > (layers := encoder.options.layers):
-            raise InputError(f"freeze_layers: this encoder has only {layers} layers.")
+        if self.freeze_layers:
+            check_freeze_layers(self.freeze_layers, encoder.options.layers)
         encoder.reads_from(embedder)
         is_tuned = self.choice == "fine-tune"
         encoder.tuning = Tuning(self.freeze_layers, self.memory) if is_tuned else None
@@ -123,19 +128,20 @@ class EncoderFeatures(CompositeLayer):
             return _encoded(encoder, vectors, mask, positions, training)
         if not (training and self.memory and encoder.shows_layers):
             encoded = _encoded(encoder, vectors, mask, positions, False)
-            states = self._mixed(self._chosen(encoded, vectors), encoded.states.shape[-1])
+            states = self._chosen(encoded, vectors)
+            if self.mix is not None:
+                states = self._mixed(states, len(encoded.layers) or 1)
             return encoded._replace(states=states, summary=mean_state(states, mask))
-        widths = []
 
         def compute(rows: tf.Tensor) -> tf.Tensor:
-            own = [
-                None if one is None else tf.gather(one, rows) for one in (vectors, mask, positions)
-            ]
-            encoded = _encoded(encoder, own[0], own[1], own[2], False)
-            widths.append(encoded.states.shape[-1])
-            return self._chosen(encoded, own[0])
+            own_vectors, own_mask = tf.gather(vectors, rows), tf.gather(mask, rows)
+            own_positions = None if positions is None else tf.gather(positions, rows)
+            encoded = _encoded(encoder, own_vectors, own_mask, own_positions, False)
+            return self._chosen(encoded, own_vectors)
 
-        states = self._mixed(self.memory(compute, vectors, mask), *widths)
+        states = self.memory(compute, vectors, mask)
+        if self.mix is not None:
+            states = self._mixed(states, self.mix.scores.shape[0])
         return Encoded(states, mask, mean_state(states, mask))
 
     def _chosen(self, encoded: Encoded, vectors: tf.Tensor) -> tf.Tensor:
@@ -148,10 +154,9 @@ class EncoderFeatures(CompositeLayer):
             return tf.stop_gradient(encoded.states)
         return [vectors, *layers][self.choice if isinstance(self.choice, int) else -1]
 
-    def _mixed(self, chosen: tf.Tensor, width: int) -> tf.Tensor:
-        if self.mix is None:
-            return chosen
-        return self.mix(tf.stack(tf.split(chosen, chosen.shape[-1] // width, -1), axis=-1))
+    def _mixed(self, side_by_side: tf.Tensor, layers: int) -> tf.Tensor:
+        assert self.mix is not None
+        return self.mix(tf.stack(tf.split(side_by_side, layers, -1), axis=-1))
 
 
 def _encoded(
