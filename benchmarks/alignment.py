@@ -1,4 +1,4 @@
-"""Attention that word links guide against attention that they do not, on Multi30k.
+"""Attention that word alignments guide against attention that they do not, on Multi30k.
 
 python benchmarks/alignment.py OUT [--epochs 2]
 

@@ -27,7 +27,7 @@ from zoo_io.files import write_lines
 
 MOST_RUNS = 8
 SHAPE = dict(pieces=4000, width=128, feed_forward=512, layers=[3, 2], dropout=0.0)
-# The best that were found on the validation set; docs/speed.md has the others.
+# The best of a few batch sizes, rates and warm-ups for each, on the validation set.
 TUNED = [
     (
         Contestant("zoo", "learn_zoo.py"),

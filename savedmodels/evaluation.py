@@ -63,7 +63,7 @@ def evaluate(
     `systems` maps names to files that hold other tools' answers, one line for each example.
     The `task`, `columns`, `metric` and `margin` are by default those of the exports' recipes.
     `margin` is the most that a cheaper model may lose and still be advised, in the metric's units.
-    `links` holds word links between `test` and `reference`, to score the models' own against.
+    `links` holds word alignments between `test` and `reference`, to score the models' own against.
     `baseline` is a model's name or an export's path. The results' `gate` then says whether another
     of the given models is clearly worse than that one by more than the margin.
     """

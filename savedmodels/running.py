@@ -76,7 +76,7 @@ def _run(
     output, seconds = _timed(functools.partial(task.answer, model, timed))
     output = task.with_exhibits(model, test, out_of_fold or output)
     output = _with_mistakes(model, test, task, output)
-    if out_of_fold is not None:  # Word links are scored too, so the export's must not be used.
+    if out_of_fold is not None:  # Word alignments are scored too, so the export's must not be used.
         output = dataclasses.replace(output, links=out_of_fold.links)
     return dataclasses.replace(
         output,

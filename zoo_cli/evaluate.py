@@ -69,7 +69,8 @@ def command(
     sheet: Sheet = None,
     encoding: Encoding = None,
     links: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Word links, for the alignment error rate.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Word alignments, for the alignment error rate."),
     ] = None,
     languages: Annotated[
         str | None,

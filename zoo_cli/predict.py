@@ -43,7 +43,7 @@ def command(
         typer.Option(metavar="X", help="A classifier gives no label below this probability."),
     ] = None,
     align: Annotated[
-        bool, typer.Option("--align", help="Word links for lines of `source ||| translation`.")
+        bool, typer.Option("--align", help="Word alignments for lines of `source ||| translation`.")
     ] = False,
     entities: Annotated[
         bool, typer.Option("--entities", help="A tagger's entities in raw text, as JSON.")

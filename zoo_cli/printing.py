@@ -52,7 +52,7 @@ def print_results(results: "Results", out: Path) -> None:
     for failure in failures:
         console.print(failure)
     for name, signature in results.signatures.items():
-        console.print(f"{name}: {signature}", style="dim")
+        console.print(f"Settings of {name}: {signature}", style="dim")
     console.print(f"Report: {out / 'report.html'}")
     if results.gate:
         for model in results.gate.models:

@@ -1,4 +1,4 @@
-"""Lists of things as they are written within a message."""
+"""Lists and amounts as they are written within a message."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,11 @@ def listed(noun: str, things: Sequence[object], most: int = 8) -> str:
     """Write a noun and the things that it names, as in `rows 3, 5 and 20 more`."""
     more = f" and {len(things) - most:,} more" if len(things) > most else ""
     return f"{noun}{'s' * (len(things) > 1)} {', '.join(map(str, things[:most]))}{more}"
+
+
+def counted(amount: float, plural: str) -> str:
+    """Write an amount with its unit, as in `1 step` and `1,200 steps`."""
+    return f"{amount:,.12g} {plural.removesuffix('s') if amount == 1 else plural}"
 
 
 def joined(names: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""The README's lines, from raw text to a `.keras` file."""
+"""The manual's lines, from raw text to a `.keras` file."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""Metrics of language models, trees and word links, as sums of per-example statistics."""
+"""Metrics of language models, trees and word alignments, as sums of per-example statistics."""
 
 import math
 from collections.abc import Sequence

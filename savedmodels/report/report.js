@@ -131,7 +131,10 @@ function examples(section, { models, rows, numeric }, form) {
       link.onclick = () => {
         const { truth, said = "", model } = link.dataset;
         [form.search.value, form.error.value] = ["", "any"];
-        if (model !== undefined) form.a.value = models.indexOf(model);
+        if (model !== undefined) {
+          if (form.b && models[form.b.value] === model) form.b.value = form.a.value;
+          form.a.value = models.indexOf(model);
+        }
         pick(form.truth, truth);
         pick(form.said, said);
         search();

@@ -45,7 +45,7 @@ def score_table(rows: Sequence[Row], task: TaskScoring[Any], metric: Metric) -> 
         **task.report.further_columns(),
         "Validation": number("validation", lambda score: f"{score:.{places(rows, metric)}f}"),
         "Parameters": number("parameters", "{:,}".format),
-        "MB": number("megabytes", "{:.1f}".format),
+        "MB": number("megabytes", lambda size: f"{size:.{1 if size >= 0.1 else 2}f}"),
         "Training": number("train_seconds", duration),
         task.report.speed_heading: number("sentences_per_second", "{:,.0f}".format),
         "One input, ms": number("latency_ms", lambda time: f"{time:,.{int(time < 10)}f}"),

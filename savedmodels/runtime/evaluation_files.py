@@ -33,7 +33,7 @@ class EvaluationFiles:
         if len(self.references) > max(allowed, 1):
             raise InputError("only translations have several references. Give one.")
         if self.links is not None:
-            raise InputError("word links are for translators. Leave out --links.")
+            raise InputError("word alignments are for translators. Leave out --links.")
 
     def pairs(self, reference: PathLike, keep_blank: bool) -> list[Example]:
         """Return each test line with its line in a file of references."""

@@ -3,11 +3,14 @@ const MOST_BARS = 5;
 
 const rounded = (number) => String(Number(number.toPrecision(6)));
 
+// A long label wraps after an underscore, and not within a word.
+const breakable = (label) => label.split(/(?<=_)/).flatMap((part) => [part, element("wbr", {})]);
+
 // The likeliest labels, and all that are chosen.
 function bars(labels, probabilities, isChosen) {
   const order = labels.map((_, place) => place).sort((a, b) => probabilities[b] - probabilities[a]);
   return order.filter((place, rank) => rank < MOST_BARS || isChosen(place)).map((place) =>
-    element("div", { className: isChosen(place) ? "bar chosen" : "bar" }, element("bdi", {}, labels[place]),
+    element("div", { className: isChosen(place) ? "bar chosen" : "bar" }, element("bdi", {}, ...breakable(labels[place])),
       element("meter", { value: probabilities[place] }), element("span", {}, `${(100 * probabilities[place]).toFixed(1)}%`)));
 }
 
@@ -65,7 +68,7 @@ function chart(name, column, past, future) {
     `${left + ((right - left) * step) / (values.length - 1)},${bottom - (bottom - top) * (high > low ? (value - low) / (high - low) : 0.5)}`);
   const line = (own, stroke) => drawn("polyline", { points: own.join(" "), stroke, fill: "none", "stroke-width": 2 });
   const text = (x, y, anchor, content) => drawn("text", { x, y, "text-anchor": anchor, fill: "#5a6675" }, content);
-  return element("figure", {}, element("figcaption", { dir: "auto" }, name),
+  return element("figure", {}, element("figcaption", {}, element("bdi", {}, name), element("small", {}, " the past in black, and the forecast in blue")),
     drawn("svg", { viewBox: "0 0 400 142", role: "img", "aria-label": `${name}: the past in black, and the forecast in blue` },
       line(points.slice(0, known), "#1c2430"), line(points.slice(known - 1), "#0072b2"),
       text(left - 6, top + 4, "end", rounded(high)), text(left - 6, bottom + 4, "end", rounded(low)),

@@ -18,6 +18,8 @@ async function rowsOf(fields) {
   if (fields[0].kind === "cell") return [{ text: columns.map(([cell]) => cell.replaceAll("\t", " ")).join("\t") }];
   if (columns.some((column) => column.length > 1 && column.length < count))
     throw new Error("The fields have different numbers of lines. Give each as many, or one.");
+  if (columns.flat().every((value) => typeof value === "string" && !value.trim()))
+    throw new Error("Type a text first.");
   const hasText = (row) => count === 1 || columns.some((column) => column.length > 1 && column[row].trim());
   return Array.from({ length: count }, (_, row) => row).filter(hasText).map((row) =>
     Object.fromEntries(fields.map(({ name }, place) => [name, columns[place].at(columns[place].length > 1 ? row : 0)])));

@@ -12,6 +12,7 @@ from savedmodels.serving.served import Served
 from savedmodels.tasks.registry import PREDICTION
 from zoo_io.errors import InputError
 from zoo_io.exports.signatures import TensorForm
+from zoo_io.tables.headers import NAME_THE_COLUMNS
 from zoo_io.tables.table import FileSettings
 
 
@@ -43,9 +44,8 @@ def _describe(name: str, served: Served) -> dict[str, Any]:
             return field(name, "document" if name in whole else "text", hint=hint)
         return field(name, "number" if form.shape == (None,) else "json")
 
-    if series := description.get("series"):
-        header = ",".join([description.get("time") or "time", *series])
-        fields = [field("history", "table", hint=header)]
+    if description.get("series"):
+        fields = [field("history", "table", hint=_header(description))]
     elif record := description.get("record"):
         fields = [field(column, "cell") for column in record]
     else:
@@ -53,7 +53,13 @@ def _describe(name: str, served: Served) -> dict[str, Any]:
         order = sorted(inputs, key=lambda name: (name in whole, not name.startswith("text"), name))
         fields = [usual(name, inputs[name]) for name in order]
     outputs, labels = list(model.signatures[signature].outputs), description.get("labels")
-    return dict(name=name, signature=signature, fields=fields, outputs=outputs, labels=labels)
+    called = dict(signature=signature, fields=fields, outputs=outputs, labels=labels)
+    return dict(name=name, task=model.task, **called)
+
+
+def _header(description: Mapping[str, Any]) -> str:
+    """Return the first row of a table that a forecaster can read."""
+    return ",".join([description.get("time") or "time", *description["series"]])
 
 
 def forecast_pasted_table(served: Served, content: bytes) -> dict[str, Any]:
@@ -72,7 +78,9 @@ def forecast_pasted_table(served: Served, content: bytes) -> dict[str, Any]:
             series = read_series_columns(path, columns, FileSettings())
             future = following_rows(model, series, path)
         except InputError as error:
-            raise InputError(str(error).replace(str(path), "the table")) from None
+            remedy = f"Paste it with a header such as {_header(model.description)}."
+            message = str(error).replace(str(path), "the table").replace(NAME_THE_COLUMNS, remedy)
+            raise InputError(message) from None
     parts = {"past": series.iloc[-model.description["limits"]["history"] :], "future": future}
     return {"series": list(series.columns)} | {
         name: {"times": list(map(str, spelt(part.index))), "values": _numbers(part)}

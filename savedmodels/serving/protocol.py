@@ -1,6 +1,7 @@
 """The JSON of TensorFlow Serving's predict API, to arrays and back."""
 
 import base64
+import contextlib
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
@@ -122,31 +123,42 @@ def _columns(instances: Any, specs: Specs) -> dict[str, Any]:
 
 
 def _array(name: str, value: Any, spec: TensorForm) -> np.ndarray:
-    def converted(one: Any, depth: int) -> Any:
-        if depth and isinstance(one, list) and one:
-            return [converted(inner, depth - 1) for inner in one]
-        if not depth and spec.dtype == "string" and (isinstance(one, str) or _is_binary(one)):
-            return one.encode() if isinstance(one, str) else _from_base64(one["b64"])
-        if not depth and type(one) in kinds:
-            return one
-        if one is None and float in kinds and len(sizes) == 1 and not depth:
-            return math.nan  # A feature's number may be missing.
-        raise ValueError
+    """Convert one input. An error names the first value that is at fault."""
+    sizes, (kinds, least, most) = spec.shape or (), _number_range(spec.numpy_dtype)
 
-    kinds = {"f": (int, float), "i": (int,), "u": (int,)}.get(spec.numpy_dtype.kind, ())
-    sizes = spec.shape or ()
+    def converted(one: Any, place: tuple[int, ...]) -> Any:
+        if len(place) < len(sizes):
+            if isinstance(one, list) and one:
+                return [converted(inner, (*place, index)) for index, inner in enumerate(one)]
+        elif type(one) in kinds and least <= one <= most:
+            return one
+        elif float in kinds and len(sizes) == 1 and (one is None or one != one):
+            return math.nan  # A feature's number may be missing, as null or NaN.
+        elif spec.dtype == "string" and (isinstance(one, str) or _is_binary(one)):
+            with contextlib.suppress(ValueError, TypeError):
+                return one.encode() if isinstance(one, str) else _from_base64(one["b64"])
+        expected = (
+            "a list that is not empty" if len(place) < len(sizes) else f"a valid {spec.dtype}"
+        )
+        where = name + "".join(f"[{index}]" for index in place)
+        raise InputError(f"`{where}` must be {expected}, and is {json.dumps(one)[:80]}.")
+
+    nested = converted(value, ())
     try:
-        array = np.array(converted(value, len(sizes)), spec.numpy_dtype)
-        if spec.fits(array.shape):
-            return array
-    except (ValueError, TypeError, OverflowError):
-        pass
-    shape = ", ".join("n" if size is None else str(size) for size in sizes)
-    form = "a list of one or more" if sizes else "one"
-    raise InputError(
-        f"`{name}` must be {form} valid {spec.dtype}, in the shape [{shape}]. "
-        f"It was {json.dumps(value)[:80]}."
-    )
+        array = np.array(nested, spec.numpy_dtype)
+    except ValueError:
+        raise InputError(f"the lists within `{name}` must have equal lengths.") from None
+    if not spec.fits(array.shape):
+        wanted = ", ".join("any" if size is None else str(size) for size in sizes)
+        raise InputError(f"`{name}` must have the shape [{wanted}], and has {list(array.shape)}.")
+    return array
+
+
+def _number_range(dtype: np.dtype) -> tuple[tuple[type, ...], float, float]:
+    """Return the types of JSON numbers that a dtype takes, and its least and greatest value."""
+    if dtype.kind == "f":
+        return (int, float), float(np.finfo(dtype).min), float(np.finfo(dtype).max)
+    return ((int,), np.iinfo(dtype).min, np.iinfo(dtype).max) if dtype.kind in "iu" else ((), 0, 0)
 
 
 def _from_base64(text: str) -> bytes:

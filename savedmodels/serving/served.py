@@ -1,6 +1,7 @@
 """One version of one model: its queues, its threads, and what it says of itself."""
 
 import concurrent.futures
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -71,7 +72,9 @@ class Served:
         except InputError:
             raise
         except self._bad_input as error:
-            raise InputError(describe_failure(error)) from error
+            # An export checks its inputs with assertions, whose text is written for users.
+            asserted = re.search(r"assertion failed: \[(.+?)\]", str(error))
+            raise InputError(asserted[1] if asserted else describe_failure(error)) from error
         cut = outputs.pop(WAS_CUT, outputs.get("cut", ()))
         return Answer(outputs, np.flatnonzero(cut).tolist())
 

@@ -202,8 +202,8 @@ class Adviser:
             outcome = f"{needed} would settle it"
         else:
             needed = self._needed([gaps[self._top]], lambda gap: gap.least(level) > self.margin)
-            outcome = f"{needed} would rule it out"
-        return f"{words} If its loss stays at {self._amount(loss, named=False)}, {outcome}."
+            outcome = f"{needed} would rule out {name}"
+        return f"{words} If the gap stays at {self._amount(loss, named=False)}, {outcome}."
 
     def _none_cheaper(self) -> str:
         """Advise the top scorer, where there is nothing to gain from any other model."""

@@ -7,7 +7,7 @@ from savedmodels.findings import Plan
 from savedmodels.metrics.base import Metric
 from savedmodels.results import Summary
 from savedmodels.systems import System, TestSet
-from zoo_io.wording import duration, joined
+from zoo_io.wording import counted, duration, joined
 
 UNEQUAL_TIME = 2.0  # times as long
 NOTABLE_SECONDS = 60
@@ -33,20 +33,30 @@ def cautions(
         for system in systems
         if system.chosen and system.error is None and system.start_of is None
     ]
-    recipes = _rival_recipes(compared)
+    trained = _one_export_each(compared)
+    recipes = _rival_recipes(trained)
     shares_time = _shares_time(recipes, plan)
     if shares_time:
         effort = [*_unequal_shares(recipes, plan)]
     else:
-        effort = [*_unequal_effort(recipes, compared), *_unequal_tuning(recipes)]
+        effort = [*_unequal_effort(recipes, trained), *_unequal_tuning(recipes)]
     return [
         *_overlaps(tests, unit),
         *_starting_models(systems),
-        *_extended(systems),
+        *_extended(_one_export_each(systems)),
         *effort,
-        *_still_improving(compared, summaries, metric, shares_time),
+        *_still_improving(trained, summaries, metric, shares_time),
         *_single_seeds(compared, summaries),
     ]
+
+
+def _one_export_each(systems: Sequence[System]) -> list[System]:
+    """Leave out the further formats and precisions of a model, which were not trained apart."""
+    first_by_weights: dict[object, System] = {}
+    for system in systems:
+        weights = system.description().get("weights") if system.error is None else None
+        first_by_weights.setdefault(weights or (system.name, system.seed), system)
+    return list(first_by_weights.values())
 
 
 def _overlaps(tests: Sequence[TestSet], unit: str) -> Iterator[str]:
@@ -54,7 +64,7 @@ def _overlaps(tests: Sequence[TestSet], unit: str) -> Iterator[str]:
         if test.seen:
             yield (
                 f"{test.seen:,} {unit} of {test.name} occur in the training data, so its scores "
-                "may flatter a model that learns by heart."
+                "may be too high for a model that memorises examples."
             )
 
 
@@ -150,11 +160,11 @@ def _unequal_effort(recipes: Mapping[str, Recipe], systems: Sequence[System]) ->
         given = _model(recipe).get("budget") or recipe["budget"]
         unit, amount = next((unit, amount) for unit, amount in given.items() if amount is not None)
         if unit == "total_minutes":
-            return f"a share of {amount:g} minutes"
+            return f"a share of {counted(amount, 'minutes')}"
         if unit != "steps":
-            return f"{amount:g} {unit}"
+            return counted(amount, unit)
         tokens = (recipe["training"] | _training(recipe))["batch_tokens"]
-        return f"{amount:,} steps of {tokens:,} tokens"
+        return f"{counted(amount, unit)} of {tokens:,} tokens"
 
     # An export that outlived its extension records the earlier budget, but had the larger one.
     rivals = [system for system in systems if system.name in recipes and not system.kept_earlier]
@@ -174,7 +184,7 @@ def _unequal_effort(recipes: Mapping[str, Recipe], systems: Sequence[System]) ->
 def _unequal_tuning(recipes: Mapping[str, Recipe]) -> Iterator[str]:
     def tuning(recipe: Recipe) -> str:
         if recipe.get("tune"):
-            return f"{recipe['tune']['trials']} trials"
+            return counted(recipe["tune"]["trials"], "trials")
         by_hand = _training(recipe).keys() & TUNED_BY_HAND and "features" not in _model(recipe)
         return "custom optimizer settings" if by_hand else "no tuning"
 

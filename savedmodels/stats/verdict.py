@@ -40,7 +40,7 @@ def shortfall(lines: int, unit: str, too_few: str | None = None) -> str | None:
     """Return a test set's size in words, if it is too small for any comparison."""
     if too_few or lines >= FEWEST_LINES:
         return too_few
-    return f"{lines} {unit} (it takes {FEWEST_LINES})"
+    return f"{lines} {unit} (a verdict needs {FEWEST_LINES})"
 
 
 def cross_validation_note(folds: int, examples: int, unit: str) -> str | None:

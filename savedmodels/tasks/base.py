@@ -29,7 +29,7 @@ Details = dict[str, Any]  # of a row in `results.json`
 
 
 class SideScore(NamedTuple):
-    """A score of something other than the answers, such as a translator's word links."""
+    """A score of something other than the answers, such as a translator's word alignments."""
 
     metric: str
     scorer: Scorer

@@ -67,7 +67,7 @@ class TaskPrediction:
         if job.images:
             raise InputError("--images is for a model of images, and that reads lines of seeds.")
         if job.align:
-            raise InputError("this export has no word links. Only a translator has them.")
+            raise InputError("this export has no word alignments. Only a translator has them.")
         if suffix(job.file) in TRANSLATIONS:
             raise InputError(
                 f"{job.file} is a file of translations, and this model translates no text."

@@ -4,9 +4,12 @@ Grappler and XLA optimise, TensorFlow chooses its threads, and the product sets 
 """
 
 import csv
+import functools
 import json
 import os
 import random
+import re
+import shutil
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -19,13 +22,14 @@ pytestmark = pytest.mark.slow
 # The tests set such variables, and so do the project and its libraries when they are imported.
 TUNING_PREFIXES = ("TF_", "TF2_", "XLA_", "OMP_", "KMP_", "ONEDNN_", "DNNL_", "KERAS_")
 
+TUTORIAL = Path(__file__).parents[2] / "docs/tutorial.md"
 TOPICS = {
-    "billing": ["invoice", "refund", "payment", "receipt"],
-    "delivery": ["parcel", "courier", "shipment", "tracking"],
-    "login": ["password", "username", "passcode", "account"],
+    "card_arrival": ["has not arrived", "has not arrived yet", "is late", "is still in the post"],
+    "card_not_working": ["is broken", "does not work", "fails", "gives an error"],
+    "lost_or_stolen_card": ["was stolen", "was stolen last night", "is lost", "went missing"],
 }
-OPENINGS = ["Please help with", "I have a question about", "Something is wrong with", "Check"]
-ENDINGS = ["today", "again", "as soon as you can", "before Friday", "for me", "this week"]
+OPENINGS = ["Please help", "I have a question", "Something is wrong", "Hello"]
+ENDINGS = ["again", "I think", "it seems", "sadly", "as I said", "unfortunately"]
 
 # A stored model does not say what it was trained in, so this plugin's encoder writes that down.
 REPORTING_ENCODER = """
@@ -45,21 +49,26 @@ class ReportingEncoder(zoo.TransformerEncoder):
 
 
 @pytest.fixture
-def zoo(tmp_path):
-    """Run the installed command in `tmp_path`, check that it succeeds, and return its output."""
-    program = Path(sysconfig.get_path("scripts"), "zoo")
+def as_users_have_it(tmp_path):
+    """Run a program in `tmp_path`, check that it succeeds, and return its output."""
     variables = {
         name: value for name, value in os.environ.items() if not name.startswith(TUNING_PREFIXES)
     }
+    variables["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), variables["PATH"]])
 
-    def run(*arguments, stdin=""):
+    def run(*command, stdin=""):
         options = dict(cwd=tmp_path, env=variables, capture_output=True, encoding="utf-8")
-        done = subprocess.run([program, *arguments], input=stdin, **options)
+        done = subprocess.run(command, input=stdin, **options)
         assert done.returncode == 0, done.stderr
         assert "Traceback" not in done.stderr
         return done.stdout
 
     return run
+
+
+@pytest.fixture
+def zoo(as_users_have_it):
+    return functools.partial(as_users_have_it, "zoo")
 
 
 def scores(out, metric):
@@ -83,20 +92,23 @@ def test_the_quickstart_learns_dates_and_writes_its_report_and_exports(zoo, tmp_
     assert zoo("predict", "out/savedmodels/additive", stdin="March 5, 2019\n") == "2019-03-05\n"
 
 
-def test_one_command_goes_from_a_table_to_a_model_to_ship(zoo, tmp_path, needs):
+def test_the_tutorial_goes_from_a_table_to_a_served_model(as_users_have_it, tmp_path, needs):
     needs(os.environ.get("ZOO_HUB_TESTS"), "downloads from Hugging Face; set ZOO_HUB_TESTS=1")
+    needs(shutil.which("curl"), "needs `curl`")
     tickets = [
-        (f"{opening} my {word} {ending}.", topic)
-        for topic, words in TOPICS.items()
-        for word in words
+        (f"{opening}: my card {event} {ending}.", topic)
+        for topic, events in TOPICS.items()
+        for event in events
         for opening in OPENINGS
         for ending in ENDINGS
     ]
     random.Random(0).shuffle(tickets)
     with (tmp_path / "tickets.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([("message", "topic"), *tickets])
+        csv.writer(file).writerows([("text", "category"), *tickets])
+    lines = re.findall(r"```sh\n(.*?)```", TUTORIAL.read_text(encoding="utf-8"), re.DOTALL)
+    stop_the_server = "trap 'kill $(jobs -p) 2>/dev/null || true' EXIT\n"
 
-    printed = zoo("compare", "tickets.csv", "--minutes", "2.5")
+    printed = as_users_have_it("bash", "-eo", "pipefail", "-c", stop_the_server + "".join(lines))
 
     out = tmp_path / "out/tickets"
     written, results = (
@@ -108,13 +120,16 @@ def test_one_command_goes_from_a_table_to_a_model_to_ship(zoo, tmp_path, needs):
     considered = {*accuracy, *(candidate["name"] for candidate in plan["left_out"])}
     assert considered >= {"gru", "transformer", "probe", "tuned", "student"}
     assert {download["licence"] for download in plan["downloads"]} == {"apache-2.0"}
-    # One word gives the topic away, and the three topics are equally common.
+    # A few words give the topic away, and the three topics are equally common.
     assert accuracy["majority"] < 60 and accuracy[plan["best_on_validation"]] >= 90
-    ship = results["ship"]["test"]
+    (ship,) = results["ship"].values()
     assert f"Ship {ship}" in printed
-    assert (
-        zoo("predict", f"out/tickets/savedmodels/{ship}", stdin="Check my parcel\n") == "delivery\n"
-    )
+    assert "lost_or_stolen_card" in printed.splitlines()
+    with (tmp_path / "sorted.csv").open(newline="") as file:
+        late, _ = csv.DictReader(file)
+    assert (late["id"], float(late["probability_card_arrival"]) > 0.5) == ("1", True)
+    (served,) = json.loads(printed.splitlines()[-1])["predictions"]
+    assert served["label"] == "lost_or_stolen_card"
 
 
 def test_a_recipe_trains_in_bfloat16(zoo, pairs, write_pairs, tmp_path):

@@ -18,7 +18,7 @@ from training.recipe.reading import read_yaml
 FROM_NOTHING_SHARE = 0.04  # for the steps of each such model, where a pretrained one will follow
 DRAFTED_PRETRAINED_SHARE = 0.3  # for the steps of a model such as T5
 CHECKING_TESTS_SHARE = 0.02  # the most in which the label check embeds the test files too
-UNMEASURED_ANSWER_SECONDS = 0.01  # of a teacher from nothing, where no export is scored
+UNMEASURED_ANSWER_SECONDS = 0.01  # of a teacher from scratch, where no export is scored
 
 
 def drafted(job: ComparisonJob) -> dict[str, Any]:
@@ -99,4 +99,4 @@ def _offer_from_nothing(schedule: Schedule, wanted: Collection[str], has_encoder
             left -= STUDENT_SHARE * total
         seconds = left / waiting - schedule.overhead(left / waiting)
         seconds = min(seconds, FROM_NOTHING_SHARE * total) if has_encoder else seconds
-        offer(schedule, name, entry | {"training": training}, seconds, "Trained from nothing")
+        offer(schedule, name, entry | {"training": training}, seconds, "Trained from scratch")

@@ -76,7 +76,7 @@ def _guess_from_table(files: UserFiles, tasks: Sequence[AnyTask], named: AnyTask
         raise InputError(
             f"{table.path}, with the {seen}, does not fit {named.name if named else 'any task'}. "
             "It needs a text with a label or a number, two texts, or times and numbers. Or write "
-            "a recipe by hand."
+            "a recipe by hand: with `columns.record`, a model writes text from a row's fields."
         )
     if found.guess.refusal:
         raise InputError(f"{table.path}: {found.guess.refusal}")

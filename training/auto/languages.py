@@ -16,6 +16,8 @@ MARKERS = {
 }
 SMALLEST_SHARE = 0.07  # of all words
 FEWEST_MARKERS = 8
+# Texts from a template have few different markers, so those must be a larger share.
+TEMPLATE_SHARE, FEWEST_TEMPLATE_MARKERS = 0.2, 2
 SAMPLED_TEXTS = 2000
 
 
@@ -25,5 +27,7 @@ def language_of(texts: Iterable[str]) -> str | None:
     counts = collections.Counter(regex.findall(r"\p{L}+", sample.lower()))
     found = {code: [counts[word] for word in words.split()] for code, words in MARKERS.items()}
     code = max(found, key=lambda code: sum(found[code]))
-    is_varied = sum(map(bool, found[code])) >= FEWEST_MARKERS
-    return code if is_varied and sum(found[code]) >= SMALLEST_SHARE * counts.total() else None
+    markers, share = sum(map(bool, found[code])), sum(found[code]) / max(counts.total(), 1)
+    is_prose = markers >= FEWEST_MARKERS and share >= SMALLEST_SHARE
+    is_template = markers >= FEWEST_TEMPLATE_MARKERS and share >= TEMPLATE_SHARE
+    return code if is_prose or is_template else None

@@ -102,8 +102,9 @@ class Schedule:
         with self.stage(name, description) as stage:
             systems = self.systems[name] = self._scored(self.job.train_model(name))
             own = [system for system in systems if system.name == name and system.error is None]
-            if own and own[0].steps:
-                stage["description"] += f" It took {own[0].steps:,} steps."
+            steps = own[0].steps if own else None
+            if steps and f" {steps:,} steps" not in stage["description"]:
+                stage["description"] += f" It ran for {steps:,} steps."
         if is_new and own:
             fitting = sum(system.train_seconds or 0 for system in own)
             overhead = max(time.monotonic() - started - fitting, 0) / self.runs()

@@ -13,7 +13,7 @@ from zoo.keras_file import read_config
 from zoo.pretrained import is_encoder_decoder
 from zoo_io.errors import InputError, at_key
 
-FINE_TUNING_SHARE = 0.1  # of the learning rate that trains a model from nothing
+FINE_TUNING_SHARE = 0.1  # of the learning rate that trains a model from scratch
 
 
 def with_defaults(recipe: Recipe, corpus: Corpus, format_1: Collection[str]) -> Recipe:

@@ -24,6 +24,7 @@ from zoo_io.images import LARGEST_SIDE
 from zoo_io.options import Count, Options, Probability, unknown
 from zoo_io.tables.table import FileSettings
 from zoo_io.text.placeholders import pattern_of
+from zoo_io.wording import counted
 
 LEARNING_RATES = {
     "muon": MUON_LEARNING_RATE,
@@ -172,9 +173,7 @@ class Budget(Options):
         return self.unit == other.unit and getattr(self, self.unit) > getattr(other, self.unit)
 
     def __str__(self) -> str:
-        amount = getattr(self, self.unit)
-        unit = self.unit.replace("_", " ")
-        return f"{amount:,.12g} {unit.removesuffix('s') if amount == 1 else unit}"
+        return counted(getattr(self, self.unit), self.unit.replace("_", " "))
 
 
 class Training(Options):

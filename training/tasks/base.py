@@ -6,7 +6,7 @@ import abc
 import dataclasses
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -136,14 +136,6 @@ class TaskTraining(abc.ABC, Generic[CorpusType, ModelType]):
     def result_settings(self, shared: Shared) -> dict[str, Any]:
         """Return those of the task's own top-level keys on which a trained model depends."""
         return shared.model_dump(mode="json", include=self.RecipeKeys.names() - Shared.names())
-
-    def reference_sections(self) -> Iterator[tuple[str, type[Options]]]:
-        """Yield the task's own keys for the manual, under their headings."""
-        if self.RecipeKeys is not Shared:
-            yield f"The top level of `{self.name}`", self.RecipeKeys
-        if self.scoring.ColumnKeys is not Columns:
-            yield f"`data.columns` of `{self.name}`", self.scoring.ColumnKeys
-        yield f"A model of `{self.name}`", self.ModelKeys
 
     # The data
 

@@ -66,7 +66,7 @@ class TaskDrafting:
     is_automatic = False
     tries_pretrained = False
     student: Mapping[str, Any] = {}  # the entry of the small model that learns from the best one
-    seconds_for_a_student = math.inf  # the total from which models from nothing leave time for it
+    seconds_for_a_student = math.inf  # the total from which models from scratch leave time for it
 
     def guess_from_name(self, files: UserFiles) -> Guess | None:
         """Claim the files by the first one's suffix, or since it is a folder."""
@@ -104,7 +104,7 @@ class TaskDrafting:
         return 0.0
 
     def enough_steps(self, corpus: Any) -> int | None:
-        """Return the steps after which a model from nothing gains little, if that is soon."""
+        """Return the steps after which a model from scratch gains little, if that is soon."""
         return FEWEST_STEPS if _is_small(corpus.train) else None
 
 

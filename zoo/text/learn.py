@@ -223,5 +223,5 @@ def _require(size: int, least: int, needs: str) -> None:
 
 def _noting_size(tokenizer: Tokenizer, size: int) -> Tokenizer:
     if tokenizer.size < size:
-        log.warning(f"The text allows {tokenizer.size} pieces: vocabulary shrunk from {size}.")
+        log.warning(f"The text fills a vocabulary of only {tokenizer.size} tokens, not {size}.")
     return tokenizer

@@ -1,4 +1,4 @@
-"""Word links in Pharaoh format: `0-0 2-1` links source word 2 to target word 1, counted from 0."""
+"""Word alignments in Pharaoh format: `2-1` links source word 2 to target word 1, from 0."""
 
 import itertools
 import re

@@ -13,6 +13,9 @@ from zoo_io.text.lines import PathLike
 HEADER_WITHIN = 30  # rows
 MOST_HEADER_ROWS = 3  # as pandas writes for two levels of columns and a named index
 MOST_NAMES_SHOWN = 40
+NAME_THE_COLUMNS = (
+    "Name the ones to read with the recipe's `data.columns` or --column, or add a header."
+)
 SAMPLED_COLUMNS = 100
 MISSING = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "?"}
 # How wordy a cell is: `1,200` and `2024-03-31`; `Mar 2024` and `A-7`; anything else.
@@ -54,8 +57,7 @@ def missing_column(
     present = set(map(name_key, closest))
     missing = next(name for name in columns if name_key(name) not in present)
     return InputError(
-        f"{path} has no column '{missing}'. Its columns are: {shown}. "
-        "Name the ones to read with the recipe's `data.columns` or --column, or add a header."
+        f"{path} has no column '{missing}'. Its columns are: {shown}. {NAME_THE_COLUMNS}"
     )
 
 

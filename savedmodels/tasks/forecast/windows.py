@@ -62,7 +62,7 @@ class ForecastWindows(TestSet):
     def too_few(self) -> str | None:
         needed = FEWEST_BLOCKS * HORIZONS_IN_A_BLOCK * (self.references[0].count("\t") + 1)
         needed = max(needed, FEWEST_BLOCKS**2)
-        said = f"{len(self.sources)} overlapping windows (it takes {needed})"
+        said = f"{len(self.sources)} overlapping windows (a verdict needs {needed})"
         return said if len(self.sources) < needed else None
 
     def histories(self, steps: int) -> np.ndarray:

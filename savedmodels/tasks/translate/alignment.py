@@ -7,10 +7,10 @@ from zoo_io.errors import InputError
 
 
 def align_lines(model: Exported, lines: Sequence[str], name: str, first_line: int) -> list[str]:
-    """Word links for each line of a source and its translation, with ` ||| ` or a tab between."""
+    """Align each line's source and translation, which have ` ||| ` or a tab between them."""
     if not model.offers("align"):
         raise model.lacks(
-            "has no word links",
+            "has no word alignments",
             "Only a translator that attends to words has them, and no ensemble. If an earlier "
             "release wrote it, export its .keras file again.",
         )

@@ -1,4 +1,4 @@
-"""Predicting with a translator: lines, tables, files of translations, and word links."""
+"""Predicting with a translator: lines, tables, files of translations, and word alignments."""
 
 from collections.abc import Iterator, Sequence
 

@@ -40,6 +40,7 @@ def test_a_figure_leads_to_its_examples_and_every_class_is_printed(tmp_path, ope
     assert lines() == [1, 78, 155]
     page.click(f"[data-model=worse][data-truth={LABELS[0]}][data-said={LABELS[2]}]")
     assert lines() == [78]
+    assert page.input_value("select[name=a]") != page.input_value("select[name=b]")
     page.select_option("[name=said]", "")
     page.select_option("[name=error]", "wrong")
     assert lines() == [1, 78]
@@ -77,6 +78,21 @@ def test_short_outputs_differ_by_characters_and_every_entity_type_is_listed(tmp_
     assert page.locator("tr:has([data-truth=LOC]) td").all_inner_texts() == ["–", "0.0"]
     page.click("[data-truth=PER]")
     assert page.locator(".example").count() == 8
+
+
+@pytest.mark.slow
+def test_it_names_the_seed_of_its_examples_and_a_charts_only_line(tmp_path, open_report):
+    examples = [(f"text {line}", "ab"[line % 2]) for line in range(30)]
+    curve = [{"seconds": 60 * step, "loss": 1 / step, "score": 50 + step} for step in (1, 2)]
+    seeds = [
+        systems.System(name="gru", seed=4, lines=["a"] * 30, chosen=False),
+        systems.System(name="gru", seed=5, lines=["b"] * 30, curve=curve),
+    ]
+    score_systems(seeds, [systems.TestSet.of("test", examples)], "accuracy", tmp_path, "classify")
+    page = open_report(tmp_path / "report.html")
+    assert page.locator(".seeds").first.inner_text().endswith("seed 5 of gru.")
+    curves = page.locator(".js-plotly-plot", has_text="Minutes of training").first
+    assert curves.locator(".legendtext").all_text_contents() == ["gru"]
 
 
 def test_an_answer_that_differs_beyond_what_is_shown_is_not_right():

@@ -146,3 +146,22 @@ def test_an_answer_in_pieces_is_the_same_json(numbers, word, by_row):
         patch.setattr(protocol, "PIECE_BYTES", 8)
         pieces = list(protocol.write_response(outputs, by_row))
     assert "".join(pieces) == json.dumps({"predictions": rows} if by_row else {"outputs": columns})
+
+
+@pytest.mark.parametrize(
+    ("history", "message"),
+    [
+        ("[[1, 2], [3, NaN]]", r"`history\[0\]\[1\]\[1\]` must be a valid float32, and is NaN"),
+        ("[[1, 2], [1e300, 4]]", r"`history\[0\]\[1\]\[0\]` must be a valid float32"),
+        ("[[1, null]]", "is null"),
+        ("[1, 2]", r"`history\[0\]\[0\]` must be a list"),
+        ("[[1, 2], [3]]", "must have equal lengths"),
+        ("[[1, 2, 3]]", r"the shape \[any, any, 2\], and has \[1, 1, 3\]"),
+    ],
+)
+def test_a_bad_number_is_refused_by_its_place(history, message):
+    signature = LoadedSignature(None, {"history": TensorForm("float32", (None, None, 2))}, {})
+    with pytest.raises(InputError, match=message):
+        protocol.read_request(
+            f'{{"instances": [{history}]}}'.encode(), {"serving_default": signature}
+        )

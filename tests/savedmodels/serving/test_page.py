@@ -64,6 +64,12 @@ def test_each_line_is_an_input_and_each_task_has_a_readable_answer(page):
     expect(forecast.locator("svg polyline")).to_have_count(2)
     expect(labels.locator(".row")).to_have_count(1)
 
+    page.fill("#table-history", days)
+    page.fill("#text-text", " ")
+    page.click("button")
+    expect(forecast.get_by_role("alert")).to_contain_text("Paste it with a header such as")
+    expect(labels.get_by_role("alert")).to_contain_text("Type a text first.")
+
     # No stored export gives spans.
     entities = {"start": [2, -1], "end": [6, -1], "type": ["LOC", ""]}
     for outputs, inputs, marked in [

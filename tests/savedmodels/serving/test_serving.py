@@ -73,7 +73,7 @@ def check_protocol(ask):
         ("/v1/models/numbers/versions/3", None, 404, "Specific(numbers, 3)"),
         (PREDICT, b"[" * 100_000, 400, "not JSON"),
         (PREDICT, {"instances": ["a"], "inputs": ["a"]}, 400, "either"),
-        (PREDICT, {"instances": [["a"]]}, 400, 'string, in the shape [n]. It was [["a"]]'),
+        (PREDICT, {"instances": [["a"]]}, 400, '`text[0]` must be a valid string, and is ["a"]'),
         (PREDICT, {"instances": ["a"] * 1025}, 400, "limit of 1,024"),
         (PREDICT, {"signature_name": "generate", "instances": [search]}, 400, 'Send "inputs"'),
         (PREDICT, {"signature_name": "generate", "inputs": search | {"beam": 0}}, 400, "beam and"),

@@ -122,8 +122,13 @@ def test_speed_comes_first_and_the_smallest_is_named_too(classify):
         ),
         (200, 60, {}, "Ship deep."),
         (200, 2, {}, "whether it is better than flat. If its lead holds, about"),
-        (200, 3, FAST, "If its loss stays at 1.5, about"),
-        (12, 0, FAST, "does not settle the choice, since it has only 12 examples (it takes 20)."),
+        (200, 3, FAST, "If the gap stays at 1.5, about"),
+        (
+            12,
+            0,
+            FAST,
+            "does not settle the choice, since it has only 12 examples (a verdict needs 20).",
+        ),
     ],
 )
 def test_otherwise_the_top_scorer_is_advised_with_the_reason(

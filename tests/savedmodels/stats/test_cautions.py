@@ -83,6 +83,18 @@ def test_a_models_own_budget_counts_and_a_probe_is_no_rival(trained_system):
     ]
 
 
+def test_a_model_is_named_once_whatever_its_formats(trained_system):
+    rising = dict(budget={"steps": 1}, scores=[20, 30], weights="same")
+    compared = [
+        trained_system("a", **rising),
+        trained_system("a-onnx", **rising),
+        trained_system("b", {"epochs": 1}),
+    ]
+    budgets, improving = warnings_for(compared)
+    assert budgets.endswith("a had 1 step of 2,000 tokens; b had 1 epoch.")
+    assert improving.startswith("a was still improving")
+
+
 def test_without_an_interval_no_model_is_called_still_improving(trained_system):
     assert warnings_for([trained_system("a", scores=[20, 30])], interval=None) == []
 

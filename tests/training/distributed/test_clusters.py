@@ -71,7 +71,7 @@ def test_slurms_ranks_follow_its_list_of_hosts_and_need_no_gpu(monkeypatch):
 
 
 def test_the_manuals_kubernetes_job_describes_its_own_pods(monkeypatch):
-    page = (Path(__file__).parents[3] / "docs/distributed.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/guides/distributed.md").read_text()
     service, job = yaml.safe_load_all(re.search(r"```yaml\n(apiV.*?)```", page, re.DOTALL)[1])
     (container,) = job["spec"]["template"]["spec"]["containers"]
     (text,) = (one["value"] for one in container["env"] if one["name"] == "TF_CONFIG")

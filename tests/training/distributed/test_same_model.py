@@ -103,10 +103,11 @@ runpy.run_path(sys.argv[3])["fit_on_raw_data"](strategy, "raw.json")
 
 
 @pytest.mark.slow
-def test_two_workers_give_the_weights_of_one_and_run_the_readmes_example(
+def test_two_workers_give_the_weights_of_one_and_run_the_manuals_example(
     pairs, write_pairs, tmp_path
 ):
-    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    page = (ROOT / "docs/guides/python.md").read_text()
+    (example,) = (one for one in re.findall(r"```python\n(.*?)```", page, re.S) if "en-de" in one)
     command = [
         sys.executable,
         "-c",

@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import pytest
 import yaml
 
@@ -144,15 +141,6 @@ def test_a_file_that_is_no_recipe_is_refused(path, text, message):
 def test_a_misspelt_name_suggests_the_shipped_recipe():
     with pytest.raises(InputError, match="Did you mean 'quickstart'"):
         load_recipe("quikstart")
-
-
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/recipes.md", "docs/tasks.md", "docs/generation.md"]
-)
-def test_the_manuals_recipes_are_valid(page):
-    text = (Path(__file__).parents[3] / page).read_text(encoding="utf-8")
-    first = re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)[0]
-    assert len(load_recipe(yaml.safe_load(first)).models) > 1
 
 
 def test_a_recipe_that_is_nested_too_deeply_is_refused_by_name(hard_inputs):

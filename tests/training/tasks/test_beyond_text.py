@@ -1,6 +1,7 @@
 """Recipes for forecasts, generated images and several sources."""
 
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -55,9 +56,12 @@ def test_forecasts_stand_beside_their_baselines_and_know_no_future(weekly, tmp_p
     assert mae["last-value"] == pytest.approx(np.abs(stale).mean())
     assert mae["seasonal-naive"] == 0 and max(mae["own"], mae["linear"]) < mae["last-value"] / 3
     assert results.verdicts["test"].startswith("A baseline wins")
-    assert "26 overlapping windows (it takes 72) cannot tell" in results.verdicts["test"]
+    assert "26 overlapping windows (a verdict needs 72) cannot tell" in results.verdicts["test"]
     page = open_report(out / "report.html")
     assert "<b>" in page.inner_text("main") and page.locator("table.attention").count() == 3
+    chart = page.locator(".js-plotly-plot", has_text="truth").first
+    chart.evaluate("chart => Plotly.Fx.hover(chart, [{curveNumber: 0, pointNumber: 3}])")
+    assert re.match(r"\(Apr \d+, 2024, \d+\.00\)", chart.locator(".hovertext .nums").text_content())
 
     written = predict_series(Exported(out / "savedmodels/seasonal-naive"), weekly, "a.csv")
     assert written.splitlines()[:2] == ["day,'=sales,<b>", "2024-05-20,10.0,1.0"]

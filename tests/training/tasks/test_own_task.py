@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-PAGE = Path(__file__).parents[3] / "docs/architecture.md"
+PAGE = Path(__file__).parents[3] / "docs/guides/extending.md"
 STARS = {"awful": 1, "poor": 2, "fair": 3, "good": 4, "superb": 5}
 
 

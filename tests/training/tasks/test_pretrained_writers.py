@@ -94,6 +94,18 @@ def test_t5_is_drafted_only_for_the_languages_that_it_knows(source, target, has_
     assert language_of(sentences(target)) == (target if target in MARKERS else None)
 
 
+@pytest.mark.parametrize(
+    ("template", "language"),
+    [
+        ("The bridge was built by Ada in {}.", "en"),
+        ("De brug was in {} door Ada gebouwd.", None),
+        ("To jest most z roku {}.", None),
+    ],
+)
+def test_texts_from_one_template_have_a_language_too(template, language):
+    assert language_of(template.format(year) for year in range(1800, 1900)) == language
+
+
 def test_the_questions_of_an_article_stay_in_one_part(tmp_path):
     articles = [
         {

@@ -1,4 +1,4 @@
-"""Recipes for language models, parsers, records, word links and documents."""
+"""Recipes for language models, parsers, records, word alignments and documents."""
 
 import math
 import random
@@ -112,7 +112,7 @@ def test_records_become_reports(tmp_path, caplog):
 def test_the_manuals_own_attention_kind_is_guided_by_links_and_reported(
     pairs, write_pairs, tmp_path, open_report
 ):
-    manual = (Path(__file__).parents[3] / "docs/python.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/guides/extending.md").read_text()
     blocks = re.findall(r"```\w+\n(.*?)```", manual, re.DOTALL)
     (tmp_path / "cosine.py").write_text(next(b for b in blocks if "register_attention" in b))
     (tmp_path / "recipe.yaml").write_text(next(b for b in blocks if "plugins:" in b))

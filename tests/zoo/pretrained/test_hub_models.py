@@ -99,7 +99,7 @@ AWKWARD = [
     "é" * 100 + " " + "é" * 101,
     "",
 ]
-# The known differences of docs/pretrained.md: two characters whose Unicode category has changed,
+# The differences that the manual lists: two characters whose Unicode category has changed,
 # and for a unigram tokenizer, combining marks and splits that tie.
 EXCEPTIONS = {"BertTokenizer": "[\u166d\u1734]", "UnigramTokenizer": r"\p{M}|(.)\1\1|[…‴]"}
 

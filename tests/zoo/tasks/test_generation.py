@@ -1,4 +1,4 @@
-"""Sampling, n-best lists, ensembles, word links and records."""
+"""Sampling, n-best lists, ensembles, word alignments and records."""
 
 import collections
 import json
@@ -119,7 +119,7 @@ def test_predict_lists_and_samples(exported):
     assert several[0]["text"] != several[1]["text"] == second
 
 
-# Word links.
+# Word alignments.
 
 
 def test_links_and_their_loss_by_hand():

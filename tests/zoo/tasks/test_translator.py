@@ -25,11 +25,12 @@ def python_examples(page):
 
 
 @pytest.mark.slow
-def test_the_readmes_example_runs_as_written(pairs, write_pairs, tmp_path, monkeypatch):
+def test_the_manuals_example_runs_as_written(pairs, write_pairs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_pairs(tmp_path, "train", pairs)
     names = {}
-    exec(python_examples("README.md")[0], names)
+    (example,) = (one for one in python_examples("docs/guides/python.md") if "en-de" in one)
+    exec(example, names)
     model, loaded = names["model"], keras.saving.load_model("en-de.keras")
 
     first, second = model.history.history["loss"]
@@ -48,7 +49,9 @@ def test_the_readmes_example_runs_as_written(pairs, write_pairs, tmp_path, monke
 def test_the_manuals_own_attention_kind_keeps_the_contract(monkeypatch):
     """The quick checks. Another test trains and exports it from a recipe."""
     monkeypatch.setattr("zoo.testing.contract.CHECKS", zoo.testing.CHECKS[:5])
-    (example,) = (one for one in python_examples("docs/python.md") if "register_attention" in one)
+    (example,) = (
+        one for one in python_examples("docs/guides/extending.md") if "register_attention" in one
+    )
     exec(example, {"__name__": "plugin"})
     first = zoo.registry.ATTENTION["cosine"]
     exec(example, {"__name__": "__main__"})  # It registers again, and runs the checks.

@@ -127,7 +127,7 @@ def test_characters_are_one_id_each():
 def test_a_vocabulary_too_large_for_the_text_is_shrunk_with_a_note(learn, caplog):
     tokenizer = learn(CORPUS[:2], 32000)
     assert tokenizer.size < 1000
-    assert f"allows {tokenizer.size} pieces" in caplog.text
+    assert f"of only {tokenizer.size} tokens" in caplog.text
 
 
 @pytest.mark.parametrize("learn", LEARNERS)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,10 +53,6 @@ class ForecastTraining(TaskTraining[SeriesCorpus, "Forecaster"]):
     def result_settings(self, shared: Shared) -> dict[str, Any]:
         """Only a baseline depends on the season."""
         return {"forecast": _lengths_of(shared).model_dump(exclude={"season"})}
-
-    def reference_sections(self) -> Iterator[tuple[str, type[Options]]]:
-        yield from super().reference_sections()
-        yield "`forecast`", ForecastLengths
 
     def load_corpus(self, shared: Shared) -> SeriesCorpus:
         return load_series(files_of(shared.data, self.scoring), _lengths_of(shared))

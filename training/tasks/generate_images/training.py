@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from training.auto.user_files import UserFiles
@@ -15,7 +15,7 @@ from training.tasks.drafting import Evidence, Guess, TaskDrafting
 from training.tasks.generate_images.corpus import ImageCorpus, load_images
 from zoo_io.defaults import BATCH_IMAGES, GAN_LEARNING_RATE
 from zoo_io.errors import InputError
-from zoo_io.options import Options, unknown
+from zoo_io.options import unknown
 
 if TYPE_CHECKING:
     from zoo import ImageGenerator
@@ -54,11 +54,6 @@ class GenerateImagesTraining(TaskTraining[ImageCorpus, "ImageGenerator"]):
         if name not in ("sagan", None):
             raise unknown("architecture for images", name, ["sagan"])
         return {"architecture": "sagan", **ImageGeneratorOptions.parse(options).model_dump()}
-
-    def reference_sections(self) -> Iterator[tuple[str, type[Options]]]:
-        from zoo.tasks.generate_images import ImageGeneratorOptions
-
-        yield "`sagan`", ImageGeneratorOptions
 
     def load_corpus(self, shared: Shared) -> ImageCorpus:
         return load_images(shared.data, files_of(shared.data, self.scoring))

@@ -24,7 +24,7 @@ class ParallelCorpus(Corpus):
     links: Mapping[Example, str] = dataclasses.field(default_factory=dict)  # of training pairs
 
     def examples(self) -> Iterable[Example]:
-        """Return the training pairs, with their word links if there are any."""
+        """Return the training pairs, with their word alignments if there are any."""
         if not self.links:
             return self.train
         return ((*pair, self.links.get(pair, "")) for pair in self.train)

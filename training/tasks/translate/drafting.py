@@ -18,7 +18,7 @@ from zoo_io.text.scripts import split_words
 
 SHORT = 4  # words, under which BLEU is blind
 T5_TARGETS = ("de", "fr", "ro")  # It has learnt to translate English into these.
-MOST_PAIRS_FOR_T5 = 20_000  # With more, a model from nothing catches up, and is far smaller.
+MOST_PAIRS_FOR_T5 = 20_000  # With more, a model from scratch catches up, and is far smaller.
 
 
 class TranslateDrafting(TaskDrafting):

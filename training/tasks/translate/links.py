@@ -1,4 +1,4 @@
-"""The word links that a recipe gives beside its parallel text."""
+"""The word alignments that a recipe gives beside its parallel text."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -24,7 +24,7 @@ def read_links(data: Data, entries: Sequence[Files], task: TaskScoring[Any]) -> 
 
 
 def with_links(test: TestSet, links: Mapping[Example, str]) -> TestSet:
-    """Give a test set its word links, if all its pairs have some."""
+    """Give a test set its word alignments, if all its pairs have some."""
     pairs = list(zip(test.sources, test.references, strict=True))
     if not all(pair in links for pair in pairs):
         return test

@@ -1,4 +1,4 @@
-"""Attention as word links: reading them off the weights, and guiding the weights by them.
+"""Attention as word alignments: reading them off the weights, and guiding the weights by them.
 
 `words` [batch, time] hold the number of each piece's word, and -1 for special ids and padding.
 """

@@ -45,7 +45,7 @@ class Translator(Generator):
     max_length: the most tokens in a source or a translation, the end token included. Longer pairs
         are left out of training, and longer inputs are cut.
     beam, length_penalty: the search of `translate` and of an export's `serving_default`.
-    alignment_weight: how much word links guide its attention. Above 0, its examples are
+    alignment_weight: how much word alignments guide its attention. Above 0, its examples are
         (source, target, links).
     split_sentences: whether to translate each sentence of a text by itself. By default it does if
         it has learnt from single sentences.
@@ -91,7 +91,7 @@ class Translator(Generator):
         self.source = add_sides(self, *parts, options, TranslatorOptions)
         self.TASK = self.options.task  # type: ignore[misc]
         if self.options.prefix and (self.options.alignment_weight or self.source.reads_records):
-            raise InputError("a `prefix` does not go with word links or records. Remove it.")
+            raise InputError("a `prefix` does not go with word alignments or records. Remove it.")
         if self.options.conventions is not None:
             # Smoothing would spend its first steps on lifting tokens that the model has ruled out.
             self.LABEL_SMOOTHING = 0.0  # type: ignore[misc]
@@ -318,7 +318,7 @@ class Translator(Generator):
             tf.strings.regex_replace(lines, " ' ", "'"), JOINED_ON, r"\1"
         )
 
-    # Word links.
+    # Word alignments.
 
     @property
     def aligns(self) -> bool:
