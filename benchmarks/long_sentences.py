@@ -2,7 +2,7 @@
 
 python benchmarks/long_sentences.py OUT
 
-OUT is that of `zoo compare attention-kinds`.
+OUT is that of `zoo compare multi30k` or of `zoo compare attention-kinds`.
 """
 
 import argparse
@@ -27,7 +27,7 @@ if __name__ == "__main__":
         bleu.statistics(
             list(zoo.data.read_lines(next(out.glob(f"predictions/{name}/*.txt")))), references
         )
-        for name in ("additive", "none")
+        for name in ("additive", "no*")  # no-attention, or none
     ]
     words = np.array([len(source.split()) for source in sources])
     short, _, long = np.array_split(np.argsort(words, kind="stable"), 3)
