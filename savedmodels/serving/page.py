@@ -52,9 +52,14 @@ def _describe(name: str, served: Served) -> dict[str, Any]:
         inputs = model.signatures[signature].inputs
         order = sorted(inputs, key=lambda name: (name in whole, not name.startswith("text"), name))
         fields = [usual(name, inputs[name]) for name in order]
-    outputs, labels = list(model.signatures[signature].outputs), description.get("labels")
-    called = dict(signature=signature, fields=fields, outputs=outputs, labels=labels)
-    return dict(name=name, task=model.task, **called)
+    return {
+        "name": name,
+        "task": model.task,
+        "signature": signature,
+        "fields": fields,
+        "outputs": list(model.signatures[signature].outputs),
+        "labels": description.get("labels"),
+    }
 
 
 def _header(description: Mapping[str, Any]) -> str:

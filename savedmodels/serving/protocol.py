@@ -124,7 +124,8 @@ def _columns(instances: Any, specs: Specs) -> dict[str, Any]:
 
 def _array(name: str, value: Any, spec: TensorForm) -> np.ndarray:
     """Convert one input. An error names the first value that is at fault."""
-    sizes, (kinds, least, most) = spec.shape or (), _number_range(spec.numpy_dtype)
+    sizes = spec.shape or ()
+    kinds, least, most = _number_range(spec.numpy_dtype)
 
     def converted(one: Any, place: tuple[int, ...]) -> Any:
         if len(place) < len(sizes):

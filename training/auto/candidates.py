@@ -15,7 +15,7 @@ from training.loop.job import ComparisonJob
 from training.recipe.reading import read_yaml
 
 # Shares of the total.
-FROM_NOTHING_SHARE = 0.04  # for the steps of each such model, where a pretrained one will follow
+FROM_SCRATCH_SHARE = 0.04  # for the steps of each such model, where a pretrained one will follow
 DRAFTED_PRETRAINED_SHARE = 0.3  # for the steps of a model such as T5
 CHECKING_TESTS_SHARE = 0.02  # the most in which the label check embeds the test files too
 UNMEASURED_ANSWER_SECONDS = 0.01  # of a teacher from scratch, where no export is scored
@@ -27,7 +27,7 @@ def drafted(job: ComparisonJob) -> dict[str, Any]:
     return dict(read_yaml("\n".join(lines)))
 
 
-def from_nothing(job: ComparisonJob) -> dict[str, Any]:
+def from_scratch(job: ComparisonJob) -> dict[str, Any]:
     return {name: entry for name, entry in drafted(job).items() if "pretrained" not in entry}
 
 
@@ -49,7 +49,7 @@ def choose_and_run(schedule: Schedule) -> None:
                 schedule.leave_out(name, kind, why, is_gap=True)
 
     _offer_drafted_pretrained(schedule, wanted)
-    _offer_from_nothing(schedule, wanted, has_encoder=bool(choice.sources))
+    _offer_from_scratch(schedule, wanted, has_encoder=bool(choice.sources))
     if not choice.sources:
         schedule.run_label_check()
         if STUDENT in wanted:
@@ -82,10 +82,10 @@ def _offer_drafted_pretrained(schedule: Schedule, wanted: Collection[str]) -> No
         offer(schedule, name, entry, seconds, "Fine-tuned")
 
 
-def _offer_from_nothing(schedule: Schedule, wanted: Collection[str], has_encoder: bool) -> None:
+def _offer_from_scratch(schedule: Schedule, wanted: Collection[str], has_encoder: bool) -> None:
     job, runs = schedule.job, schedule.runs()
     drafting, total = job.recipe.task.drafting, schedule.clock.total / runs
-    entries = {name: entry for name, entry in from_nothing(job).items() if name in wanted}
+    entries = {name: entry for name, entry in from_scratch(job).items() if name in wanted}
     training: dict[str, Any] = {}
     if job.recipe.task.answers_texts:  # A refit halves their steps, which are few as it is.
         training["refit"] = needs_refit(job.recipe, job.corpus)
@@ -98,5 +98,5 @@ def _offer_from_nothing(schedule: Schedule, wanted: Collection[str], has_encoder
         if STUDENT in wanted and total >= drafting.seconds_for_a_student:
             left -= STUDENT_SHARE * total
         seconds = left / waiting - schedule.overhead(left / waiting)
-        seconds = min(seconds, FROM_NOTHING_SHARE * total) if has_encoder else seconds
+        seconds = min(seconds, FROM_SCRATCH_SHARE * total) if has_encoder else seconds
         offer(schedule, name, entry | {"training": training}, seconds, "Trained from scratch")

@@ -118,13 +118,13 @@ class Schedule:
     def overhead(self, share: float = 0.0) -> float:
         """Estimate the seconds of one run that are no training steps, from the last model's."""
         measured = self.record.measured.get("overheads", {})
-        from_nothing = [
+        from_scratch = [
             seconds
             for name, seconds in measured.items()
             if name in self.job.recipe.models and not self.job.recipe.models[name].pretrained
         ]
         guess = max(FIRST_OVERHEAD + FOLD_OVERHEAD * self.job.corpus.folds, 0.2 * share)
-        return float(from_nothing[-1] if from_nothing else guess)
+        return float(from_scratch[-1] if from_scratch else guess)
 
     def minutes(self, seconds: float) -> float:
         """Return the budget for these seconds of steps, or the least that will do."""

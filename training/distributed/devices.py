@@ -13,6 +13,7 @@ import tensorflow as tf
 from training.distributed.private_apis import disable_op_determinism, is_op_determinism_enabled
 from zoo_io.errors import InputError, RunError
 from zoo_io.exports.kernels import usable_cores
+from zoo_io.wording import counted
 
 NO_GPUS = ("", "-1", "NoDevFiles")  # values of CUDA_VISIBLE_DEVICES; the last is Slurm's
 
@@ -88,10 +89,9 @@ def describe_devices(strategy: tf.distribute.Strategy, workers: int) -> str:
     if gpus := tf.config.get_visible_devices("GPU")[:replicas]:
         details = map(tf.config.experimental.get_device_details, gpus)
         names = dict.fromkeys(found.get("device_name", "unnamed") for found in details)
-        devices = f"{len(gpus)} GPU{'s' * (len(gpus) > 1)} ({', '.join(names)})"
+        devices = f"{counted(len(gpus), 'GPUs')} ({', '.join(names)})"
     else:
-        cores = usable_cores()
-        devices = f"{cores} CPU core{'s' * (cores != 1)}"
+        devices = counted(usable_cores(), "CPU cores")
         devices += f" in {replicas} replicas" if replicas > 1 else ""
     return devices if workers == 1 else f"{workers} workers, the chief with {devices}"
 

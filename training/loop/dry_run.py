@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
-from training.auto.candidates import FROM_NOTHING_SHARE, candidate_names, from_nothing
+from training.auto.candidates import FROM_SCRATCH_SHARE, candidate_names, from_scratch
 from training.auto.measuring import measure_cost
 from training.auto.planning import planned_job
 from training.distributed.workers import Workers
@@ -59,10 +59,10 @@ def dry_run(
     job, _ = planned_job(recipe, Path(), only, Workers(strategy), {}, {})
     if recipe.is_auto:
         ending = {"training": {"max_steps": job.recipe.task.drafting.enough_steps(job.corpus)}}
-        job.choose({name: entry | ending for name, entry in from_nothing(job).items()})
+        job.choose({name: entry | ending for name, entry in from_scratch(job).items()})
         later = [name for name in candidate_names(job) if name not in job.recipe.models]
     if total := recipe.shared.budget.total_minutes:
-        share = FROM_NOTHING_SHARE if job.recipe.task.drafting.tries_pretrained and later else None
+        share = FROM_SCRATCH_SHARE if job.recipe.task.drafting.tries_pretrained and later else None
         each = total * (share or 1 / len(job.recipe.models)) / len(recipe.shared.seeds)
         job.give_minutes(
             {name: each for name, one in job.recipe.models.items() if not one.is_probe}

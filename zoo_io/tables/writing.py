@@ -10,6 +10,7 @@ from typing import Any
 
 from zoo_io.tables.cells import as_text
 from zoo_io.tables.table import Table
+from zoo_io.wording import counted
 
 # A sign alone runs nothing: a phone number, `-5%` and `@name hello` are left as they are.
 FORMULA = re.compile(
@@ -59,7 +60,7 @@ def with_new_columns(table: Table, numbers: Sequence[int], new: Mapping[str, Seq
     written = [[as_text(cell) for cell in row] for row in [header, *rows]]
     if escaped := sum(inert(cell) != cell for row in written for cell in row):
         log.warning(
-            f"{table.path}: an apostrophe was put before {escaped:,} cell{'s' * (escaped > 1)} "
+            f"{table.path}: an apostrophe was put before {counted(escaped, 'cells')} "
             "that a spreadsheet could run as a formula."
         )
     return as_csv(written, table.delimiter)
