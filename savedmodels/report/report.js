@@ -71,7 +71,7 @@ function examples(section, { models, rows, numeric }, form) {
       return answer;
     });
     return element("table", { className: "example" },
-      line("source", `Line ${row.line}`, ...images, row.source), ...(row.features ? [line("", "Features", row.features)] : []),
+      line("source", `Example ${row.line}`, ...images, row.source), ...(row.features ? [line("", "Features", row.features)] : []),
       ...row.references.map((one, n) => line("reference", "Reference", ...(row.surroundings ? inContext(one, n) : [one]))), ...answers);
   }
 

@@ -21,7 +21,7 @@ class AttentionView(NamedTuple):
     kind: str  # "encoder", "decoder" or "cross"
     axes: str  # completes "Where the model looked in the"
     examples: Sequence[tuple[int, str]]  # each with its number, from 1
-    noun: str = "Line"  # what an example is called
+    noun: str = "Example"  # Not "Line": a header and empty rows make the lines of a table differ.
     has_words: bool = True
 
 

@@ -32,11 +32,11 @@ def _runaways(test: TestSet, details: Mapping[str, Mapping[str, Any]]) -> Iterat
     counts = []
     for name, found in details.items():
         if count := found.get("runaway"):
-            first = listed("line", found["runaway_lines"][:3])
+            first = listed("example", found["runaway_lines"][:3])
             counts.append(f"{name} has {count:,} ({'such as ' * (count > 3)}{first})")
     if counts:
         yield (
-            f"There are runaway outputs among the {len(test.sources):,} lines of {test.name}: "
+            f"There are runaway outputs among the {len(test.sources):,} examples of {test.name}: "
             f"{joined(counts)}. Such an output repeats itself, or runs far past its source and "
             "references."
         )

@@ -165,7 +165,7 @@ def test_runaways_are_counted_in_the_details_and_named_in_the_report(tmp_path):
     assert [row.details["runaway"] for row in results.rows] == [2, 0]
     assert results.rows[0].details["runaway_lines"] == [2, 4]
     (warning,) = (warning for warning in results.warnings if "runaway" in warning)
-    assert "loops has 2 (lines 2, 4)" in warning and "sound" not in warning
+    assert "loops has 2 (examples 2, 4)" in warning and "sound" not in warning
     assert warning in (tmp_path / "report.html").read_text()
 
 
@@ -178,7 +178,7 @@ def test_the_examples_can_show_runaway_outputs_first(tmp_path, open_report):
     assert "runaway" not in page.inner_text(".found")
     page.select_option("[name=order]", "runaway")
     first = page.locator(".found table").first.inner_text()
-    assert "Line 20" in first and "chrF, runaway" in first
+    assert "Example 20" in first and "chrF, runaway" in first
 
 
 @pytest.mark.parametrize(

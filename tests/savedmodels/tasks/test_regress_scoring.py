@@ -81,4 +81,4 @@ def test_the_report_draws_predicted_against_true(scored, tmp_path, open_report):
     plots = page.locator("section", has_text="Predicted against true").locator(".scatterlayer")
     assert [plot.locator(".point").count() for plot in plots.all()] == [60, 60]
     page.select_option("[name=order]", "apart")
-    assert "Line 42" in page.locator(".found .example").first.inner_text()
+    assert "Example 42" in page.locator(".found .example").first.inner_text()
