@@ -86,10 +86,7 @@ def write_savedmodel(
     functions = {name: signature.function for name, signature in signatures.items()}
     traces = [function.get_concrete_function() for function in functions.values()]
     module = tf.Module()
-    module.held = [
-        *held,
-        *{id(variable): variable for trace in traces for variable in trace.variables}.values(),
-    ]
+    module.held = [*held, *_variables_of(traces)]
     default = functions["serving_default"]
     module.serve = default
     if prediction is not None:
@@ -102,6 +99,16 @@ def write_savedmodel(
         tf.saved_model.save(module, str(draft), functions)
         finish_folder(draft, described, {})
         _check(draft, signatures)
+
+
+def _variables_of(traces: Sequence[tf.types.experimental.ConcreteFunction]) -> list[tf.Variable]:
+    """Return the variables in the order of their first use, so that two exports store them alike.
+
+    A trace's own list of them comes from a set, whose order changes from run to run.
+    """
+    captured = [id(tensor) for trace in traces for tensor in trace.captured_inputs]
+    variables = {id(variable): variable for trace in traces for variable in trace.variables}
+    return sorted(variables.values(), key=lambda variable: captured.index(id(variable.handle)))
 
 
 def finish_folder(draft: Path, description: Mapping[str, Any], versions: Mapping[str, str]) -> None:

@@ -37,6 +37,20 @@ def test_zoo_json_describes_it(exported, trained):
     assert weights < 1.5 * 4 * trained.count_params(), "the optimizer is not exported"
 
 
+def test_the_same_model_is_exported_with_its_variables_in_the_same_order(
+    exported, trained, tmp_path
+):
+    def stored(folder):
+        checkpoint = tf.train.load_checkpoint(str(folder / "variables/variables"))
+        names = filter(lambda name: "VARIABLE" in name, checkpoint.get_variable_to_shape_map())
+        return {name: checkpoint.get_tensor(name).tobytes() for name in names}
+
+    trained.export(tmp_path / "again")
+    first, second = stored(exported), stored(tmp_path / "again")
+    assert len(first) > 10
+    assert [name for name in first if first[name] != second[name]] == []
+
+
 def test_tokenize_gives_the_ids_the_model_is_fed(call, trained):
     found = call("tokenize", text=["one two", "", "one " * 39, "one " * 40])
     one, two = (trained.tokenizer.vocabulary.index(piece) for piece in ("▁one", "▁two"))
