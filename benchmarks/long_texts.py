@@ -1,6 +1,6 @@
 """Compare classifiers, with default settings, on documents whose evidence lies after token 256.
 
-python benchmarks/long_texts.py BANKING77_TRAIN.csv WIKITEXT2_VALID.txt OUT
+python benchmarks/long_texts.py BANKING77_TRAIN.csv WIKITEXT2_VALID.txt OUT [--epochs 2]
 
 Each document is 13 to 26 sentences of Wikipedia, among which one customer's question gives the
 label, one of four. No question that is tested on occurs in training.
@@ -49,12 +49,13 @@ if __name__ == "__main__":
     for name in ("questions", "wikipedia", "out"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    parser.add_argument("--epochs", type=float, default=2)
     arguments = parser.parse_args()
     recipe = {
         "task": "classify",
         "data": write_documents(arguments.questions, arguments.wikipedia, arguments.out / "data"),
         "metric": "accuracy",
-        "budget": {"epochs": 2},
+        "budget": {"epochs": arguments.epochs},
         "models": {name: MODELS[name] for name in arguments.models},
     }
     print(training.compare(recipe, arguments.out / "comparison"))
