@@ -28,7 +28,11 @@ def load(job: Job) -> Work:
             for side in ("source", "target")
         }
         batches = tf.data.Dataset.from_tensor_slices(sides).map(parse)
-        return model.fit(batches, verbose=0).history["loss"]
+        # Closing an autotuned iterator can wait for a thread whose sleep doubles each time, and so
+        # make a pass of 1.8 s take 2.56.
+        options = tf.data.Options()
+        options.autotune.enabled = False
+        return model.fit(batches.with_options(options), verbose=0).history["loss"]
 
     return train
 
