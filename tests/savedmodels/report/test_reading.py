@@ -34,7 +34,7 @@ def test_a_figure_leads_to_its_examples_and_every_class_is_printed(tmp_path, ope
     page = open_report(report("classify", "accuracy", examples, tmp_path, good=right, worse=worse))
 
     def lines():
-        return [int(one[5:]) for one in page.locator(".source th").all_inner_texts()]
+        return [int(one.split()[1]) for one in page.locator(".source th").all_inner_texts()]
 
     page.click(f".numbers >> text={LABELS[0]}")
     assert lines() == [1, 78, 155]

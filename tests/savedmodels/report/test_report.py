@@ -72,7 +72,7 @@ def test_examples_are_explored_by_keyboard_and_by_clicks(tmp_path, open_report):
     page = open_report(tmp_path / "report.html")
 
     def lines():
-        return [int(one[5:]) for one in page.locator(".source th").all_inner_texts()]
+        return [int(one.split()[1]) for one in page.locator(".source th").all_inner_texts()]
 
     assert page.locator("mark").all_inner_texts() == ["cat"]
     page.click("text=Next")
